@@ -1,0 +1,1 @@
+"""A nightly benchmark pipeline for Apache MXNet's operators."""

@@ -1,0 +1,3 @@
+from opwatch.cli.main import main
+
+main()

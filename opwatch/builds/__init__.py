@@ -1,0 +1,1 @@
+"""MXNet builds: naming them, making their environments, and proving what they are."""

@@ -1,0 +1,43 @@
+"""uv, which resolves requirements and makes the builds' environments."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from opwatch.errors import InputError, OpwatchError
+
+# MXNet needs a NumPy that still has np.bool, and 3.11 is the last Python for which that NumPy has wheels.
+PYTHON_VERSION = "3.11"
+COMPANIONS = ("numpy==1.23.5", "requests==2.34.2", "graphviz==0.8.4", "setuptools==84.2.1")
+_NETWORK_TROUBLE = re.compile(r"error sending request|Failed to fetch|timed out|network", re.IGNORECASE)
+
+
+def resolve(requirement: str) -> str:
+    """The one `name==version` that a requirement stands for today."""
+    options = ["--no-deps", "--no-header", "--no-annotate", "--only-binary=:all:", "--python-version", PYTHON_VERSION]
+    advice = "Check its name and version: `pip index versions NAME` lists them."
+    return _uv(["pip", "compile", "-", *options], f"There is no wheel for {requirement}", advice, requirement).strip()
+
+
+def install(target: str, environment: Path) -> None:
+    """Make `environment` hold `target`, a pinned requirement or a wheel's path."""
+    python = sys.executable if sys.version.startswith(PYTHON_VERSION + ".") else PYTHON_VERSION
+    into = ["pip", "install", "--only-binary=:all:", "--python", str(environment / "bin" / "python")]
+    _uv(["venv", "--no-project", "--python", python, str(environment)], "Cannot make an environment", "Install Python 3.11.")
+    _uv([*into, "--no-deps", "--", target], f"Cannot install {target}", "Check that it is a whole MXNet wheel for Linux.")
+    _uv([*into, *COMPANIONS], "Cannot install MXNet's dependencies", "Check the package index.")
+
+
+def _uv(arguments: list[str], failure: str, advice: str, stdin: str = "") -> str:
+    # From the root folder, so that no project's uv settings apply; the user's own still do.
+    command = [find_uv_bin(), "--quiet", "--color=never", *arguments]
+    done = subprocess.run(command, input=stdin, capture_output=True, text=True, errors="replace", cwd="/")
+    if done.returncode == 0:
+        return done.stdout
+    cause = re.sub(r"//[^/\s]*@", "//", " ".join(re.sub(r"[^\x20-\x7e]", " ", done.stderr).split()))[:500].rstrip(".")
+    if _NETWORK_TROUBLE.search(cause):
+        raise OpwatchError(f"Cannot reach the package index ({cause}). Check the network and try again.")
+    raise InputError(f"{failure} ({cause}). {advice}")

@@ -1,0 +1,115 @@
+"""A probe process inside a build's interpreter, driven over pipes."""
+
+import contextlib
+import json
+import os
+import select
+import signal
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from typing import Any
+
+from opwatch import locations
+
+LAUNCHER = locations.PACKAGE / "probe" / "launch.py"
+START_SECONDS = 180  # the first import compiles all of MXNet's Python
+
+# Only these reach a build, so no secret can end up in an operator's error message.
+_INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES")
+_INHERITED_PREFIXES = ("OPENBLAS_", "MXNET_", "MKLDNN_", "DNNL_", "ONEDNN_")
+# These choose which MXNet is loaded: right for the user's own interpreter, wrong for an isolated wheel.
+_SELECTING = ("PYTHONPATH", "PYTHONHOME", "MXNET_LIBRARY_PATH", "PYENV_ROOT", "PYENV_VERSION")
+
+
+class ProbeError(Exception):
+    def __init__(self, status: str, reason: str) -> None:
+        super().__init__(reason)
+        self.status, self.reason = status, reason
+
+    @property
+    def is_fatal(self) -> bool:
+        """Whether the process is gone, or its heap no longer fit to measure on."""
+        return self.status in ("crashed", "timeout", "out_of_memory")
+
+
+class ProbeProcess:
+    def __init__(self, python: str, isolated: bool, memory_mb: int, variables: Mapping[str, str]) -> None:
+        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 - lives as long as the process
+        request_read, request_write = os.pipe()
+        reply_read, reply_write = os.pipe()
+        self._requests, self._replies = os.fdopen(request_write, "wb", 0), os.fdopen(reply_read, "rb")
+        try:
+            self._process = subprocess.Popen(
+                [python, str(LAUNCHER), str(request_read), str(reply_write), str(memory_mb << 20)],
+                env={**_environment(isolated), **variables},
+                pass_fds=(request_read, reply_write),
+                stdin=subprocess.DEVNULL,
+                stdout=self._log,
+                stderr=self._log,
+                start_new_session=True,
+            )
+        finally:
+            os.close(request_read)
+            os.close(reply_write)
+        self._poll = select.poll()
+        self._poll.register(reply_read, select.POLLIN)
+
+    def ask(self, method: str, timeout: float, **arguments: Any) -> Any:
+        with contextlib.suppress(BrokenPipeError):  # the missing reply says how it died
+            self._requests.write(json.dumps([method, arguments]).encode() + b"\n")
+        if not self._poll.poll(timeout * 1000):
+            self._signal(signal.SIGKILL)
+            raise ProbeError("timeout", f"no answer within {timeout:g} s")
+        line = self._replies.readline()
+        if not line.endswith(b"\n"):
+            raise self._death()
+        reply = json.loads(line)
+        if "status" in reply:
+            raise ProbeError(reply["status"], reply["reason"])
+        return reply["result"]
+
+    def output(self) -> str:
+        """All that the process has printed."""
+        self._log.seek(0)
+        return self._log.read().decode(errors="replace")
+
+    def pause(self) -> None:
+        self._signal(signal.SIGSTOP)
+        if self._process.returncode is None:
+            os.waitid(os.P_PID, self._process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+
+    def resume(self) -> None:
+        self._signal(signal.SIGCONT)
+
+    def close(self) -> None:
+        self._signal(signal.SIGKILL)
+        self._process.wait()
+        for file in (self._requests, self._replies, self._log):
+            file.close()
+
+    def _signal(self, number: int) -> None:
+        if self._process.returncode is None:  # once reaped, the id may be somebody else's
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self._process.pid, number)
+
+    def _death(self) -> ProbeError:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(5)
+        self._signal(signal.SIGKILL)
+        code = self._process.wait()
+        how = f"ended by signal {-code}, {signal.strsignal(-code)}" if code < 0 else f"exit status {code}"
+        lines = [line.strip() for line in self.output().splitlines()[-200:] if line.strip() and "[bt]" not in line]
+        last = next((line for line in lines if line.startswith("what():")), lines[-1] if lines else "")[:300]
+        out_of_memory = any(sign in last for sign in ("bad_alloc", "MemoryError", "Failed to allocate"))
+        return ProbeError("out_of_memory" if out_of_memory else "crashed", f"{how}: {last}" if last else how)
+
+
+def _environment(isolated: bool) -> dict[str, str]:
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if (not isolated if name in _SELECTING else name in _INHERITED or name.startswith(_INHERITED_PREFIXES))
+    }
+    # Bytecode goes to the cache, so a user's interpreter is never written to.
+    return {**inherited, "PYTHONPYCACHEPREFIX": str(locations.cache() / "bytecode"), "PYTHONWARNINGS": "ignore"}

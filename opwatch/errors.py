@@ -1,0 +1,39 @@
+"""Errors whose text is meant for the user: the cause, then the next step."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class OpwatchError(Exception):
+    """Work that could not be finished. Trying again may help."""
+
+    exit_status = 3
+
+
+class InputError(OpwatchError):
+    """Bad usage, input or set-up. Trying again cannot help."""
+
+    exit_status = 2
+
+
+def hint(word: str, known: Iterable[str]) -> str:
+    """Point from a misspelt name to the nearest known one, or list them if they are few."""
+    by_folded = {name.lower(): name for name in sorted(known)}
+    if close := difflib.get_close_matches(word.lower(), by_folded, n=1):
+        return f"Did you mean {by_folded[close[0]]!r}?"
+    if 0 < len(by_folded) <= 20:
+        return f"Choose from: {', '.join(by_folded.values())}."
+    return "Check its spelling."
+
+
+def match(word: str, known: Iterable[str]) -> str | None:
+    """The known name that `word` spells, in any letter case. An exact match wins."""
+    matches = sorted(name for name in known if name.lower() == word.strip().lower())
+    return word if word in matches else next(iter(matches), None)
+
+
+def choose(kind: str, word: str, known: Iterable[str]) -> str:
+    names = list(known)
+    if (name := match(word, names)) is None:
+        raise InputError(f"Unknown {kind} {word!r}. {hint(word, names)}")
+    return name

@@ -1,0 +1,1 @@
+"""Measuring: process pairs, alternation and the sampling budget."""

@@ -1,0 +1,113 @@
+"""Evidence for why a case is slower in one build: libraries, MKL-DNN primitives, page faults and a profile."""
+
+import contextlib
+import re
+import statistics
+from collections.abc import Mapping
+
+from pydantic import BaseModel, Field
+
+from opwatch.builds.build import Build
+from opwatch.builds.process import ProbeError
+from opwatch.catalog.case import Case
+from opwatch.measure import host, perf
+from opwatch.measure.workers import Worker
+from opwatch.settings import MeasureSettings
+from opwatch.verdicts.samples import BASELINE, CANDIDATE
+
+_VERBOSE = {"MKLDNN_VERBOSE": "1", "DNNL_VERBOSE": "1", "ONEDNN_VERBOSE": "1"}
+_PRIMITIVE = re.compile(r"^(?:mkldnn|dnnl|onednn)_verbose,exec,(?:[cg]pu,)?(\w+),([^,]+),", re.MULTILINE)
+ROUNDS = 7
+GROWTH_SHOWN = 0.02  # of the candidate's time; less is within a short profile's sampling error
+
+
+class Side(BaseModel):
+    failure: str | None = None
+    time_ns: float | None = None
+    page_faults: float | None = None  # a call, with the system's allocator
+    primitives: list[str] = Field(default_factory=list)
+    only_features: list[str] = Field(default_factory=list)
+    only_libraries: list[str] = Field(default_factory=list)
+
+
+class Growth(BaseModel):
+    library: str
+    symbol: str | None  # None for the library as a whole
+    baseline_ns: float
+    candidate_ns: float
+
+
+class Explanation(BaseModel):
+    baseline: Side
+    candidate: Side
+    grown: list[Growth] = Field(default_factory=list)
+    no_profile: str | None = None  # why there is none
+
+
+def explain(builds: Mapping[str, Build], case: Case, phase: str, settings: MeasureSettings) -> Explanation:
+    """The caller holds the host lock."""
+    sides = {side: _differences(builds[side], builds[other]) for side, other in ((BASELINE, CANDIDATE), (CANDIDATE, BASELINE))}
+    explanation = Explanation(baseline=sides[BASELINE], candidate=sides[CANDIDATE])
+    cores = host.idlest_cores(case.threads)
+    as_users_run = settings.model_copy(update={"allocator": "system"})
+    with contextlib.ExitStack() as stack:
+
+        def start(settings: MeasureSettings, variables: dict[str, str]) -> dict[str, Worker]:
+            workers = {
+                side: stack.enter_context(contextlib.closing(Worker(builds[side], case.threads, settings, variables)))
+                for side in sides
+            }
+            for worker in workers.values():
+                worker.settle(cores)
+            return workers
+
+        for side, worker in start(as_users_run, _VERBOSE).items():
+            _trace(worker, case, phase, sides[side])
+        if any(side.failure for side in sides.values()):
+            explanation.no_profile = "the case fails"
+            return explanation
+        try:
+            explanation.grown = _profile(start(settings, {}), case, phase, sides)
+        except (perf.UnavailableError, ProbeError) as error:
+            explanation.no_profile = str(error)
+    return explanation
+
+
+def _differences(build: Build, other: Build) -> Side:
+    known = build.features is not None and other.features is not None
+    return Side(
+        only_features=sorted(set(build.features or ()) - set(other.features or ())) if known else [],
+        only_libraries=sorted(set(build.libraries) - set(other.libraries)),
+    )
+
+
+def _trace(worker: Worker, case: Case, phase: str, side: Side) -> None:
+    try:
+        worker.prepare(case, phase)
+        warm = len(worker.process.output())
+        side.page_faults = statistics.fmean(worker.ask("sample", calls=1)[2] for _ in range(ROUNDS))
+    except ProbeError as error:
+        side.failure = error.reason
+        return
+    runs = _PRIMITIVE.findall(worker.process.output()[warm:])
+    side.primitives = list(dict.fromkeys(f"{primitive} ({implementation})" for primitive, implementation in runs))
+
+
+def _profile(workers: dict[str, Worker], case: Case, phase: str, sides: dict[str, Side]) -> list[Growth]:
+    calls = max(1, int(2e6 / max(worker.prepare(case, phase)["call_ns"] for worker in workers.values())))
+    rounds = [{side: worker.ask("sample", calls=calls)[0] for side, worker in workers.items()} for _ in range(ROUNDS)]
+    times = {side: statistics.median(times[side] for times in rounds) for side in workers}
+    for side, time_ns in times.items():
+        sides[side].time_ns = time_ns
+    shares = {side: perf.shares(worker, calls) for side, worker in workers.items()}
+    growths = [
+        Growth(
+            library=library,
+            symbol=symbol,
+            baseline_ns=shares[BASELINE].get((library, symbol), 0) * times[BASELINE],
+            candidate_ns=share * times[CANDIDATE],
+        )
+        for (library, symbol), share in shares[CANDIDATE].items()
+    ]
+    growths.sort(key=lambda growth: (growth.baseline_ns - growth.candidate_ns, growth.symbol or ""))
+    return [growth for growth in growths if growth.candidate_ns - growth.baseline_ns > GROWTH_SHOWN * times[CANDIDATE]][:6]

@@ -1,0 +1,65 @@
+"""The machine that measures: what it is, its lock and its cores."""
+
+import contextlib
+import os
+import platform
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from opwatch.progress import say
+
+# Not under OPWATCH_HOME or TMPDIR: every user and project on the host must meet the same lock.
+LOCK = "/tmp/opwatch-host.lock"
+_VECTOR_UNITS = ("avx512f", "avx2", "avx")
+
+
+class Host(BaseModel, frozen=True):
+    name: str
+    hardware_class: str
+    cores: int
+
+
+def this_host() -> Host:
+    facts = dict(re.findall(r"^(\w[\w ]*?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+    # Virtual machines give different generations one model name, so the numbers and vector unit go with it.
+    unit = next((flag for flag in _VECTOR_UNITS if flag in facts.get("flags", "").split()), platform.machine())
+    model = " ".join(facts.get("model name", "unknown CPU").split())
+    hardware_class = f"{model} ({facts.get('cpu family', '?')}/{facts.get('model', '?')}, {unit})"
+    return Host(name=platform.node(), hardware_class=hardware_class, cores=len(os.sched_getaffinity(0)))
+
+
+@contextlib.contextmanager
+def exclusive() -> Iterator[None]:
+    """One measurement at a time on a host. The kernel frees the lock if its holder dies."""
+    lock = FileLock(LOCK, mode=0o666)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        say("Waiting for another measurement on this host to finish")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def idlest_cores(count: int) -> list[int]:
+    load = psutil.cpu_percent(interval=0.1, percpu=True)
+    # Core 0 goes last among equals, since it usually serves the interrupts.
+    return sorted(os.sched_getaffinity(0), key=lambda core: (load[core] // 50 if core < len(load) else 0, -core))[:count]
+
+
+@contextlib.contextmanager
+def pinned(cores: list[int]) -> Iterator[None]:
+    """Keep the driver on the measuring cores, so that they never fall asleep between two samples."""
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, cores)
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)

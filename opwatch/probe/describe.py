@@ -1,0 +1,54 @@
+"""What a build says about itself."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import platform
+import sys
+from typing import Any
+
+import mxnet as mx
+import numpy as np
+
+from .operators import public_names
+
+
+def describe() -> dict[str, Any]:
+    (mx.nd.ones((2,)) + 1).wait_to_read()  # a build that imports but cannot compute is no build
+    package = os.path.dirname(mx.__file__)
+    return {
+        "version": mx.__version__,
+        "commit": _commit(package),
+        "features": _features(),
+        "package": package,
+        "library": mx.base._LIB._name,
+        "libraries": _loaded_libraries(),
+        "customizations": [sys.modules[name].__file__ for name in ("sitecustomize", "usercustomize") if name in sys.modules],
+        "python_version": platform.python_version(),
+        "numpy_version": np.__version__,
+        "operators": public_names(),
+    }
+
+
+def _commit(package: str) -> str | None:
+    try:
+        with open(os.path.join(package, "COMMIT_HASH")) as file:
+            return file.read().strip() or None
+    except FileNotFoundError:
+        return None
+
+
+def _features() -> list[str] | None:
+    try:
+        runtime = importlib.import_module("mxnet.runtime")
+    except ImportError:  # before 1.5
+        return None
+    return sorted(name for name, feature in runtime.Features().items() if feature.enabled)
+
+
+def _loaded_libraries() -> list[str]:
+    with open("/proc/self/maps") as maps:
+        paths = {line.split(None, 5)[-1].strip() for line in maps}
+    names = {os.path.basename(path) for path in paths if "/numpy" not in path}
+    return sorted(name for name in names if name.startswith("lib") and ".so" in name)

@@ -1,0 +1,35 @@
+"""The script that a build's interpreter runs: `launch.py REQUEST_FD REPLY_FD MEMORY_BYTES`."""
+
+from __future__ import annotations
+
+import ctypes
+import importlib
+import os
+import resource
+import signal
+import sys
+import types
+
+PR_SET_PDEATHSIG = 1
+
+
+def main() -> None:
+    requests, replies, memory = (int(word) for word in sys.argv[1:])
+    # A hung operator never sees its pipe close, so the kernel ends this process along with its driver.
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+    # Load this folder alone: opwatch's own site-packages hold a NumPy too new for MXNet.
+    folder = os.path.dirname(os.path.realpath(__file__))
+    sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != folder]
+    package = sys.modules["opwatch_probe"] = types.ModuleType("opwatch_probe")
+    package.__path__ = [folder]
+
+    importlib.import_module("opwatch_probe.startup").import_mxnet()
+    importlib.import_module("opwatch_probe.server").serve(requests, replies)
+    os._exit(0)  # MXNet's orderly shutdown is slow, and can hang after an error
+
+
+if __name__ == "__main__":
+    main()

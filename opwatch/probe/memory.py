@@ -1,0 +1,33 @@
+"""The peak memory of one call."""
+
+from __future__ import annotations
+
+import ctypes
+import resource
+from typing import Any, Callable
+
+from .timing import sample
+
+PR_SET_THP_DISABLE = 41
+HIGH_WATER_ERROR = 512 << 10  # the kernel counts resident pages in per-CPU batches
+_libc = ctypes.CDLL(None)
+
+
+def peak_bytes(run: Callable[[], Any]) -> int:
+    """Memory that a warm call needs beyond what the process already holds: its outputs and temporaries."""
+    _libc.prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)
+    try:
+        _libc.malloc_trim(0)  # give free pages back, so that the call must fault in each page it uses
+        with open("/proc/self/clear_refs", "w") as control:
+            control.write("5")  # resets the high-water mark
+        before = _status_bytes("VmRSS")
+        touched = int(sample(run, 1)[2]) * resource.getpagesize()
+        # Faults are exact, but count a page twice if it is unmapped and mapped again; the mark bounds that.
+        return min(touched, _status_bytes("VmHWM") - before + HIGH_WATER_ERROR)
+    finally:
+        _libc.prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0)
+
+
+def _status_bytes(field: str) -> int:
+    with open("/proc/self/status") as status:
+        return next(int(line.split()[1]) << 10 for line in status if line.startswith(field))

@@ -1,0 +1,85 @@
+"""Seeded tensor contents, by the rule that makes them valid for an operator. docs/cases.md lists the rules."""
+
+from __future__ import annotations
+
+import re
+import zlib
+from collections import OrderedDict
+from typing import Any
+
+import numpy as np
+
+CACHE_BYTES = 128 << 20  # cases share inputs, because drawing one can cost more than timing the call
+_cache: OrderedDict[tuple[Any, ...], Any] = OrderedDict()
+
+
+def is_discrete(rule: str) -> bool:
+    """Indices, lengths and masks have no gradient."""
+    return rule == "binary" or rule.startswith(("below:", "lengths:"))
+
+
+def draw(rule: str, shape: tuple[int, ...], dtype: str, slot: int, inputs: dict[str, Any]) -> Any:
+    """The contents of a case's `slot`th tensor: the same in every process and build."""
+    name, _, reference = rule.partition(":")
+    key = (name, _limit(reference, inputs) if reference else 0, shape, dtype, slot)
+    if key not in _cache:
+        # RandomState's stream is frozen across NumPy versions; Generator's is not.
+        random = np.random.RandomState(zlib.crc32(repr(key).encode()))
+        _cache[key] = _generate(name, key[1], shape, np.dtype(dtype), random).astype(dtype)
+    _cache.move_to_end(key)
+    array = _cache[key]
+    while sum(held.nbytes for held in _cache.values()) > CACHE_BYTES:
+        _cache.popitem(last=False)
+    return array
+
+
+def _limit(reference: str, inputs: dict[str, Any]) -> int:
+    """Read `10`, `depth`, `weight[0]` or `data[axis=-1]` (that argument, -1 if the case leaves it out)."""
+    if reference.isdigit():
+        return int(reference)
+    found = re.fullmatch(r"(\w+)(?:\[(?:(\w+)=)?(-?\d+)\])?", reference)
+    if not found or found[1] not in inputs:
+        raise ValueError(f"the values rule refers to {reference}, which is not among the inputs")
+    if found[3] is None:
+        return int(inputs[found[1]])
+    axis = inputs.get(found[2])
+    return int(inputs[found[1]][int(found[3] if axis is None else axis)])
+
+
+def _generate(name: str, limit: int, shape: tuple[int, ...], dtype: Any, random: Any) -> Any:
+    whole = dtype.kind in "iu"
+    largest_exact = int(np.iinfo(dtype).max) if whole else 2 ** (np.finfo(dtype).nmant + 1)
+    if name == "binary":
+        return random.randint(0, 2, shape)
+    if name == "below":
+        return random.randint(0, min(limit, largest_exact), shape)
+    if name == "lengths":
+        return random.randint(0, min(limit, largest_exact), shape) + 1
+    if name == "distinct":  # no ties, as far as the type has values, so sorting has one right answer
+        count = int(np.prod(shape))
+        ranks = random.permutation(count).reshape(shape) % largest_exact
+        return ranks if whole else (ranks + 1) / min(count, largest_exact)
+    if name in ("definite", "triangular", "spectrum"):
+        return _matrix(name, shape, random)
+    sizes = random.randint(1, 10, shape) if whole else random.uniform(0.05, 0.95, shape)
+    if name == "signed":
+        return sizes if dtype.kind == "u" else sizes * (2 * random.randint(0, 2, shape, dtype="int8") - 1)
+    if name == "weights":  # keeps a layer's outputs near 1, so recurrent layers don't saturate
+        return sizes if whole else (sizes - 0.5) / 8
+    if name == "above_one":
+        return sizes + 1
+    if name == "near_one":  # a product of millions of them stays finite
+        return np.ones(shape) if whole else 1 + (sizes - 0.5) / 256
+    if name == "positive":
+        return sizes
+    raise ValueError(f"unknown values rule {name}")
+
+
+def _matrix(name: str, shape: tuple[int, ...], random: Any) -> Any:
+    """Well-conditioned matrices, so that rounding cannot grow into a different answer."""
+    rows, columns = shape[-2:]
+    noise = random.uniform(-0.25, 0.25, shape) / np.sqrt(columns)
+    if name == "triangular":
+        return np.eye(rows, columns) + np.tril(noise)
+    diagonal = np.diag(np.arange(1.0, rows + 1)) if name == "spectrum" else np.eye(rows)
+    return diagonal + (noise + np.swapaxes(noise, -1, -2)) / 2

@@ -1,0 +1,126 @@
+"""opwatch.toml, laid over the packaged defaults."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
+
+from croniter import croniter
+from pydantic import AfterValidator, Field, PositiveInt, field_validator, model_validator
+
+from opwatch import documents, locations
+from opwatch.documents import Section
+from opwatch.names import Dtype, Flavor, Suite, one_of
+
+CONFIG_VARIABLE = "OPWATCH_CONFIG"
+DEFAULTS = locations.BUNDLE / "opwatch.toml"
+
+
+def _server(url: str) -> str:
+    parts = urlsplit(url)
+    if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0):
+        raise ValueError("expected an address that starts with http:// or https://. Correct it.")
+    if parts.username or parts.password:
+        raise ValueError("an address must not hold credentials. Put them in the environment.")
+    return url.rstrip("/")
+
+
+Server = Annotated[str, AfterValidator(_server)]
+
+
+class VerdictSettings(Section):
+    threshold: float = Field(gt=0, lt=1)
+    error_rate: float = Field(gt=0, lt=0.5)
+    max_inconclusive: float = Field(ge=0, le=1)
+
+
+class MeasureSettings(Section):
+    budget_seconds: float = Field(gt=0, le=7 * 86400)
+    timeout_seconds: float = Field(gt=0, le=86400)
+    memory_mb: int = Field(ge=512)
+    allocator: Annotated[str, one_of("allocator", ("quiet", "system"))]
+
+
+class StoreSettings(Section):
+    url: str
+    endpoint: Server
+
+    @field_validator("url")
+    @classmethod
+    def _folder_or_bucket(cls, url: str) -> str:
+        if "://" in url and not re.fullmatch(r"s3://[\w.-]+(/.*)?", url, re.IGNORECASE):
+            raise ValueError("expected a folder or s3://bucket/prefix. A server's address goes in store.endpoint.")
+        return url
+
+
+class TrackerSettings(Section):
+    kind: Annotated[str, one_of("tracker", ("local", "github", "gitea"))]
+    repository: str
+    url: Server
+    token_env: str
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.kind != "local" and not re.fullmatch(r"\w[\w.-]*/[\w.-]*\w[\w.-]*", self.repository):
+            raise ValueError(f'a {self.kind} tracker needs repository = "owner/name". Add it.')
+        if self.kind == "gitea" and not self.url:
+            raise ValueError("a gitea tracker needs its server's url. Add it.")
+        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.token_env):
+            raise ValueError("token_env is the name of a variable, in capitals, not the token itself. Correct it.")
+        return self
+
+
+class FlavorSettings(Section):
+    threads: list[PositiveInt] = Field(min_length=1)
+    dtypes: list[Dtype] = Field(min_length=1)
+
+
+class WatchedFlavor(Section):
+    baseline: str = Field(min_length=1)
+    candidate: str = Field(min_length=1)
+    optional: bool = False
+
+
+class BranchSettings(Section):
+    flavors: dict[Flavor, WatchedFlavor] = Field(min_length=1)
+
+
+class Settings(Section):
+    schedule: str
+    suite: Suite
+    retries: int = Field(ge=0, le=10)
+    verdicts: VerdictSettings
+    measure: MeasureSettings
+    store: StoreSettings
+    tracker: TrackerSettings
+    flavors: dict[Flavor, FlavorSettings]
+    branches: dict[Annotated[str, Field(min_length=1, max_length=200)], BranchSettings] = Field(min_length=1)
+
+    @field_validator("schedule")
+    @classmethod
+    def _cron(cls, schedule: str) -> str:
+        if not croniter.is_valid(schedule):
+            raise ValueError(f'{schedule!r} is not a cron expression. Write one such as "0 2 * * *".')
+        return schedule
+
+
+def find(config: Path | None = None) -> Path:
+    """The settings file in force: the one given, else $OPWATCH_CONFIG, else ./opwatch.toml, else the defaults."""
+    if named := config or os.environ.get(CONFIG_VARIABLE):
+        return Path(named).expanduser().absolute()
+    return Path("opwatch.toml").absolute() if Path("opwatch.toml").exists() else DEFAULTS
+
+
+def load(path: Path) -> Settings:
+    merged = _overlay(documents.read(DEFAULTS, "TOML"), documents.read(path, "TOML"))
+    return documents.validate(Settings, merged, str(path))
+
+
+def _overlay(defaults: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(defaults)
+    for written, value in own.items():
+        key = written.strip().lower()
+        nested = key != "branches" and isinstance(value, dict) and isinstance(defaults.get(key), dict)
+        merged[key] = _overlay(defaults[key], value) if nested else value
+    return merged

@@ -1,0 +1,1 @@
+"""Parquet in a folder or in S3, written once and never replaced."""

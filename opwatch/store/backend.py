@@ -1,0 +1,77 @@
+"""What the store needs from a place that keeps files, and the local folder that provides it."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Protocol
+
+from opwatch.errors import InputError, OpwatchError
+
+
+class Backend(Protocol):
+    def address(self, key: str = "") -> str: ...
+
+    def put(self, key: str, data: bytes) -> None:
+        """Add a whole file, unless the key exists: the first writer wins."""
+
+    def get(self, key: str) -> bytes | None: ...
+
+    def files(self, prefix: str) -> list[str]:
+        """The sorted keys under a folder."""
+
+    def local_path(self, key: str) -> Path:
+        """A readable copy of a listed file."""
+
+    def delete(self, key: str) -> None: ...
+
+
+def write_once(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Parquet readers skip a name that starts with a dot, and linking never replaces.
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
+        with open(Path(folder) / "file", "wb") as partial:
+            partial.write(data)
+            partial.flush()
+            os.fsync(partial.fileno())
+        with contextlib.suppress(FileExistsError):
+            path.hardlink_to(partial.name)
+
+
+class Folder:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def address(self, key: str = "") -> str:
+        return str(self._root / key)
+
+    def put(self, key: str, data: bytes) -> None:
+        with self._explained():
+            write_once(self._root / key, data)
+
+    def get(self, key: str) -> bytes | None:
+        with self._explained(), contextlib.suppress(FileNotFoundError):
+            return (self._root / key).read_bytes()
+        return None
+
+    def files(self, prefix: str) -> list[str]:
+        keys = (path.relative_to(self._root) for path in (self._root / prefix).rglob("*") if path.is_file())
+        return sorted(str(key) for key in keys if not any(part.startswith(".") for part in key.parts))
+
+    def local_path(self, key: str) -> Path:
+        return self._root / key
+
+    def delete(self, key: str) -> None:
+        (self._root / key).unlink(missing_ok=True)
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (PermissionError, NotADirectoryError, FileExistsError) as error:
+            raise InputError(
+                f"Cannot use {self._root} as the store: {error.strerror}. Set store.url or OPWATCH_HOME to a writable folder."
+            ) from error
+        except OSError as error:
+            raise OpwatchError(f"Cannot use the store at {self._root}: {error.strerror}. Check that disk.") from error

@@ -1,0 +1,76 @@
+"""The final verdicts on a subject, from its screen and its confirmation."""
+
+import math
+from dataclasses import dataclass, replace
+
+from opwatch.verdicts import behaviour
+from opwatch.verdicts.estimate import estimate
+from opwatch.verdicts.rules import BROKE, INCONCLUSIVE, MIN_PAIRS, UNCHANGED, Rules
+from opwatch.verdicts.samples import CANDIDATE, CONFIRM, MEMORY, METRICS, OUTPUT, SCREEN, TIME, Evidence
+
+
+@dataclass(frozen=True)
+class Judgement:
+    metric: str
+    verdict: str
+    reason: str
+    stage: str
+    pairs: int
+    ratio: float | None = None
+    ratio_low: float | None = None
+    ratio_high: float | None = None
+    corrected_low: float | None = None
+    corrected_high: float | None = None
+    noise: float | None = None
+    detectable: float | None = None
+
+
+def judge(screen: Evidence, confirm: Evidence, rules: Rules, cut_short: str | None = None) -> list[Judgement]:
+    """One judgement a metric. `cut_short` says why the run could not confirm all that it wanted to."""
+    confirming = confirm.failed or bool(confirm.answers[CANDIDATE])
+    evidence, stage = (confirm, CONFIRM) if confirming else (screen, SCREEN)
+    verdict, reason, _ = behaviour.judge(evidence, confirming)
+    if verdict == INCONCLUSIVE and cut_short:
+        reason = f"{reason}: {cut_short}"
+    if evidence.failed:
+        return [Judgement(metric, verdict, reason, stage, evidence.pairs) for metric in METRICS]
+
+    ratios = [_judge_ratio(metric, screen, confirm, rules, cut_short) for metric in (TIME, MEMORY)]
+    if verdict == BROKE:  # a wrong answer is no improvement, however fast
+        ratios = [replace(judged, verdict=BROKE, reason=reason) for judged in ratios]
+    return [*ratios, Judgement(OUTPUT, verdict, reason, stage, len(evidence.answers[CANDIDATE]))]
+
+
+def _judge_ratio(metric: str, screen: Evidence, confirm: Evidence, rules: Rules, cut_short: str | None) -> Judgement:
+    confirming = len(confirm.log_ratios[metric]) >= MIN_PAIRS[metric]
+    stage, log_ratios = (CONFIRM, confirm.log_ratios[metric]) if confirming else (SCREEN, screen.log_ratios[metric])
+    if len(log_ratios) < MIN_PAIRS[metric]:
+        reason = f"{len(log_ratios)} of {MIN_PAIRS[metric]} process pairs measured: {cut_short or 'the case failed once'}"
+        return Judgement(metric, INCONCLUSIVE, reason, stage, len(log_ratios))
+
+    found, verdict = estimate(log_ratios), rules.verdict(metric, log_ratios, confirming)
+    detectable = rules.detectable(found, could_confirm=not cut_short)
+    if verdict == UNCHANGED:
+        reason = f"a rise of {detectable:.1%} would have been caught" if detectable else f"within {rules.threshold:.1%}"
+    elif verdict != INCONCLUSIVE:
+        reason = f"{math.expm1(found.centre):+.1%}, confirmed on {found.pairs} new process pairs"
+    elif cut_short:
+        reason = f"undecided after {found.pairs} process pairs: {cut_short}"
+    else:
+        reason = f"undecided after {found.pairs} process pairs, which scatter by {found.spread:.1%}"
+    plain, corrected = found.margin(), found.margin(rules.tail)
+    return Judgement(
+        metric,
+        verdict,
+        reason,
+        stage,
+        found.pairs,
+        ratio=math.exp(found.centre),
+        ratio_low=math.exp(found.centre - plain),
+        ratio_high=math.exp(found.centre + plain),
+        # Few pairs put a corrected bound absurdly far out; keep it a finite number.
+        corrected_low=math.exp(found.centre - min(corrected, 50)) if confirming else None,
+        corrected_high=math.exp(found.centre + min(corrected, 50)) if confirming else None,
+        noise=found.spread,
+        detectable=detectable,
+    )

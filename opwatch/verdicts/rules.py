@@ -1,0 +1,83 @@
+"""When a ratio is regressed, improved or unchanged, and when to stop measuring it. docs/method.md says why."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from opwatch.verdicts.estimate import Estimate, estimate
+from opwatch.verdicts.samples import MEMORY, TIME
+
+METHOD_VERSION = 1
+REGRESSED, IMPROVED, UNCHANGED, INCONCLUSIVE = "regressed", "improved", "unchanged", "inconclusive"
+BROKE, FIXED, NEW, SKIPPED = "broke", "fixed", "new", "skipped"
+ALARMS = (REGRESSED, BROKE)
+
+MIN_PAIRS = {TIME: 6, MEMORY: 3}  # peak memory barely varies
+MAX_SCREEN_PAIRS = 14
+# Confirmation may end in an alarm only at these sizes, or once when the budget ends. They share the error rate.
+LOOKS = (6, 9, 13, 19, 27, 40)
+POWER = 0.9
+
+
+@dataclass(frozen=True)
+class Rules:
+    threshold: float
+    error_rate: float
+    family_size: int = 1  # ratios under confirmation in this run
+
+    @property
+    def tail(self) -> float:
+        """The chance of a false alarm allowed to one look at one ratio."""
+        return self.error_rate / self.family_size / (len(LOOKS) + 1)
+
+    def step(self, thresholds: float = 1) -> float:
+        return math.log1p(self.threshold * thresholds)
+
+    def is_unchanged(self, found: Estimate) -> bool:
+        return abs(found.centre) <= self.step() and abs(found.centre) + found.margin() < self.step(2)
+
+    def exceeds(self, centre: float, corrected_bound: float) -> bool:
+        return centre > self.step() and corrected_bound > self.step(0.5)
+
+    def has_changed(self, found: Estimate) -> bool:
+        return self.exceeds(abs(found.centre), abs(found.centre) - found.margin(self.tail))
+
+    def verdict(self, metric: str, log_ratios: Sequence[float], confirming: bool) -> str:
+        if len(log_ratios) < MIN_PAIRS[metric]:
+            return INCONCLUSIVE
+        found = estimate(log_ratios)
+        if confirming and self.has_changed(found):
+            return REGRESSED if found.centre > 0 else IMPROVED
+        return UNCHANGED if self.is_unchanged(found) else INCONCLUSIVE
+
+    def is_suspect(self, metric: str, log_ratios: Sequence[float]) -> bool:
+        return len(log_ratios) >= MIN_PAIRS[metric] and abs(estimate(log_ratios).centre) > self.step()
+
+    def screen_is_done(self, metric: str, log_ratios: Sequence[float]) -> bool:
+        if len(log_ratios) < MIN_PAIRS[metric]:
+            return False
+        found = estimate(log_ratios)
+        clearly_moved = abs(found.centre) > max(self.step(), found.margin())
+        return clearly_moved or self.is_unchanged(found) or found.pairs >= MAX_SCREEN_PAIRS
+
+    def confirm_is_done(self, log_ratios: Sequence[float], reported: float | None = None) -> bool:
+        """`reported` is the last reported ratio of the open finding on this ratio, if there is one."""
+        if len(log_ratios) < LOOKS[0]:
+            return False
+        found = estimate(log_ratios)
+        if found.pairs >= LOOKS[-1]:
+            return True
+        if found.pairs in LOOKS and self.has_changed(found):
+            further = found.centre - math.log(reported) if reported else 0
+            return further <= self.step() or self.exceeds(further, further - found.margin(self.tail))
+        # Unchanged is not enough for a finding, which recovers only with its upper bound under the threshold.
+        return self.is_unchanged(found) and (reported is None or found.centre + found.margin() < self.step())
+
+    def detectable(self, found: Estimate, could_confirm: bool) -> float | None:
+        """The smallest slowdown, as a share, that noise like this lets through both stages 9 times in 10."""
+        if not could_confirm:
+            return None
+        longest = found._replace(pairs=LOOKS[-1])
+        screened = self.step() + found.margin(1 - POWER)
+        confirmed = self.step(0.5) + longest.margin(self.tail) + longest.margin(1 - POWER)
+        return math.expm1(max(screened, confirmed))

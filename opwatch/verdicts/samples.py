@@ -1,0 +1,86 @@
+"""Raw samples, and what they add up to for one phase of one case."""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+BASELINE, CANDIDATE = SIDES = ("baseline", "candidate")
+FORWARD, BACKWARD = "forward", "backward"
+TIME, MEMORY, OUTPUT = METRICS = ("time", "memory", "output")
+SCREEN, CONFIRM = "screen", "confirm"
+MEMORY_FLOOR = 1 << 20  # below 1 MiB, a few pages of the allocator's bookkeeping would pass for a change
+
+
+class Sample(NamedTuple):
+    case_id: str
+    phase: str
+    metric: str
+    side: str
+    pair: int
+    round: int = 0
+    position: int = 0
+    value: float | None = None
+    calls: int | None = None
+    cpu_ns: float | None = None
+    page_faults: float | None = None
+    status: str = "ok"
+    reason: str | None = None
+
+
+class Subject(NamedTuple):
+    case_id: str
+    phase: str
+
+
+def block_ratios(baseline: Sequence[float], candidate: Sequence[float]) -> list[float]:
+    """Log ratios over blocks of two rounds (ABBA), in which drift and the benefit of going second cancel."""
+    rounds = [math.log(after / before) for before, after in zip(baseline, candidate, strict=False)]
+    return [(first + second) / 2 for first, second in zip(rounds[::2], rounds[1::2], strict=False)]
+
+
+def hodges_lehmann(values: Sequence[float]) -> float:
+    """As unmoved by an interrupted sample as the median, and almost as precise as the mean."""
+    return statistics.median((first + second) / 2 for index, first in enumerate(values) for second in values[index:])
+
+
+@dataclass
+class Evidence:
+    """One stage's data on one subject. The process pair, not the sample, is the unit of replication."""
+
+    pairs: int = 0
+    log_ratios: dict[str, list[float]] = field(default_factory=lambda: {TIME: [], MEMORY: []})
+    failures: dict[str, list[Sample]] = field(default_factory=lambda: {side: [] for side in SIDES})
+    answers: dict[str, list[Sample]] = field(default_factory=lambda: {side: [] for side in SIDES})
+
+    @property
+    def failed(self) -> bool:
+        return any(self.failures.values())
+
+    def add_pair(self, samples: Iterable[Sample]) -> None:
+        self.pairs += 1
+        values: dict[tuple[str, str], list[float]] = defaultdict(list)
+        for sample in sorted(samples, key=lambda sample: sample.round):
+            if sample.status != "ok":
+                self.failures[sample.side].append(sample)
+            elif sample.metric == OUTPUT:
+                self.answers[sample.side].append(sample)
+            elif sample.value is not None:
+                values[sample.metric, sample.side].append(sample.value)
+        if blocks := block_ratios(values[TIME, BASELINE], values[TIME, CANDIDATE]):
+            self.log_ratios[TIME].append(hodges_lehmann(blocks))
+        for before, after in zip(values[MEMORY, BASELINE], values[MEMORY, CANDIDATE], strict=False):
+            self.log_ratios[MEMORY].append(math.log(max(after, MEMORY_FLOOR) / max(before, MEMORY_FLOOR)))
+
+
+def gather(samples: Iterable[Sample]) -> defaultdict[Subject, Evidence]:
+    """The evidence in the samples of one pairing and stage."""
+    by_pair: dict[tuple[int, Subject], list[Sample]] = defaultdict(list)
+    for sample in samples:
+        by_pair[sample.pair, Subject(sample.case_id, sample.phase)].append(sample)
+    evidence: defaultdict[Subject, Evidence] = defaultdict(Evidence)
+    for pair, subject in sorted(by_pair):
+        evidence[subject].add_pair(by_pair[pair, subject])
+    return evidence

@@ -1,0 +1,93 @@
+"""What each stage still wants to measure of a subject, given its evidence so far."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from opwatch.verdicts import behaviour
+from opwatch.verdicts.rules import MIN_PAIRS, Rules
+from opwatch.verdicts.samples import CANDIDATE, FORWARD, MEMORY, METRICS, OUTPUT, TIME, Evidence, Subject
+
+# Metrics to confirm, each with the ratio last reported for its open finding, if it has one.
+Questions = dict[Subject, dict[str, float | None]]
+
+
+class Stage(Protocol):
+    def wants(self, subject: Subject, evidence: Evidence) -> set[str]:
+        """The metrics that the next process pair should measure."""
+
+    def is_doubtful(self, evidence: Evidence) -> bool:
+        """Whether the subject has earned longer sampling."""
+
+
+@dataclass(frozen=True)
+class Screen:
+    rules: Rules
+
+    def wants(self, subject: Subject, evidence: Evidence) -> set[str]:
+        if evidence.failed:
+            return set()
+        wanted = {metric for metric, ratios in evidence.log_ratios.items() if not self.rules.screen_is_done(metric, ratios)}
+        return wanted if evidence.pairs else wanted | {OUTPUT}
+
+    def is_doubtful(self, evidence: Evidence) -> bool:
+        return evidence.pairs >= MIN_PAIRS[TIME]
+
+
+@dataclass(frozen=True)
+class Confirm:
+    rules: Rules
+    questions: Questions = field(default_factory=dict)
+
+    def wants(self, subject: Subject, evidence: Evidence) -> set[str]:
+        asked = self.questions.get(subject, {})
+        if evidence.failed:
+            return {OUTPUT} if behaviour.judge(evidence, confirming=True).suspect else set()
+        wanted = {
+            metric
+            for metric, ratios in evidence.log_ratios.items()
+            if metric in asked and not self.rules.confirm_is_done(ratios, asked[metric])
+        }
+        if OUTPUT in asked and len(evidence.answers[CANDIDATE]) < behaviour.ANSWER_REPEATS:
+            wanted.add(OUTPUT)
+        return wanted
+
+    def is_doubtful(self, evidence: Evidence) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Time and memory over a fixed number of pairs, with no verdict to reach."""
+
+    pairs: int
+
+    def wants(self, subject: Subject, evidence: Evidence) -> set[str]:
+        return set() if evidence.failed or evidence.pairs >= self.pairs else {TIME, MEMORY}
+
+    def is_doubtful(self, evidence: Evidence) -> bool:
+        return False
+
+
+def deciding_evidence(evidence: Mapping[Subject, Evidence], subject: Subject) -> Evidence:
+    """A backward pass is not tried once its forward pass has failed, and shares that failure."""
+    forward = evidence.get(Subject(subject.case_id, FORWARD))
+    return forward if forward and forward.failed else evidence.get(subject, Evidence())
+
+
+def suspects(screened: Mapping[Subject, Evidence], rules: Rules) -> Questions:
+    """`screened` has an entry for every subject, measured or not."""
+    questions: Questions = {}
+    for subject, evidence in screened.items():
+        metrics = [metric for metric, ratios in evidence.log_ratios.items() if rules.is_suspect(metric, ratios)]
+        deciding = deciding_evidence(screened, subject)
+        if behaviour.judge(deciding, confirming=False).suspect:
+            # A failure that doesn't repeat leaves the time and memory still to be judged.
+            metrics = list(METRICS) if deciding.failed else [*metrics, OUTPUT]
+        if metrics:
+            questions[subject] = dict.fromkeys(metrics)
+    return questions
+
+
+def count_ratios(questions: Questions) -> int:
+    return sum(metric != OUTPUT for metrics in questions.values() for metric in metrics)

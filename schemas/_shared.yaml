@@ -1,0 +1,31 @@
+# Columns that several tables include. A column is `name: [type, meaning]`.
+run:
+  run: [string, "The run's id, which is also its files' name"]
+  date: [date, "The night, in UTC"]
+  origin: [string, "nightly, backfill or adhoc"]
+  branch_name: [string, "The exact branch; the partition `branch` is its slug"]
+  format_version: [int, "The version of these tables"]
+case:
+  case_id: [string, "A hash of what the case runs"]
+  op: [string, "The operator, as it follows `mx.nd.`"]
+  category: [string, "The operator's category"]
+  inputs: [string, "The arguments as JSON, tensors as their shapes"]
+  elements: [int, "Elements in the largest shape among the inputs"]
+  dtype: [string, "The tensors' type"]
+  threads: [int, "The number of threads"]
+  ctx: [string, "cpu or gpu(N)"]
+  phase: [string, "forward or backward"]
+builds:
+  baseline: [string, "The baseline as a BUILD argument"]
+  baseline_id: [string, "A hash of the baseline's code"]
+  baseline_commit: [string, "Null for wheels after 1.7, which don't record it"]
+  candidate: [string, "The candidate as a BUILD argument"]
+  candidate_id: [string, "A hash of the candidate's code"]
+  candidate_commit: [string, "Null for wheels after 1.7"]
+pins:
+  baseline_pin: [string, "JSON that identifies the baseline well enough to make it again"]
+  candidate_pin: [string, "The same for the candidate"]
+ratio:
+  ratio: [float, "Candidate over baseline; null for `output`"]
+  ratio_low: [float, "The lower end of its 95% interval"]
+  ratio_high: [float, "The upper end"]

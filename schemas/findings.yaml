@@ -1,0 +1,18 @@
+row: One event in the life of a confirmed regression or break.
+key: [run, finding, event]
+include: [run, case, builds, pins, ratio]
+columns:
+  finding: [string, "The finding's id"]
+  event: [string, "found, filed, worse or recovered"]
+  at: [timestamp, "When the event was recorded"]
+  metric: [string, "time, memory or output"]
+  verdict: [string, "The verdict behind the event"]
+  reason: [string, "That verdict in words"]
+  host: [string, "The host that measured it"]
+  hardware_class: [string, "Its CPU model"]
+  revision: [string, "The candidate's commit, or else its version"]
+  issue_key: [string, "Shared by the findings of one issue"]
+  issue_number: [int, "On `filed`: the issue's number"]
+  issue_url: [string, "On `filed`: its address"]
+  explanation: [string, "On `found`, for a run's worst cases: what `opwatch explain` showed, as JSON"]
+  definition: [string, "The case's full definition, as JSON"]

@@ -1,0 +1,17 @@
+row: One raw value of a metric, or one failure.
+key: [run, pairing, stage, case_id, phase, metric, side, pair, round, status]
+include: [run, case]
+columns:
+  pairing: [string, "`own` for the run's two builds; otherwise the key of the other baseline"]
+  stage: [string, "screen or confirm"]
+  metric: [string, "time, memory or output"]
+  side: [string, "baseline or candidate"]
+  pair: [int, "The process pair"]
+  round: [int, "The round, in which each side gives one sample. Two rounds make a block"]
+  position: [int, "0 for the side that went first in the round"]
+  value: [float, "Nanoseconds a call; bytes; or the distance from the baseline's answer, in tolerances"]
+  calls: [int, "The calls that a time sample averages"]
+  cpu_ns: [float, "CPU time a call"]
+  page_faults: [float, "Page faults a call"]
+  status: [string, "ok, or the kind of failure; failures have the metric `output`"]
+  reason: [string, "The error, or how the answers compare"]
