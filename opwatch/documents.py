@@ -69,7 +69,9 @@ def parse(data: bytes, language: str, name: str) -> Any:
         raise InputError(f"{name} is not UTF-8 text ({error}). Save it as UTF-8.") from error
     except (ValueError, yaml.YAMLError) as error:
         cause = " ".join(str(error).split())
-        raise InputError(f"{name} is not valid {language}: {cause}. Fix that place; the file may be cut off.") from error
+        raise InputError(
+            f"{name} is not valid {language}: {cause}. Fix that place; the file may be cut off."
+        ) from error
     return document
 
 

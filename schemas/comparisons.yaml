@@ -2,7 +2,7 @@ row: The final verdict of a pairing on one case, phase and metric.
 key: [run, pairing, case_id, phase, metric]
 include: [run, case, builds, ratio]
 columns:
-  pairing: [string, "`own` for the run's two builds; otherwise the key of an older build that a finding needed"]
+  pairing: [string, "`own` for the run's two builds; `finding-…` for an open finding's older baseline; `issue-…` for an open issue's candidate"]
   metric: [string, "time, memory or output"]
   verdict: [string, "regressed, improved, unchanged, inconclusive, broke, fixed, new or skipped"]
   reason: [string, "The verdict in words"]

@@ -2,7 +2,7 @@ row: One raw value of a metric, or one failure.
 key: [run, pairing, stage, case_id, phase, metric, side, pair, round, status]
 include: [run, case]
 columns:
-  pairing: [string, "`own` for the run's two builds; otherwise the key of the other baseline"]
+  pairing: [string, "As in `comparisons`"]
   stage: [string, "screen or confirm"]
   metric: [string, "time, memory or output"]
   side: [string, "baseline or candidate"]

@@ -16,15 +16,24 @@ from opwatch.identity import short_hash
 from opwatch.progress import say
 
 FINISHED = "build.json"  # written last: a folder without it is an interrupted build
+_adopted: dict[str, Build] = {}  # so that a command that pins an interpreter and then uses it asks it once
 
 
 def holds(pin: Pin) -> bool:
     return _finished(pin) is not None
 
 
+def adopt(python: str) -> Build:
+    """The build in a user's own interpreter, as it is now."""
+    description = inspect(python, python, isolated=False)
+    build = Build(pin=Pin(kind="interpreter", source=python, key=description["id"]), **description)
+    _adopted[python] = build
+    return build
+
+
 def obtain(pin: Pin) -> Build:
     if pin.kind == "interpreter":
-        build = Build(pin=pin, **inspect(pin.source, pin.source, isolated=False))
+        build = _adopted.get(pin.source) or adopt(pin.source)
         _require_same(pin, build.id)
         return build
     folder = _folder(pin)

@@ -31,10 +31,14 @@ def fetch(url: str) -> Path:
         with httpx.stream("GET", url, follow_redirects=True, timeout=60) as reply:
             if reply.status_code != 200:
                 kind = InputError if reply.is_client_error else OpwatchError
-                raise kind(f"There is no wheel at {public(url)}: the server answers {reply.status_code}. Check the URL.")
+                raise kind(
+                    f"There is no wheel at {public(url)}: the server answers {reply.status_code}. Check the URL."
+                )
             return _save(reply, public(url), name)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise OpwatchError(f"Cannot download {public(url)} ({type(error).__name__}). Check the URL and network.") from None
+        raise OpwatchError(
+            f"Cannot download {public(url)} ({type(error).__name__}). Check the URL and network."
+        ) from None
 
 
 def _save(reply: httpx.Response, url: str, name: str) -> Path:

@@ -26,8 +26,16 @@ def install(target: str, environment: Path) -> None:
     """Make `environment` hold `target`, a pinned requirement or a wheel's path."""
     python = sys.executable if sys.version.startswith(PYTHON_VERSION + ".") else PYTHON_VERSION
     into = ["pip", "install", "--only-binary=:all:", "--python", str(environment / "bin" / "python")]
-    _uv(["venv", "--no-project", "--python", python, str(environment)], "Cannot make an environment", "Install Python 3.11.")
-    _uv([*into, "--no-deps", "--", target], f"Cannot install {target}", "Check that it is a whole MXNet wheel for Linux.")
+    _uv(
+        ["venv", "--no-project", "--python", python, str(environment)],
+        "Cannot make an environment",
+        "Install Python 3.11.",
+    )
+    _uv(
+        [*into, "--no-deps", "--", target],
+        f"Cannot install {target}",
+        "Check that it is a whole MXNet wheel for Linux.",
+    )
     _uv([*into, *COMPANIONS], "Cannot install MXNet's dependencies", "Check the package index.")
 
 

@@ -9,7 +9,6 @@ from packaging.utils import canonicalize_name
 
 from opwatch.builds import cache, downloads, installer
 from opwatch.builds.build import Pin, file_hash
-from opwatch.builds.inspection import inspect
 from opwatch.errors import InputError
 from opwatch.identity import short_hash
 
@@ -32,7 +31,7 @@ def pin(text: str, folder: Path) -> Pin:
         python = path / "bin" / "python" if (path / "bin" / "python").exists() else path
         if not python.is_file():
             raise InputError(f"There is no Python interpreter at {path}. {_FORMS}")
-        return Pin(kind="interpreter", source=str(python), key=inspect(str(python), str(python), isolated=False)["id"])
+        return cache.adopt(str(python)).pin
     return _pin_requirement(text)
 
 

@@ -92,13 +92,6 @@ class Case(BaseModel, frozen=True):
     def but(self, **changes: Any) -> "Case":
         return Case.model_validate({**self.model_dump(), **changes})
 
-    @cached_property
-    def label(self) -> str:
-        extras = [self.dtype] * (self.dtype != "float32") + [self.ctx] * (self.ctx != "cpu")
-        extras += [f"{self.threads} threads"] * (self.threads > 1) + ["training"] * self.training
-        arguments = [f"{name}={_brief(value)}" for name, value in self.inputs.items()]
-        return " ".join(arguments) + (f" [{', '.join(extras)}]" if extras else "")
-
 
 def _elements(value: Any) -> int:
     if not isinstance(value, list):
@@ -109,7 +102,3 @@ def _elements(value: Any) -> int:
 def _product(value: Any) -> int:
     is_shape = isinstance(value, list) and value and all(isinstance(size, int) and size > 0 for size in value)
     return math.prod(value) if is_shape else 0
-
-
-def _brief(value: Any) -> str:
-    return f"({','.join(map(_brief, value))})" if isinstance(value, list) else str(value)

@@ -39,7 +39,9 @@ def select(selection: Selection, suite: str, flavor: FlavorSettings, found: Sequ
     else:
         cases = list(shipped.suite(name))
     threaded = (selection.suite or suite) == "full" and name == "full"
-    variants = (variant for case in _narrow(cases, selection, name) for variant in _vary(case, selection, flavor, threaded))
+    variants = (
+        variant for case in _narrow(cases, selection, name) for variant in _vary(case, selection, flavor, threaded)
+    )
     return list({case.id: case for case in variants}.values())
 
 

@@ -46,7 +46,10 @@ class Explanation(BaseModel):
 
 def explain(builds: Mapping[str, Build], case: Case, phase: str, settings: MeasureSettings) -> Explanation:
     """The caller holds the host lock."""
-    sides = {side: _differences(builds[side], builds[other]) for side, other in ((BASELINE, CANDIDATE), (CANDIDATE, BASELINE))}
+    sides = {
+        side: _differences(builds[side], builds[other])
+        for side, other in ((BASELINE, CANDIDATE), (CANDIDATE, BASELINE))
+    }
     explanation = Explanation(baseline=sides[BASELINE], candidate=sides[CANDIDATE])
     cores = host.idlest_cores(case.threads)
     as_users_run = settings.model_copy(update={"allocator": "system"})
@@ -110,4 +113,6 @@ def _profile(workers: dict[str, Worker], case: Case, phase: str, sides: dict[str
         for (library, symbol), share in shares[CANDIDATE].items()
     ]
     growths.sort(key=lambda growth: (growth.baseline_ns - growth.candidate_ns, growth.symbol or ""))
-    return [growth for growth in growths if growth.candidate_ns - growth.baseline_ns > GROWTH_SHOWN * times[CANDIDATE]][:6]
+    return [growth for growth in growths if growth.candidate_ns - growth.baseline_ns > GROWTH_SHOWN * times[CANDIDATE]][
+        :6
+    ]

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
-from filelock import FileLock, Timeout
+from filelock import FileLock
 from pydantic import BaseModel
 
-from opwatch.progress import say
+from opwatch.progress import waiting_for
 
 # Not under OPWATCH_HOME or TMPDIR: every user and project on the host must meet the same lock.
 LOCK = "/tmp/opwatch-host.lock"
@@ -33,25 +33,17 @@ def this_host() -> Host:
     return Host(name=platform.node(), hardware_class=hardware_class, cores=len(os.sched_getaffinity(0)))
 
 
-@contextlib.contextmanager
-def exclusive() -> Iterator[None]:
+def exclusive() -> contextlib.AbstractContextManager[None]:
     """One measurement at a time on a host. The kernel frees the lock if its holder dies."""
-    lock = FileLock(LOCK, mode=0o666)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        say("Waiting for another measurement on this host to finish")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+    return waiting_for(FileLock(LOCK, mode=0o666), "another measurement on this host")
 
 
 def idlest_cores(count: int) -> list[int]:
     load = psutil.cpu_percent(interval=0.1, percpu=True)
     # Core 0 goes last among equals, since it usually serves the interrupts.
-    return sorted(os.sched_getaffinity(0), key=lambda core: (load[core] // 50 if core < len(load) else 0, -core))[:count]
+    return sorted(os.sched_getaffinity(0), key=lambda core: (load[core] // 50 if core < len(load) else 0, -core))[
+        :count
+    ]
 
 
 @contextlib.contextmanager

@@ -55,7 +55,14 @@ class Turn:
                 for position, (side, (wall, cpu, faults)) in enumerate(replies.items()):
                     times[side].append(wall)
                     self._record(
-                        TIME, side, round=number, position=position, value=wall, calls=calls, cpu_ns=cpu, page_faults=faults
+                        TIME,
+                        side,
+                        round=number,
+                        position=position,
+                        value=wall,
+                        calls=calls,
+                        cpu_ns=cpu,
+                        page_faults=faults,
                     )
             enough = time.monotonic() > end or _is_precise(block_ratios(*times.values()), effort.precision)
             if not self._live or (enough and block + 1 >= effort.min_blocks):

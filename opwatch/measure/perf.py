@@ -36,7 +36,18 @@ def shares(worker: Worker, calls: int) -> Shares:
 
 
 def _record(worker: Worker, calls: int, data: Path) -> None:
-    command = ["perf", "record", "-e", "cpu-clock", "--no-buildid", "--no-bpf-event", "-o", str(data), "-p", str(worker.pid)]
+    command = [
+        "perf",
+        "record",
+        "-e",
+        "cpu-clock",
+        "--no-buildid",
+        "--no-bpf-event",
+        "-o",
+        str(data),
+        "-p",
+        str(worker.pid),
+    ]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as recorder:
         try:
             end = time.monotonic() + ATTACH_SECONDS

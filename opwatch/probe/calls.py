@@ -52,7 +52,9 @@ class Call:
                 shapes = value if isinstance(value, list) and value and isinstance(value[0], list) else [value]
                 positional += [self._tensor(written, shape) for shape in shapes]
             elif name is None:
-                raise operators.NotInBuildError(f"{self.case['op']} has no argument {written} in MXNet {mx.__version__}")
+                raise operators.NotInBuildError(
+                    f"{self.case['op']} has no argument {written} in MXNet {mx.__version__}"
+                )
             elif name in operator.tensors and isinstance(value, list):
                 named[name] = self._tensor(written, value)
             else:

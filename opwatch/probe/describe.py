@@ -24,7 +24,9 @@ def describe() -> dict[str, Any]:
         "package": package,
         "library": mx.base._LIB._name,
         "libraries": _loaded_libraries(),
-        "customizations": [sys.modules[name].__file__ for name in ("sitecustomize", "usercustomize") if name in sys.modules],
+        "customizations": [
+            sys.modules[name].__file__ for name in ("sitecustomize", "usercustomize") if name in sys.modules
+        ],
         "python_version": platform.python_version(),
         "numpy_version": np.__version__,
         "operators": public_names(),

@@ -44,7 +44,9 @@ def find(name: str) -> Operator:
     # Hand-written wrappers such as nd.add are not in the registry, and describe their arguments in prose.
     types = dict(re.findall(r"^\s*(\w+) ?: (.+)$", function.__doc__ or "", re.MULTILINE))
     types.update(_registered_types(name if "." not in name else "_" + name.replace(".", "_")))
-    tensors = frozenset(argument for argument, kind in types.items() if re.search("ndarray|symbol", kind, re.IGNORECASE))
+    tensors = frozenset(
+        argument for argument, kind in types.items() if re.search("ndarray|symbol", kind, re.IGNORECASE)
+    )
     variadic = next((argument for argument in tensors if types[argument].endswith("[]")), None)
     return Operator(function, frozenset(types) | frozenset(inspect.signature(function).parameters), tensors, variadic)
 

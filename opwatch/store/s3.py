@@ -49,9 +49,13 @@ class Bucket:
         return None
 
     def files(self, prefix: str) -> list[str]:
-        pages = self._client.get_paginator("list_objects_v2").paginate(Bucket=self._bucket, Prefix=f"{self._prefix}{prefix}/")
+        pages = self._client.get_paginator("list_objects_v2").paginate(
+            Bucket=self._bucket, Prefix=f"{self._prefix}{prefix}/"
+        )
         with self._explained():
-            listed = {item["Key"][len(self._prefix) :]: item["ETag"] for page in pages for item in page.get("Contents", ())}
+            listed = {
+                item["Key"][len(self._prefix) :]: item["ETag"] for page in pages for item in page.get("Contents", ())
+            }
         self._versions.update(listed)
         return sorted(key for key in listed if ".." not in key.split("/"))
 
@@ -76,11 +80,15 @@ class Bucket:
         except ClientError as error:
             code = error.response["Error"].get("Code")
             if code == "NoSuchBucket":
-                raise InputError(f"The bucket {self._bucket} does not exist. Create it, or correct store.url.") from None
+                raise InputError(
+                    f"The bucket {self._bucket} does not exist. Create it, or correct store.url."
+                ) from None
             if _http_status(error) in (401, 403):
                 raise InputError(f"{self.address()} refuses the credentials ({code}). {_CREDENTIALS}") from None
             if _http_status(error) in (301, 400, 404):
-                raise InputError(f"{self.address()} answers {code}. Check store.url, store.endpoint and the region.") from None
+                raise InputError(
+                    f"{self.address()} answers {code}. Check store.url, store.endpoint and the region."
+                ) from None
             raise OpwatchError(f"{self.address()} answers {code}. Check the server, and try again.") from None
         except (ConnectionError, HTTPClientError) as error:
             raise OpwatchError(

@@ -64,7 +64,14 @@ def column_docs() -> str:
     lines = []
     for table in reversed(TABLES):
         keys = ", ".join(f"`{name}`" for name in key(table))
-        lines += [f"## `{table}`", "", f"{_file(table)['row']} Key: {keys}.", "", "| Column | Type | Meaning |", "|---|---|---|"]
+        lines += [
+            f"## `{table}`",
+            "",
+            f"{_file(table)['row']} Key: {keys}.",
+            "",
+            "| Column | Type | Meaning |",
+            "|---|---|---|",
+        ]
         lines += [f"| `{name}` | {kind} | {meaning} |" for name, (kind, meaning) in _columns(table).items()]
         lines.append("")
     return "\n".join(lines)

@@ -50,7 +50,11 @@ class Store:
 
     def read_run(self, address: RunAddress, table: str) -> list[schema.Row]:
         data = self.backend.get(address.key(table))
-        return [] if data is None else _rows(pa.BufferReader(data), self.backend.address(address.key(table)), address.flavor)
+        return (
+            []
+            if data is None
+            else _rows(pa.BufferReader(data), self.backend.address(address.key(table)), address.flavor)
+        )
 
     def read(self, table: str, branch: str | None = None) -> list[schema.Row]:
         return [

@@ -1,12 +1,14 @@
 """The final verdicts on a subject, from its screen and its confirmation."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from opwatch.verdicts import behaviour
 from opwatch.verdicts.estimate import estimate
-from opwatch.verdicts.rules import BROKE, INCONCLUSIVE, MIN_PAIRS, UNCHANGED, Rules
-from opwatch.verdicts.samples import CANDIDATE, CONFIRM, MEMORY, METRICS, OUTPUT, SCREEN, TIME, Evidence
+from opwatch.verdicts.rules import BROKE, INCONCLUSIVE, MIN_PAIRS, SKIPPED, UNCHANGED, Rules
+from opwatch.verdicts.samples import CANDIDATE, CONFIRM, MEMORY, METRICS, OUTPUT, SCREEN, TIME, Evidence, Subject
+from opwatch.verdicts.stages import deciding_evidence
 
 
 @dataclass(frozen=True)
@@ -25,27 +27,44 @@ class Judgement:
     detectable: float | None = None
 
 
-def judge(screen: Evidence, confirm: Evidence, rules: Rules, cut_short: str | None = None) -> list[Judgement]:
+def judge(
+    subject: Subject,
+    screened: Mapping[Subject, Evidence],
+    confirmed: Mapping[Subject, Evidence],
+    rules: Rules,
+    cut_short: str | None = None,
+) -> list[Judgement]:
     """One judgement a metric. `cut_short` says why the run could not confirm all that it wanted to."""
+    screen, confirm = deciding_evidence(screened, subject), deciding_evidence(confirmed, subject)
     confirming = confirm.failed or bool(confirm.answers[CANDIDATE])
     evidence, stage = (confirm, CONFIRM) if confirming else (screen, SCREEN)
     verdict, reason, _ = behaviour.judge(evidence, confirming)
     if verdict == INCONCLUSIVE and cut_short:
         reason = f"{reason}: {cut_short}"
     if evidence.failed:
+        if verdict == BROKE and evidence is not confirmed.get(subject):  # one fault, so one alarm
+            verdict, reason = SKIPPED, "the forward pass fails"
         return [Judgement(metric, verdict, reason, stage, evidence.pairs) for metric in METRICS]
 
     ratios = [_judge_ratio(metric, screen, confirm, rules, cut_short) for metric in (TIME, MEMORY)]
     if verdict == BROKE:  # a wrong answer is no improvement, however fast
         ratios = [replace(judged, verdict=BROKE, reason=reason) for judged in ratios]
-    return [*ratios, Judgement(OUTPUT, verdict, reason, stage, len(evidence.answers[CANDIDATE]))]
+    judged = [*ratios, Judgement(OUTPUT, verdict, reason, stage, len(evidence.answers[CANDIDATE]))]
+    if screen.pairs and ratios[0].ratio is None:  # a case whose screen was cut short passes on no metric
+        return [
+            replace(each, verdict=INCONCLUSIVE, reason=ratios[0].reason) if each.verdict == UNCHANGED else each
+            for each in judged
+        ]
+    return judged
 
 
 def _judge_ratio(metric: str, screen: Evidence, confirm: Evidence, rules: Rules, cut_short: str | None) -> Judgement:
     confirming = len(confirm.log_ratios[metric]) >= MIN_PAIRS[metric]
     stage, log_ratios = (CONFIRM, confirm.log_ratios[metric]) if confirming else (SCREEN, screen.log_ratios[metric])
     if len(log_ratios) < MIN_PAIRS[metric]:
-        reason = f"{len(log_ratios)} of {MIN_PAIRS[metric]} process pairs measured: {cut_short or 'the case failed once'}"
+        reason = (
+            f"{len(log_ratios)} of {MIN_PAIRS[metric]} process pairs measured: {cut_short or 'the case failed once'}"
+        )
         return Judgement(metric, INCONCLUSIVE, reason, stage, len(log_ratios))
 
     found, verdict = estimate(log_ratios), rules.verdict(metric, log_ratios, confirming)

@@ -27,7 +27,9 @@ class Screen:
     def wants(self, subject: Subject, evidence: Evidence) -> set[str]:
         if evidence.failed:
             return set()
-        wanted = {metric for metric, ratios in evidence.log_ratios.items() if not self.rules.screen_is_done(metric, ratios)}
+        wanted = {
+            metric for metric, ratios in evidence.log_ratios.items() if not self.rules.screen_is_done(metric, ratios)
+        }
         return wanted if evidence.pairs else wanted | {OUTPUT}
 
     def is_doubtful(self, evidence: Evidence) -> bool:

@@ -1,0 +1,146 @@
+"""The commands that measure without Airflow: compare, bench and explain."""
+
+import json
+from collections.abc import Iterable
+from typing import Annotated, Literal
+
+import typer
+
+from opwatch.catalog.selection import Selection
+from opwatch.cli import output
+from opwatch.cli.options import Base, Budget, Candidate, Config, Keep, OneBuild, with_selection, workspace_with
+from opwatch.errors import InputError, OpwatchError
+from opwatch.measure import host
+from opwatch.measure.explain import explain as explain_case
+from opwatch.pipeline import publish
+from opwatch.pipeline.adhoc import measure_adhoc, plan_adhoc
+from opwatch.pipeline.build import make_builds
+from opwatch.pipeline.rows import case_columns
+from opwatch.pipeline.workspace import Workspace
+from opwatch.progress import say
+from opwatch.report import explanation, markdown, phrases, tables
+from opwatch.store import schema
+from opwatch.verdicts.rules import ALARMS
+from opwatch.verdicts.samples import BASELINE, CANDIDATE
+
+MAX_EXPLAINED = 40  # each takes a few seconds
+
+
+@with_selection
+def compare(
+    base: Base,
+    candidate: Candidate,
+    selection: Selection,
+    form: Annotated[Literal["table", "json", "md"], typer.Option("--format", case_sensitive=False)] = "table",
+    threshold: Annotated[
+        float | None, typer.Option(help="The smallest change that counts. Default: 0.05, for 5%.")
+    ] = None,
+    budget: Budget = None,
+    store: Keep = True,
+    config: Config = None,
+) -> None:
+    """Judge one build against another. Exits 1 if a case regressed or broke, and 3 if too much is inconclusive."""
+    workspace = workspace_with(config, threshold, budget)
+    outcome = _measure(workspace, {BASELINE: base, CANDIDATE: candidate}, selection, store)
+    run, shown = outcome.run, phrases.worth_showing(outcome.comparisons)
+    closing = list(filter(None, [f"{phrases.tally(shown).capitalize()}.", phrases.sensitivity(outcome.comparisons)]))
+    if form == "json":
+        output.show_json(_public("comparisons", outcome.comparisons))
+    elif form == "md":
+        builds = f"{markdown.code(run[CANDIDATE])} against {markdown.code(run[BASELINE])}, on {markdown.code(run['hardware_class'])}."
+        print("\n\n".join([builds, " ".join(closing + run["warnings"]), tables.verdicts(shown).markdown()]))
+    else:
+        output.show(tables.verdicts(shown))
+        output.line()
+        output.line(" ".join(closing))
+    _warn(run)
+    if any(row["verdict"] in ALARMS for row in shown):
+        raise typer.Exit(1)
+    if run["missing"] or (run["inconclusive_share"] or 0) > workspace.settings.verdicts.max_inconclusive:
+        raise typer.Exit(OpwatchError.exit_status)
+
+
+@with_selection
+def bench(
+    build: OneBuild,
+    selection: Selection,
+    form: Annotated[Literal["table", "json", "md"], typer.Option("--format", case_sensitive=False)] = "table",
+    budget: Budget = None,
+    store: Keep = True,
+    config: Config = None,
+) -> None:
+    """Time one build. Numbers from two such runs are not comparable: use compare for that."""
+    outcome = _measure(workspace_with(config, budget=budget), {CANDIDATE: build}, selection, store)
+    if form == "json":
+        output.show_json(_public("measurements", outcome.measurements))
+    elif form == "md":
+        print(tables.measurements(outcome.measurements).markdown())
+    else:
+        output.show(tables.measurements(outcome.measurements))
+    _warn(outcome.run)
+    if outcome.run["missing"] or outcome.run["out_of_time"]:
+        raise typer.Exit(OpwatchError.exit_status)
+
+
+@with_selection
+def explain(
+    base: Base,
+    candidate: Candidate,
+    selection: Selection,
+    form: Annotated[Literal["table", "json", "md"], typer.Option("--format", case_sensitive=False)] = "table",
+    config: Config = None,
+) -> None:
+    """Show why a case is slower: the builds' differences, MKL-DNN primitives, page faults and a profile."""
+    if not (selection.ops or selection.categories or selection.cases or selection.findings or selection.suite):
+        raise InputError("There is nothing to explain yet. Choose cases with --op, --category, --cases or --finding.")
+    plan = plan_adhoc(Workspace(config), {BASELINE: base, CANDIDATE: candidate}, selection)
+    subjects = [(case, phase) for case in plan.cases for phase in case.phases]
+    if len(subjects) > MAX_EXPLAINED:
+        raise InputError(
+            f"That selects {len(subjects)} timings, and explain takes at most {MAX_EXPLAINED}. Narrow it with --op."
+        )
+    builds = make_builds(plan)
+    with host.exclusive():
+        say(f"explaining {phrases.plural(len(subjects), 'timing')}")
+        found = [
+            ({**case_columns(case), "phase": phase}, explain_case(builds, case, phase, plan.measure))
+            for case, phase in subjects
+        ]
+    if form == "json":
+        output.show_json({**_public("comparisons", [row])[0], **each.model_dump()} for row, each in found)
+        return
+    quote, mark = (markdown.code, "### ") if form == "md" else (str, "")
+    sections = [("The builds", explanation.about_builds(found[0][1], quote))]
+    sections += [
+        (quote(f"{row['op']} {phrases.inputs(row)}, {row['phase']}"), explanation.about_case(each, quote))
+        for row, each in found
+    ]
+    for title, sentences in sections:
+        for text in (mark + title, *(f"- {sentence}" for sentence in sentences), ""):
+            output.line(text)
+
+
+def _measure(workspace: Workspace, sides: dict[str, str], selection: Selection, store: bool) -> publish.Outcome:
+    if store:
+        workspace.store.prove_writable()
+    plan = plan_adhoc(workspace, sides, selection)
+    outcome = measure_adhoc(workspace, plan)
+    if store:
+        try:
+            publish.write(workspace, plan, outcome)
+        except OpwatchError as error:  # the answer is still worth having
+            outcome.run["missing"].append(f"the results were not stored: {error}")
+    return outcome
+
+
+def _warn(run: schema.Row) -> None:
+    for text in [f"Incomplete: {part}" for part in run["missing"]] + [
+        f"Warning: {warning}" for warning in run["warnings"]
+    ]:
+        say(text)
+
+
+def _public(table: str, rows: Iterable[schema.Row]) -> list[schema.Row]:
+    """The table's own columns, with the inputs as an object."""
+    names = [name for name in schema.arrow_schema(table).names if name != "definition"]
+    return [{**{name: row[name] for name in names if name in row}, "inputs": json.loads(row["inputs"])} for row in rows]

@@ -1,0 +1,76 @@
+"""Options that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from opwatch import documents
+from opwatch.catalog import files
+from opwatch.catalog.selection import Selection
+from opwatch.pipeline.workspace import Workspace
+from opwatch.settings import Settings
+
+_BUILD = "a requirement such as mxnet-mkl==1.6.0, a wheel's path or URL, or the path of a Python that has MXNet"
+Base = Annotated[str, Argument(help=f"The build to compare against: {_BUILD}.", show_default=False)]
+Candidate = Annotated[str, Argument(help="The build under test, in the same forms.", show_default=False)]
+OneBuild = Annotated[str, Argument(help=f"The build: {_BUILD}.", show_default=False)]
+Config = Annotated[Path | None, Option(help="The settings file. Default: ./opwatch.toml, else the packaged one.")]
+Budget = Annotated[
+    float | None, Option(metavar="SECONDS", help="Stop measuring after this long. Default: the settings'.")
+]
+Keep = Annotated[bool, Option("--store/--no-store", help="Keep the results in the store, under the branch adhoc.")]
+
+
+def _selecting(*flags: str, **details: Any) -> Any:
+    return Option(*flags, rich_help_panel="Selection", show_default=False, **details)
+
+
+_SELECTION: dict[str, Any] = {
+    "ops": Annotated[list[str] | None, _selecting("--op", metavar="NAME", help="An operator's cases. Repeatable.")],
+    "categories": Annotated[list[str] | None, _selecting("--category", metavar="NAME", help="A category. Repeatable.")],
+    "suite": Annotated[str | None, _selecting(metavar="quick|full", help="Default: the settings'; full with --op.")],
+    "cases": Annotated[
+        str | None, _selecting(metavar="FILE", help="Your own cases, in JSON or YAML; or the JSON itself.")
+    ],
+    "findings": Annotated[list[str] | None, _selecting("--finding", metavar="ID", help="A stored finding's case.")],
+    "forward_only": Annotated[bool | None, _selecting("--forward-only", help="Leave out the backward passes.")],
+    "threads": Annotated[int | None, _selecting(metavar="N", help="Default: the flavor's, which start with 1.")],
+    "dtype": Annotated[str | None, _selecting(metavar="TYPE", help="Default: the flavor's, float32.")],
+    "ctx": Annotated[str | None, _selecting(metavar="cpu|gpu(N)", help="Default: cpu.")],
+}
+
+
+def with_selection(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the selection's flags in place of its `selection` parameter."""
+
+    @functools.wraps(command)
+    def parse(**arguments: Any) -> None:
+        given = {name: value for name in _SELECTION if (value := arguments.pop(name)) is not None}
+        if "cases" in given and not files.is_inline(given["cases"]):
+            given["cases"] = str(Path(given["cases"]).absolute())
+        command(selection=documents.validate(Selection, given, "The options"), **arguments)
+
+    signature = inspect.signature(command)
+    own = [parameter for name, parameter in signature.parameters.items() if name != "selection"]
+    flags = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in _SELECTION.items()
+    ]
+    parse.__signature__ = signature.replace(parameters=own + flags)  # type: ignore[attr-defined]
+    parse.__annotations__ = {parameter.name: parameter.annotation for parameter in own + flags}
+    return parse
+
+
+def workspace_with(config: Path | None, threshold: float | None = None, budget: float | None = None) -> Workspace:
+    workspace = Workspace(config)
+    settings = workspace.settings.model_dump()
+    if threshold is not None:
+        settings["verdicts"]["threshold"] = threshold
+    if budget is not None:
+        settings["measure"]["budget_seconds"] = budget
+    workspace.settings = documents.validate(Settings, settings, "The options")
+    return workspace

@@ -1,0 +1,111 @@
+"""The commands that run the DAG: nightly and up."""
+
+import contextlib
+import secrets
+from typing import Annotated
+
+import typer
+
+from opwatch.catalog import shipped
+from opwatch.catalog.selection import Selection
+from opwatch.cli import output
+from opwatch.cli.options import Config, with_selection
+from opwatch.embedded import once, server
+from opwatch.errors import InputError, OpwatchError
+from opwatch.identity import short_hash
+from opwatch.pipeline import report
+from opwatch.pipeline.build import make_builds
+from opwatch.pipeline.notes import NIGHTLY, NightPlan
+from opwatch.pipeline.plan import NightRequest, draft_runs
+from opwatch.pipeline.workspace import Workspace
+from opwatch.progress import say
+from opwatch.report import tables
+from opwatch.report.summary import NightSummary
+
+MAX_ALARMS_SHOWN = 30
+
+
+@with_selection
+def nightly(
+    selection: Selection,
+    date: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The night. Default: today in UTC.")] = None,
+    branch: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Repeatable. Default: all in the settings.")
+    ] = None,
+    flavor: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Repeatable. Default: all in the settings.")
+    ] = None,
+    again: Annotated[bool, typer.Option("--again", help="Measure even if this night is already complete.")] = False,
+    config: Config = None,
+) -> None:
+    """Run the nightly DAG once, on an embedded Airflow. Exits 0 even if it files an issue, and 3 if a part is missing."""
+    workspace = Workspace(config)
+    request = NightRequest(
+        **selection.model_dump(), date=date, branches=branch or [], flavors=flavor or [], again=again
+    )
+    token = secrets.token_hex(6)
+    _check_before_starting(workspace, request)
+    succeeded, log = once.run_dag(workspace, token, request)
+    night = workspace.staging(short_hash(token)).load("night", NightPlan)
+    if night is None:
+        raise OpwatchError(f"The DAG stopped before it had planned the night. See {log}.")
+    summary = report.summarise(workspace, night)
+    if not succeeded and not summary.missing:
+        summary.other_missing.append(f"the DAG run failed; see {log}")
+    _show(summary)
+    if (path := report.report_path(workspace, night)).exists():
+        output.line(f"Report: {path}")
+    if summary.missing:
+        raise typer.Exit(OpwatchError.exit_status)
+
+
+def _check_before_starting(workspace: Workspace, request: NightRequest) -> None:
+    plans = draft_runs(workspace, "draft", request, NIGHTLY)
+    workspace.store.prove_writable()
+    _check_tracker(workspace)
+    # One bad build must not cost the other flavors their night; it is bad input only if nothing else can run.
+    if all(plan.problem_is_input for plan in plans) and not all(plan.optional for plan in plans):
+        raise InputError(plans[0].problem)
+    known = shipped.operators()
+    for plan in plans:
+        if plan.problem:
+            say(f"{plan.label} cannot be built: {plan.problem}")
+        elif any(case.op not in known or case.ctx != "cpu" for case in plan.cases):
+            make_builds(plan)  # only the builds can tell whether such a case is a slip
+
+
+def _check_tracker(workspace: Workspace) -> None:
+    try:
+        workspace.tracker().check()
+    except InputError:
+        raise
+    except OpwatchError as error:  # an outage: findings keep until it ends
+        say(f"Warning: {error}")
+
+
+def _show(summary: NightSummary) -> None:
+    for run in summary.runs:
+        output.line()
+        output.line(f"{run.branch} {run.flavor}, {run.headline()}")
+        if alarms := run.alarms:
+            output.show(tables.verdicts(alarms[:MAX_ALARMS_SHOWN]))
+            if len(alarms) > MAX_ALARMS_SHOWN:
+                output.line(f"... and {len(alarms) - MAX_ALARMS_SHOWN} milder ones, in the report.")
+        for remark in run.remarks():
+            output.line(remark)
+    output.line()
+    for text in (summary.headline(), *summary.closing_lines()):
+        output.line(text)
+
+
+def up(
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The web UI's port, on loopback.")] = 8080,
+    config: Config = None,
+) -> None:
+    """Run Airflow's scheduler and web UI on this host, until Ctrl-C."""
+    workspace = Workspace(config)
+    workspace.store.prove_writable()
+    _check_tracker(workspace)
+    with contextlib.suppress(KeyboardInterrupt):
+        server.serve(workspace, port)
+    say("Stopped.")

@@ -1,0 +1,1 @@
+"""An Airflow that opwatch sets up itself, and starts only as subprocesses."""

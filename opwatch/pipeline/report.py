@@ -1,0 +1,54 @@
+"""report: sum up a night from the store."""
+
+from pathlib import Path
+
+from opwatch.pipeline.attempts import why_missing
+from opwatch.pipeline.issues import last_attempt
+from opwatch.pipeline.notes import ISSUE_PAIRING, NightPlan, RunRef
+from opwatch.pipeline.workspace import Workspace
+from opwatch.report.summary import NightSummary, RunSummary
+
+
+def summarise(workspace: Workspace, night: NightPlan) -> NightSummary:
+    issues = last_attempt(workspace, night.night)
+    return NightSummary(
+        date=night.date,
+        runs=[_summarise_run(workspace, run) for run in night.runs],
+        issues=issues.news if issues else [],
+        other_missing=[] if issues and issues.finished else [why_missing(workspace.staging(night.night), "issues")],
+        store=workspace.store.backend.address(),
+    )
+
+
+def _summarise_run(workspace: Workspace, ref: RunRef) -> RunSummary:
+    store = workspace.store
+    run = next(iter(store.read_run(ref.address, "runs")), None)
+    if run is None:
+        return RunSummary(
+            ref.branch,
+            ref.flavor,
+            ref.optional,
+            False,
+            "not published",
+            [why_missing(workspace.staging(ref.run), "publish")],
+            [],
+            [],
+        )
+    comparisons = [
+        row for row in store.read_run(ref.address, "comparisons") if not row["pairing"].startswith(ISSUE_PAIRING)
+    ]
+    builds = f"{run['baseline']} to {run['candidate']}" if run["candidate"] else "no builds"
+    return RunSummary(
+        ref.branch, ref.flavor, ref.optional, ref.reused, builds, run["missing"], run["warnings"], list(comparisons)
+    )
+
+
+def report_path(workspace: Workspace, night: NightPlan) -> Path:
+    return workspace.home / "report" / f"{night.date}-{night.night}.md"
+
+
+def write_report(workspace: Workspace, night: NightPlan) -> Path:
+    path = report_path(workspace, night)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(summarise(workspace, night).markdown(), encoding="utf-8")
+    return path

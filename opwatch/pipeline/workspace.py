@@ -1,0 +1,44 @@
+"""The settings in force, and the store and tracker that they name."""
+
+import copy
+from functools import cached_property
+from pathlib import Path
+
+from opwatch import locations, settings
+from opwatch.store.backend import Backend, Folder
+from opwatch.store.staging import Staging
+from opwatch.store.tables import Store
+from opwatch.tracker.local import LocalTracker
+from opwatch.tracker.rest import RestTracker
+from opwatch.tracker.tracker import Tracker
+
+
+class Workspace:
+    def __init__(self, config: Path | None = None) -> None:
+        self.config = settings.find(config)
+        self.settings = settings.load(self.config)
+        self.home = locations.home()
+        self._scratch: Backend | None = None
+
+    @cached_property
+    def store(self) -> Store:
+        url = self.settings.store.url
+        if url.lower().startswith("s3://"):
+            from opwatch.store.s3 import Bucket  # boto3 is slow to import
+
+            return Store(Bucket(url, self.settings.store.endpoint))
+        return Store(Folder(self.config.parent / Path(url).expanduser() if url else self.home / "store"))
+
+    def staging(self, run_or_night: str) -> Staging:
+        return Staging(self._scratch or self.store.backend, run_or_night)
+
+    def staging_in(self, scratch: Backend) -> "Workspace":
+        """For a run in one process, whose stages need not meet in the store."""
+        local = copy.copy(self)
+        local._scratch = scratch
+        return local
+
+    def tracker(self) -> Tracker:
+        if self.settings.tracker.kind == "local":
+            return LocalTracker(self.home / "issues")
+        return RestTracker(self.settings.tracker)

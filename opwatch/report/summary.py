@@ -1,0 +1,73 @@
+"""A night in a page: what regressed, what is missing, and where the issues and the Parquet are."""
+
+import datetime
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from opwatch.report import markdown, phrases, tables
+from opwatch.report.phrases import Row
+from opwatch.verdicts.rules import ALARMS
+
+
+class IssueNews(BaseModel):
+    branch: str
+    action: str
+    url: str | None = None
+
+
+@dataclass
+class RunSummary:
+    branch: str
+    flavor: str
+    optional: bool
+    reused: bool
+    builds: str
+    missing: list[str]
+    warnings: list[str]
+    comparisons: list[Row]
+
+    @property
+    def alarms(self) -> list[Row]:
+        return [row for row in phrases.worth_showing(self.comparisons) if row["verdict"] in ALARMS]
+
+    def remarks(self) -> list[str]:
+        lines = ["Already complete, so not measured again (--again would)."] * self.reused
+        lines += [f"{'Skipped (optional)' if self.optional else 'Missing'}: {part}" for part in self.missing]
+        lines += [f"Warning: {warning}" for warning in self.warnings]
+        return lines + list(filter(None, [phrases.sensitivity(self.comparisons)]))
+
+    def headline(self) -> str:
+        return f"{self.builds}: {phrases.tally(phrases.worth_showing(self.comparisons))}"
+
+
+@dataclass
+class NightSummary:
+    date: datetime.date
+    runs: list[RunSummary]
+    issues: list[IssueNews]
+    other_missing: list[str]
+    store: str
+
+    @property
+    def missing(self) -> list[str]:
+        required = [
+            f"{run.branch} {run.flavor}: {part}" for run in self.runs if not run.optional for part in run.missing
+        ]
+        return required + self.other_missing
+
+    def closing_lines(self) -> list[str]:
+        lines = [f"Issue for {news.branch}: {news.action}{', ' + news.url if news.url else ''}" for news in self.issues]
+        lines = lines or ["No issue was filed."]
+        return [*lines, *(f"Missing: {part}" for part in self.other_missing), f"Parquet: {self.store}"]
+
+    def headline(self) -> str:
+        return f"The night of {self.date} {'failed: parts are missing' if self.missing else 'is complete'}."
+
+    def markdown(self) -> str:
+        parts = [f"# {self.headline()}"]
+        for run in self.runs:
+            parts += [f"## {markdown.code(run.branch)}, {run.flavor}", markdown.code(run.headline())]
+            parts += [tables.verdicts(run.alarms).markdown()] if run.alarms else []
+            parts += [markdown.block("\n".join(run.remarks()))] if run.remarks() else []
+        return "\n\n".join([*parts, "## Issues and data", markdown.block("\n".join(self.closing_lines()))]) + "\n"

@@ -1,0 +1,1 @@
+"""Issue trackers, and the text of an issue."""

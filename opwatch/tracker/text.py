@@ -1,0 +1,94 @@
+"""The title and body of the issue for a group of findings."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+
+from opwatch.catalog import files
+from opwatch.catalog.case import Case
+from opwatch.measure.explain import Explanation
+from opwatch.report import explanation, phrases
+from opwatch.report.markdown import block, code, table
+from opwatch.report.phrases import Row
+from opwatch.verdicts.findings import Finding, is_alarm, severity
+from opwatch.verdicts.rules import BROKE
+
+MAX_TITLE = 200
+MAX_ROWS = 50
+MAX_BODY = 60_000  # GitHub takes 65,536; the rest is for what people add
+MAX_REPRODUCED = 5
+
+
+def _ranked(findings: Sequence[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: (not finding.is_open, severity(finding.reported), finding.id))
+
+
+def title(findings: Sequence[Finding]) -> str:
+    worst, *others = (finding.reported for finding in _ranked(findings))
+    ops = list(dict.fromkeys(row["op"] for row in others if row["op"] != worst["op"]))
+    also = f"; also {', '.join(ops[:4])}" + (f" and {len(ops) - 4} more" if len(ops) > 4 else "") if ops else ""
+    return " ".join(f"[{worst['branch_name'][:60]}] {worst['op']} {phrases.change(worst)}{also}".split())[:MAX_TITLE]
+
+
+def body(findings: Sequence[Finding], latest: Mapping[str, Row], threshold: float) -> str:
+    """`latest` has tonight's comparison for each finding that was measured."""
+    ranked = _ranked(findings)
+    parts = [
+        f"opwatch confirmed {phrases.plural(len(ranked), 'finding')} on the branch {code(ranked[0].opened['branch_name'])}, "
+        "each measured twice in separate processes. A ratio is the candidate over the baseline.",
+        _findings_table(ranked[:MAX_ROWS], latest),
+    ]
+    if len(ranked) > MAX_ROWS:
+        sql = f"SELECT finding, op, inputs, phase, metric, ratio FROM findings WHERE event = 'found' AND issue_key = '{ranked[0].issue_key}'"
+        parts += [f"The other {len(ranked) - MAX_ROWS} are milder. To list all:", block(f'opwatch query "{sql}"', "sh")]
+    pairings: dict[tuple[str, ...], list[Row]] = {}
+    for row in (finding.opened for finding in ranked):
+        pairings.setdefault((row["flavor"], row["baseline_id"], row["candidate_id"]), []).append(row)
+    for rows in pairings.values():
+        section = _pairing_section(rows, threshold)
+        if sum(len(part) + 2 for part in [*parts, *section]) <= MAX_BODY:
+            parts += section
+    return "\n\n".join(parts)
+
+
+def _findings_table(findings: Sequence[Finding], latest: Mapping[str, Row]) -> str:
+    rows = []
+    for finding in findings:
+        now = finding.recovered or latest.get(finding.id) or finding.reported
+        if not finding.is_open:
+            state = f"recovered on {now['date']}"
+        elif now["verdict"] == BROKE:
+            state = f"broke: {code(now['reason'][:300])}"
+        else:
+            state = now["verdict"] if is_alarm(now) else f"open; {now['verdict']} on {now['date']}"
+        cells = [code(now["op"]), code(phrases.inputs(finding.opened)), now["phase"], now["metric"], phrases.ratio(now)]
+        rows.append([*cells, state, finding.opened["flavor"], code(finding.id)])
+    return table(["Operator", "Inputs", "Phase", "Metric", "Ratio (95% interval)", "State", "Flavor", "Finding"], rows)
+
+
+def _pairing_section(rows: list[Row], threshold: float) -> list[str]:
+    first = rows[0]
+    facts = [
+        f"{side.capitalize()}: {code(first[side])}, build {code(first[f'{side}_id'])}"
+        + (f", commit {code(first[f'{side}_commit'][:12])}" if first[f"{side}_commit"] else "")
+        for side in ("baseline", "candidate")
+    ]
+    facts.append(f"Host: {code(first['host'])}, {code(first['hardware_class'])}")
+    parts = [f"## {first['flavor']}, found on {first['date']}", _bullets(facts)]
+    parts += ["To reproduce the worst of them:", block(reproduce(rows, threshold), "sh")]
+    explained = [(row, Explanation.model_validate_json(row["explanation"])) for row in rows if row["explanation"]]
+    if explained:
+        parts += ["### What differs between the builds", _bullets(explanation.about_builds(explained[0][1], code))]
+    for row, found in explained:
+        parts += [f"### {code(row['op'])}, {row['phase']}", _bullets(explanation.about_case(found, code))]
+    return parts
+
+
+def reproduce(rows: Sequence[Row], threshold: float) -> str:
+    """It carries its cases, so it needs neither the team's store nor the same catalog."""
+    cases = {row["case_id"]: Case.model_validate_json(row["definition"]) for row in rows}
+    words = ["opwatch", "compare", rows[0]["baseline"], rows[0]["candidate"], "--threshold", f"{threshold:g}"]
+    return shlex.join([*words, "--cases", files.inline(list(cases.values())[:MAX_REPRODUCED])])
+
+
+def _bullets(lines: Sequence[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines)

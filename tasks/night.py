@@ -1,0 +1,81 @@
+"""The tasks that a night has once. XCom carries only ids; everything else goes through the store."""
+
+from airflow.sdk import TriggerRule, get_current_context, task
+from airflow.sdk.exceptions import AirflowFailException
+
+from tasks.policy import QUICK, explained
+
+
+@task(**QUICK)
+def plan() -> str:
+    from opwatch import documents
+    from opwatch.identity import short_hash
+    from opwatch.pipeline.notes import BACKFILL, NIGHTLY
+    from opwatch.pipeline.plan import NightRequest, plan_night
+    from opwatch.pipeline.workspace import Workspace
+
+    context = get_current_context()
+    run = context["dag_run"]
+    params = {name: value for name, value in context["params"].items() if value is not None}
+    # Retries share a night; a cleared plan task starts a new one.
+    night = short_hash(params.pop("night", None) or [run.run_id, str(run.run_after), run.clear_number])
+    params.setdefault(
+        "date", (run.logical_date or run.run_after).date().isoformat()
+    )  # a manual run has no logical date
+    with explained():
+        request = documents.validate(NightRequest, params, "The run's parameters")
+        return plan_night(Workspace(), night, request, BACKFILL if run.run_type == "backfill" else NIGHTLY).night
+
+
+@task(**QUICK)
+def runs_to_measure(night: str) -> list[str]:
+    from opwatch.pipeline.plan import load_night
+    from opwatch.pipeline.workspace import Workspace
+
+    with explained():
+        return [run.run for run in load_night(Workspace(), night).runs if not run.reused]
+
+
+@task(**QUICK, trigger_rule=TriggerRule.ALL_DONE)
+def issues(night: str | None) -> None:
+    from opwatch.pipeline.attempts import recorded
+    from opwatch.pipeline.issues import sync_issues
+    from opwatch.pipeline.plan import load_night
+    from opwatch.pipeline.workspace import Workspace
+
+    with explained():
+        workspace = Workspace()
+        planned = load_night(workspace, _planned(night))
+        with recorded(workspace.staging(planned.night), "issues"):
+            sync_issues(workspace, planned)
+
+
+@task(**QUICK, trigger_rule=TriggerRule.ALL_DONE)
+def report(night: str | None) -> str:
+    from opwatch.pipeline import report
+    from opwatch.pipeline.plan import load_night
+    from opwatch.pipeline.workspace import Workspace
+
+    with explained():
+        workspace = Workspace()
+        return str(report.write_report(workspace, load_night(workspace, _planned(night))))
+
+
+@task(**QUICK, trigger_rule=TriggerRule.ALL_DONE)
+def status(night: str | None, report_path: str | None) -> None:
+    """The only leaf, so the run takes its state from this task."""
+    from opwatch.pipeline.plan import load_night
+    from opwatch.pipeline.report import summarise
+    from opwatch.pipeline.workspace import Workspace
+
+    with explained():
+        workspace = Workspace()
+        missing = summarise(workspace, load_night(workspace, _planned(night))).missing
+    if missing := missing + ["report: see that task's log"] * (not report_path):
+        raise AirflowFailException(f"The night is incomplete. Missing: {'; '.join(missing)}")
+
+
+def _planned(night: str | None) -> str:
+    if night is None:
+        raise AirflowFailException("The night was never planned. See the log of the plan task.")
+    return night

@@ -1,0 +1,35 @@
+"""What all tasks share. The pipeline is imported only inside tasks, to keep parsing fast."""
+
+import contextlib
+import datetime
+from collections.abc import Iterator
+from typing import Any
+
+from airflow.sdk.exceptions import AirflowException, AirflowFailException
+
+from opwatch import settings
+from opwatch.errors import InputError, OpwatchError
+
+SETTINGS = settings.load(settings.find())
+QUICK: dict[str, Any] = {
+    "retries": SETTINGS.retries,
+    "retry_delay": datetime.timedelta(seconds=10),
+    "execution_timeout": datetime.timedelta(minutes=30),
+}
+# A measuring task may first wait for the host's lock, behind every other run of the night.
+_RUNS = sum(len(branch.flavors) for branch in SETTINGS.branches.values())
+MEASURING: dict[str, Any] = {
+    **QUICK,
+    "execution_timeout": datetime.timedelta(minutes=30, seconds=SETTINGS.measure.budget_seconds * _RUNS),
+}
+
+
+@contextlib.contextmanager
+def explained() -> Iterator[None]:
+    """Fail with our own message, and without a retry if none can help."""
+    try:
+        yield
+    except InputError as error:
+        raise AirflowFailException(str(error)) from None
+    except OpwatchError as error:
+        raise AirflowException(str(error)) from None
