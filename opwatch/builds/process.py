@@ -111,5 +111,7 @@ def _environment(isolated: bool) -> dict[str, str]:
         for name, value in os.environ.items()
         if (not isolated if name in _SELECTING else name in _INHERITED or name.startswith(_INHERITED_PREFIXES))
     }
+    if isolated:
+        inherited["SETUPTOOLS_USE_DISTUTILS"] = "stdlib"  # MXNet imports distutils, and setuptools' copy loads slowly
     # Bytecode goes to the cache, so a user's interpreter is never written to.
     return {**inherited, "PYTHONPYCACHEPREFIX": str(locations.cache() / "bytecode"), "PYTHONWARNINGS": "ignore"}

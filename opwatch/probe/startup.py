@@ -7,14 +7,18 @@ bytecode for files only, so this caches theirs, keyed by the text itself: MXNet 
 from __future__ import annotations
 
 import builtins
+import ctypes
 import gc
 import hashlib
 import importlib.util
 import marshal
 import os
 import sys
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any
+
+# A wrapper's text holds its operator's address, which differs in each process. The cached code holds this instead.
+ANY_HANDLE = 987_654_321_987_654_321
 
 
 def import_mxnet() -> None:
@@ -22,6 +26,7 @@ def import_mxnet() -> None:
     key = hashlib.sha256(repr((spec and spec.origin, sys.version)).encode()).hexdigest()[:16]
     path = os.path.join(os.environ["PYTHONPYCACHEPREFIX"], f"wrappers-{key}.marshal")
     gc.disable()  # and it stays off: a collection would land inside somebody's timing
+    _defer("requests")  # MXNet uses it only to download models
     cached = _load(path)
     used: dict[str, CodeType] = {}
     plain_exec = builtins.exec
@@ -30,9 +35,11 @@ def import_mxnet() -> None:
         if names is None:
             caller = sys._getframe(1)
             names, local_names = caller.f_globals, caller.f_locals if local_names is None else local_names
-            if isinstance(source, str) and names.get("__name__", "").startswith("mxnet."):
-                used[source] = cached.get(source) or compile(source, "<string>", "exec", dont_inherit=True)
-                source = used[source]
+            handle = caller.f_locals.get("handle") if names.get("__name__", "").startswith("mxnet.") else None
+            if isinstance(source, str) and isinstance(handle, ctypes.c_void_p) and hasattr(CodeType, "replace"):
+                text = source.replace(str(handle.value), str(ANY_HANDLE))
+                used[text] = cached.get(text) or compile(text, "<string>", "exec", dont_inherit=True)
+                source = _with_handle(used[text], handle.value)
         plain_exec(source, names, local_names, **options)
 
     builtins.exec = caching_exec  # type: ignore[assignment]
@@ -42,6 +49,27 @@ def import_mxnet() -> None:
         builtins.exec = plain_exec
     if used.keys() != cached.keys():
         _save(path, used)
+
+
+def _defer(name: str) -> None:
+    """Let `import name` succeed at once, and load the module when something in it is first used."""
+
+    def load(attribute: str) -> Any:
+        if attribute.startswith("__"):
+            raise AttributeError(attribute)
+        if sys.modules.get(name) is stand_in:
+            del sys.modules[name]
+        return getattr(importlib.import_module(name), attribute)
+
+    stand_in = ModuleType(name)
+    stand_in.__dict__["__getattr__"] = load
+    sys.modules.setdefault(name, stand_in)
+
+
+def _with_handle(constant: Any, handle: int | None) -> Any:
+    if isinstance(constant, CodeType):
+        return constant.replace(co_consts=tuple(_with_handle(inner, handle) for inner in constant.co_consts))
+    return handle if constant == ANY_HANDLE else constant
 
 
 def _load(path: str) -> dict[str, CodeType]:

@@ -5,8 +5,6 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from scipy.special import stdtrit
-
 # Two installs of one wheel differ by a little that no number of pairs averages out, such as where
 # their pages sit in the caches. It also keeps a few pairs that agree by luck from looking certain.
 RESIDUAL_ERROR = 0.002
@@ -14,6 +12,8 @@ RESIDUAL_ERROR = 0.002
 
 @functools.cache
 def critical_value(tail: float, freedom: int) -> float:
+    from scipy.special import stdtrit  # slow to import, and most commands and tasks never get here
+
     return -float(stdtrit(freedom, tail))
 
 
