@@ -56,8 +56,14 @@ class ProbeProcess:
         self._poll.register(reply_read, select.POLLIN)
 
     def ask(self, method: str, timeout: float, **arguments: Any) -> Any:
+        self.send(method, **arguments)
+        return self.receive(timeout)
+
+    def send(self, method: str, **arguments: Any) -> None:
         with contextlib.suppress(BrokenPipeError):  # the missing reply says how it died
             self._requests.write(json.dumps([method, arguments]).encode() + b"\n")
+
+    def receive(self, timeout: float) -> Any:
         if not self._poll.poll(timeout * 1000):
             self._signal(signal.SIGKILL)
             raise ProbeError("timeout", f"no answer within {timeout:g} s")

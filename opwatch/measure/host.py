@@ -46,6 +46,15 @@ def idlest_cores(count: int) -> list[int]:
     ]
 
 
+def spare_core(busy: int) -> int | None:
+    """Another core near the same memory: pages first touched from a far one would be slow from ours."""
+
+    def node(core: int) -> list[str]:
+        return [path.name for path in Path(f"/sys/devices/system/cpu/cpu{core}").glob("node*")]
+
+    return next((core for core in sorted(os.sched_getaffinity(0)) if core != busy and node(core) == node(busy)), None)
+
+
 @contextlib.contextmanager
 def pinned(cores: list[int]) -> Iterator[None]:
     """Keep the driver on the measuring cores, so that they never fall asleep between two samples."""

@@ -13,7 +13,7 @@ from opwatch.builds.build import Build
 from opwatch.catalog.case import Case
 from opwatch.measure import host
 from opwatch.measure.answers import Answers
-from opwatch.measure.pair import Effort, Turn
+from opwatch.measure.pair import Effort, Pair, Turn
 from opwatch.measure.workers import Worker
 from opwatch.settings import MeasureSettings
 from opwatch.verdicts.samples import BACKWARD, FORWARD, OUTPUT, Evidence, Sample, Subject
@@ -21,7 +21,7 @@ from opwatch.verdicts.stages import Confirm, Stage
 
 # Cases that share a pair. Enough to make start-up small; few enough that a short budget finishes some of them.
 CASES_PER_PAIR = 150
-SCREEN_EFFORT = Effort(precision=0.01, seconds=0.025)
+SCREEN_EFFORT = Effort(precision=0.01, seconds=0.018)
 DOUBT_PRECISION, DOUBT_SECONDS = 0.003, 0.08
 
 
@@ -39,17 +39,18 @@ def measure(
     for case in cases:
         by_threads[case.threads].append(case)
     with tempfile.TemporaryDirectory(prefix="opwatch-") as folder:
-        sampler = _Sampler(builds, stage, settings, deadline, Answers(Path(folder), isinstance(stage, Confirm)))
+        sampler = _Sampler(builds, stage, settings, deadline, folder)
         finished = all(sampler.finish(group, threads) for threads, group in sorted(by_threads.items()))
     return Measured(sampler.samples, out_of_time=not finished)
 
 
 class _Sampler:
     def __init__(
-        self, builds: Mapping[str, Build], stage: Stage, settings: MeasureSettings, deadline: float, answers: Answers
+        self, builds: Mapping[str, Build], stage: Stage, settings: MeasureSettings, deadline: float, folder: str
     ) -> None:
         self._builds, self._stage, self._settings = builds, stage, settings
-        self._deadline, self._answers = deadline, answers
+        self._deadline, self._folder = deadline, folder
+        self._answers = Answers(Path(folder), remember=isinstance(stage, Confirm))
         self._evidence: dict[Subject, Evidence] = defaultdict(Evidence)
         self._leaders: dict[Subject, int] = defaultdict(lambda: random.randrange(2))
         self._pairs = 0
@@ -86,24 +87,25 @@ class _Sampler:
                 for side in random.sample(list(self._builds), len(self._builds))
             }
             for worker in workers.values():
-                worker.settle(cores)
+                worker.settle(cores, self._folder)
+            pair = Pair(self._pairs, workers, host.spare_core(cores[0]) if threads == 1 else None)
             # A pair started for a few doubtful cases may as well sample for as long as it took to start.
             seconds = max(DOUBT_SECONDS, (time.monotonic() - start) / 2 / len(queue))
             doubt = Effort(DOUBT_PRECISION, seconds, min_blocks=2)
             stack.enter_context(host.pinned(cores))
             while queue and time.monotonic() <= self._deadline:
                 case = queue.pop()
-                if not all(self._take_turn(workers, case, phase, doubt) for phase in case.phases):
+                if not all(self._take_turn(pair, case, phase, doubt) for phase in case.phases):
                     return
 
-    def _take_turn(self, workers: dict[str, Worker], case: Case, phase: str, doubt: Effort) -> bool:
+    def _take_turn(self, pair: Pair, case: Case, phase: str, doubt: Effort) -> bool:
         """Whether the pair can go on."""
         if not (metrics := self._wants(case, phase)):
             return True
         subject = Subject(case.id, phase)
         evidence = self._evidence[subject]
-        order = sorted(workers, reverse=(self._leaders[subject] + evidence.pairs) % 2 == 1)
-        turn = Turn(workers, order, self._pairs, case, phase)
+        order = sorted(pair.workers, reverse=(self._leaders[subject] + evidence.pairs) % 2 == 1)
+        turn = Turn(pair, order, case, phase)
         turn.take(metrics, doubt if self._stage.is_doubtful(evidence) else SCREEN_EFFORT, self._answers)
         evidence.add_pair(turn.samples)
         self.samples += turn.samples

@@ -32,21 +32,26 @@ class Worker:
         }
         self.process = ProbeProcess(build.python, build.pin.kind != "interpreter", settings.memory_mb, variables)
 
-    def settle(self, cores: list[int]) -> None:
+    def settle(self, cores: list[int], shared: str | None = None) -> None:
+        """`shared` is a folder through which processes share their inputs."""
         try:
             # A new seed in each process is what shows that an operator is random: its baseline disagrees with itself.
-            self.pid = self.process.ask("settle", START_SECONDS, cores=cores, seed=secrets.randbits(30))
+            self.pid = self.process.ask("settle", START_SECONDS, cores=cores, seed=secrets.randbits(30), shared=shared)
         except ProbeError as error:
             raise OpwatchError(
                 f"{self._build.pin.source} no longer starts ({error.reason}). Raise measure.memory_mb if it ran out "
                 f"of memory; otherwise repair or delete the environment of {self._build.python}."
             ) from error
 
-    def prepare(self, case: Case, phase: str, keep_answer: bool = False) -> Any:
-        return self.ask("prepare", case=case.model_dump(), phase=phase, keep_answer=keep_answer)
+    def prepare(self, case: Case, phase: str) -> Any:
+        return self.ask("prepare", case=case.model_dump(), phase=phase, keep_answer=False, elsewhere=None)
 
     def ask(self, method: str, **arguments: Any) -> Any:
-        return self.process.ask(method, self._settings.timeout_seconds, **arguments)
+        self.process.send(method, **arguments)
+        return self.receive()
+
+    def receive(self) -> Any:
+        return self.process.receive(self._settings.timeout_seconds)
 
     def close(self) -> None:
         self.process.close()

@@ -43,7 +43,9 @@ def benchmark(workspace: Workspace, plan: RunPlan, part: str) -> None:
     stage: Stage = Screen(plan.rules()) if BASELINE in builds else Survey(SURVEY_PROCESSES)
     with host.exclusive():
         where = (
-            "" if part == ALL_CATEGORIES else f"{plan.label}: [{len(arrived(staging.names(), plan)) + 1}/{len(plan.parts)}] {part}: "
+            ""
+            if part == ALL_CATEGORIES
+            else f"{plan.label}: [{len(arrived(staging.names(), plan)) + 1}/{len(plan.parts)}] {part}: "
         )
         say(f"{where}measuring {plural(len(cases), 'case')}")
         start = time.monotonic()

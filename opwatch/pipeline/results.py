@@ -60,8 +60,12 @@ class Results:
                 **self._shared,
                 **rows.case_columns(case),
                 **_summarise(case, phase, side, samples),
-                "phase": phase, "side": side, "build": made.pin.source, "build_id": made.id,
-                "version": made.version, "commit": made.commit,
+                "phase": phase,
+                "side": side,
+                "build": made.pin.source,
+                "build_id": made.id,
+                "version": made.version,
+                "commit": made.commit,
             }
             for case in self._cases
             for phase in case.phases
@@ -84,7 +88,9 @@ class Results:
             **self._shared,
             **rows.build_columns({**self.builds, BASELINE: pairing.baseline}),
             **vars(rules),
-            "pairing": name, "method_version": METHOD_VERSION, "finding": None,
+            "pairing": name,
+            "method_version": METHOD_VERSION,
+            "finding": None,
         }
         cases = {question.subject: question.case for question in pairing.questions}
         wanted = {subject: set(metrics) for subject, metrics in by_subject(pairing.questions).items()}

@@ -17,8 +17,8 @@ HEAD_SLOT = 1000  # head gradients are drawn apart from the inputs
 class Call:
     """One phase of a case, with its inputs in place."""
 
-    def __init__(self, case: dict[str, Any], phase: str) -> None:
-        self.case, self.phase = case, phase
+    def __init__(self, case: dict[str, Any], phase: str, shared: str | None = None) -> None:
+        self.case, self.phase, self.shared = case, phase, shared
         self.context = mx.cpu() if case["ctx"] == "cpu" else mx.gpu(int(case["ctx"][4:-1]))
         self.tensors: list[Any] = []
         self.differentiable: list[Any] = []
@@ -75,7 +75,8 @@ class Call:
         return tensor
 
     def _upload(self, rule: str, shape: tuple[int, ...], dtype: str, slot: int) -> Any:
-        return mx.nd.array(values.draw(rule, shape, dtype, slot, self.case["inputs"]), ctx=self.context, dtype=dtype)
+        contents = values.draw(rule, shape, dtype, slot, self.case["inputs"], self.shared)
+        return mx.nd.array(contents, ctx=self.context, dtype=dtype)
 
     def _record(self, forward: Callable[[], Any]) -> Callable[[], Any]:
         for tensor in self.differentiable:

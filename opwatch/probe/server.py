@@ -9,7 +9,7 @@ import json
 import os
 import re
 import time
-from typing import Any
+from typing import Any, Iterator
 
 import mxnet as mx
 import numpy as np
@@ -32,45 +32,59 @@ class Probe:
     def __init__(self) -> None:
         self.answer: list[Any] = []
         self.cores: list[int] = []
+        self.shared: str | None = None
 
     def describe(self) -> dict[str, Any]:
         return describe()
 
-    def settle(self, cores: list[int], seed: int) -> int:
-        self.cores = cores
+    def settle(self, cores: list[int], seed: int, shared: str | None) -> int:
+        self.cores, self.shared = cores, shared
         mx.random.seed(seed)
         gc.freeze()  # later collections then look only at what the cases made
-        self._pin()
+        self._pin(cores)
         return os.getpid()
 
-    def prepare(self, case: dict[str, Any], phase: str, keep_answer: bool) -> dict[str, Any]:
-        self.__dict__.pop("call", None)
-        gc.collect()
-        self.call = Call(case, phase)
-        faults, start = timing.page_faults(), time.perf_counter_ns()
-        self.answer = self.call.first_answer(keep_answer)
-        wall, faults = time.perf_counter_ns() - start, timing.page_faults() - faults
-        self._pin()  # again, since MXNet and OpenMP start threads on first use
-        digest = hashlib.sha1()
-        for array in self.answer:
-            digest.update(repr((array.shape, array.dtype.name)).encode())
-            digest.update(np.ascontiguousarray(array).data)
-        return {"call_ns": timing.warm_up(self.call.run, wall, faults), "digest": digest.hexdigest()}
+    def prepare(
+        self, case: dict[str, Any], phase: str, keep_answer: bool, elsewhere: list[int] | None
+    ) -> dict[str, Any]:
+        with self._working(elsewhere):
+            self.__dict__.pop("call", None)
+            gc.collect()
+            self.call = Call(case, phase, self.shared)
+            faults, start = timing.page_faults(), time.perf_counter_ns()
+            self.answer = self.call.first_answer(keep_answer)
+            wall, faults = time.perf_counter_ns() - start, timing.page_faults() - faults
+            digest = hashlib.sha1()
+            for array in self.answer:
+                digest.update(repr((array.shape, array.dtype.name)).encode())
+                digest.update(np.ascontiguousarray(array).data)
+            return {"call_ns": timing.warm_up(self.call.run, wall, faults), "digest": digest.hexdigest()}
 
-    def sample(self, calls: int) -> tuple[float, float, float]:
-        return timing.sample(self.call.run, calls)
+    def sample(self, calls: int, priming: int = 0) -> tuple[float, float, float]:
+        return timing.sample(self.call.run, calls, priming)
 
-    def peak_memory(self) -> int:
-        return memory.peak_bytes(self.call.run)
+    def peak_memory(self, elsewhere: list[int] | None) -> int:
+        with self._working(elsewhere):
+            return memory.peak_bytes(self.call.run)
 
     def save_answer(self, path: str) -> None:
         np.savez(path, *self.answer)
 
-    def _pin(self) -> None:
+    @contextlib.contextmanager
+    def _working(self, elsewhere: list[int] | None) -> Iterator[None]:
+        """Untimed work, on another core if the other side is using ours."""
+        if elsewhere:
+            self._pin(elsewhere)
+        try:
+            yield
+        finally:
+            self._pin(self.cores)  # in any case, since MXNet and OpenMP start threads on first use
+
+    def _pin(self, cores: list[int]) -> None:
         for thread in map(int, os.listdir("/proc/self/task")):
             with contextlib.suppress(ProcessLookupError):
-                os.sched_setaffinity(thread, self.cores)
-                if len(self.cores) == 1:
+                os.sched_setaffinity(thread, cores)
+                if len(cores) == 1:
                     # Without this, the engine's thread may or may not preempt its caller, by chance.
                     os.sched_setscheduler(thread, os.SCHED_BATCH, os.sched_param(0))
 

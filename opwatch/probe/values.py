@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import re
 import zlib
-from collections import OrderedDict
 from typing import Any
 
 import numpy as np
 
-CACHE_BYTES = 128 << 20  # cases share inputs, because drawing one can cost more than timing the call
-_cache: OrderedDict[tuple[Any, ...], Any] = OrderedDict()
+SHARED_FROM, SHARED_UP_TO = 1 << 14, 1 << 25  # elements: worth a file, and not too much for a temporary folder
 
 
 def is_discrete(rule: str) -> bool:
@@ -18,18 +18,25 @@ def is_discrete(rule: str) -> bool:
     return rule == "binary" or rule.startswith(("below:", "lengths:"))
 
 
-def draw(rule: str, shape: tuple[int, ...], dtype: str, slot: int, inputs: dict[str, Any]) -> Any:
-    """The contents of a case's `slot`th tensor: the same in every process and build."""
+def draw(rule: str, shape: tuple[int, ...], dtype: str, slot: int, inputs: dict[str, Any], shared: str | None) -> Any:
+    """The contents of a case's `slot`th tensor: the same in every process and build.
+
+    Drawing one can cost more than timing the call, so cases and processes share them through the folder `shared`.
+    """
     name, _, reference = rule.partition(":")
-    key = (name, _limit(reference, inputs) if reference else 0, shape, dtype, slot)
-    if key not in _cache:
-        # RandomState's stream is frozen across NumPy versions; Generator's is not.
-        random = np.random.RandomState(zlib.crc32(repr(key).encode()))
-        _cache[key] = _generate(name, key[1], shape, np.dtype(dtype), random).astype(dtype)
-    _cache.move_to_end(key)
-    array = _cache[key]
-    while sum(held.nbytes for held in _cache.values()) > CACHE_BYTES:
-        _cache.popitem(last=False)
+    limit = _limit(reference, inputs) if reference else 0
+    key = "-".join(map(str, (name, limit, dtype, slot, *shape)))
+    path = os.path.join(shared, key + ".npy") if shared and SHARED_FROM <= np.prod(shape) <= SHARED_UP_TO else None
+    if path and os.path.exists(path):
+        return np.load(path, mmap_mode="r")
+    # RandomState's stream is frozen across NumPy versions; Generator's is not.
+    random = np.random.RandomState(zlib.crc32(key.encode()))
+    array = np.asarray(_generate(name, limit, shape, np.dtype(dtype), random)).astype(dtype)
+    if path:
+        partial = f"{path}.{os.getpid()}.npy"
+        with contextlib.suppress(OSError):  # a full disk only costs time
+            np.save(partial, array)
+            os.replace(partial, path)
     return array
 
 

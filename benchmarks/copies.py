@@ -1,0 +1,68 @@
+"""Separately installed copies of a build, and comparisons run as a user runs them."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from opwatch.builds import installer
+
+
+class Copy:
+    def __init__(self, requirement: str, folder: Path) -> None:
+        os.environ["UV_LINK_MODE"] = "copy"  # links would share their pages with every other install
+        installer.install(requirement, folder)
+        self.python = str(folder / "bin" / "python")
+        self._package = next(folder.glob("lib/python*/site-packages/mxnet"))
+        self._original = (self._package / "__init__.py").read_text()
+
+    def plant(self, shares: Mapping[str, float] | None) -> None:
+        """Slow each operator by its share; None restores the plain build."""
+        shutil.copy(Path(__file__).with_name("plant.py"), self._package)
+        (self._package / "plant.json").write_text(json.dumps(shares))
+        (self._package / "__init__.py").write_text(
+            self._original + ("" if shares is None else "\nfrom . import plant\n")
+        )
+
+
+@dataclass
+class Comparison:
+    rows: list[dict[str, Any]]
+    seconds: float
+    home: Path
+
+    @property
+    def timings(self) -> list[dict[str, Any]]:
+        return [row for row in self.rows if row["metric"] == "time" and row["verdict"] not in ("skipped", "new")]
+
+    def table(self, name: str) -> pd.DataFrame:
+        return pd.read_parquet(self.home / "store" / name, filters=[("run", "==", self.rows[0]["run"])])
+
+    @property
+    def operator_share(self) -> float:
+        return float(self.table("runs")["operator_seconds"].sum()) / self.seconds
+
+
+def compare(base: str, candidate: str, options: Sequence[str], home: Path, settings: str = "") -> Comparison:
+    """`opwatch compare` with the default settings, but for those in the TOML text `settings`."""
+    home.mkdir(parents=True, exist_ok=True)
+    (home / "opwatch.toml").write_text(settings)
+    command = [sys.executable, "-m", "opwatch", "compare", base, candidate, "--threads", "1", "--format", "json"]
+    start = time.monotonic()
+    done = subprocess.run(
+        [*command, "--config", str(home / "opwatch.toml"), *options],
+        env={**os.environ, "OPWATCH_HOME": str(home)},
+        capture_output=True,
+        text=True,
+    )
+    if not done.stdout:
+        sys.exit(done.stderr)
+    return Comparison(json.loads(done.stdout), time.monotonic() - start, home)

@@ -1,0 +1,116 @@
+"""opwatch's ratios beside a plain alternating loop's, on regressions that MXNet really shipped.
+
+The loop shares no code with opwatch, and runs MXNet as users do: the default engine and allocator, uniform
+inputs, and long batches of calls. With --allocators, opwatch also runs with the system's allocator.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from benchmarks.copies import compare
+from opwatch.builds import cache, pins
+from opwatch.report.markdown import table
+
+TOLERANCE = 0.25
+_NORMALISED = {"data": [1, 3, 224, 224], "gamma": [3], "beta": [3], "moving_mean": [3], "moving_var": [3]}
+_DENSE = {"data": [5, 2048], "weight": [512, 2048], "num_hidden": 512, "no_bias": True}
+KNOWN: dict[tuple[str, str], dict[str, dict[str, Any]]] = {
+    ("mxnet-mkl==1.5.1.post0", "mxnet-mkl==1.6.0"): {
+        "BatchNorm": _NORMALISED,
+        "FullyConnected": _DENSE,
+        "exp": {"data": [256, 256]},
+    },
+    ("mxnet==1.4.1", "mxnet==1.5.0"): {
+        "relu": {"data": [1024, 1024]},
+        "broadcast_add": {"lhs": [1024, 1024], "rhs": [1024, 1024]},
+    },
+    ("mxnet==1.7.0.post2", "mxnet==1.8.0.post0"): {"log_softmax": {"data": [5, 512, 512], "axis": -1}},
+}
+
+LOOP = """
+import json, os, sys, time
+import mxnet as mx
+for thread in os.listdir("/proc/self/task"):
+    os.sched_setaffinity(int(thread), {max(os.sched_getaffinity(int(thread)))})
+cases = {
+    op: {name: mx.nd.random.uniform(shape=tuple(value)) if isinstance(value, list) else value for name, value in inputs.items()}
+    for op, inputs in json.loads(sys.argv[1]).items()
+}
+for line in sys.stdin:
+    op = line.strip()
+    calls, start = 0, time.perf_counter()
+    while time.perf_counter() - start < 0.02:
+        getattr(mx.nd, op)(**cases[op])
+        mx.nd.waitall()
+        calls += 1
+    print((time.perf_counter() - start) / calls, flush=True)
+"""
+
+
+def loop_ratios(
+    builds: tuple[str, str], cases: dict[str, dict[str, Any]], pairs: int = 6, rounds: int = 8
+) -> dict[str, float]:
+    pythons = [cache.obtain(pins.pin(build, Path.cwd())).python for build in builds]
+    environment = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+    options: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    ratios: dict[str, list[float]] = {op: [] for op in cases}
+    for _ in range(pairs):
+        with contextlib.ExitStack() as stack:
+            commands = ([python, "-c", LOOP, json.dumps(cases)] for python in pythons)
+            sides = [
+                stack.enter_context(subprocess.Popen(each, env=environment, bufsize=0, **options)) for each in commands
+            ]
+            for op in cases:
+                times = [[_time(side, op) for side in sides] for _ in range(rounds + 1)]
+                ratios[op] += [after / before for before, after in times[1:]]
+    return {op: statistics.median(found) for op, found in ratios.items()}
+
+
+def _time(process: subprocess.Popen[Any], op: str) -> float:
+    assert process.stdin
+    assert process.stdout
+    process.stdin.write(f"{op}\n".encode())
+    return float(process.stdout.readline())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--allocators", action="store_true")
+    allocators = ["quiet", "system"] if parser.parse_args().allocators else ["quiet"]
+    rows, apart = [], []
+    with tempfile.TemporaryDirectory(prefix="opwatch-") as folder:
+        for builds, cases in KNOWN.items():
+            flags = [
+                "--forward-only",
+                "--cases",
+                json.dumps([{"op": op, "inputs": inputs} for op, inputs in cases.items()]),
+            ]
+            runs = [
+                compare(*builds, flags, Path(folder), f'measure.allocator = "{each}"').timings for each in allocators
+            ]
+            for op, plain in loop_ratios(builds, cases).items():
+                ours = [next(row for row in timings if row["op"] == op) for timings in runs]
+                rows.append(
+                    [
+                        " to ".join(builds),
+                        op,
+                        f"{plain:.2f}",
+                        *(f"{row['ratio']:.2f}, {row['verdict']}" for row in ours),
+                    ]
+                )
+                apart += [op] * (abs(ours[0]["ratio"] / plain - 1) > TOLERANCE)
+    print(table(["Builds", "Operator", "Plain loop", *(f"opwatch, {each} allocator" for each in allocators)], rows))
+    if apart:
+        sys.exit(f"More than {TOLERANCE:.0%} from the plain loop: {', '.join(apart)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+"""Copied into an MXNet package as `mxnet.plant`, where it slows chosen operators by a known share.
+
+The first call after a sync starts a clock, and the next sync spins until the elapsed time has grown by the
+operator's share. Both builds of a comparison get the wrappers, the baseline's with shares of 0, so the true ratio
+is exactly 1 + share. opwatch's measuring code knows nothing of this.
+"""
+
+import functools
+import json
+import os
+from collections.abc import Callable
+from time import perf_counter_ns
+from typing import Any
+
+import mxnet as mx
+
+_started = 0
+_share = 0.0
+
+
+def _timed(function: Callable[..., Any], share: float | None) -> Callable[..., Any]:
+    """A share of None keeps that of the last operator called, which is the one being differentiated."""
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **options: Any) -> Any:
+        global _started, _share
+        _started = _started or perf_counter_ns()
+        _share = _share if share is None else share
+        return function(*arguments, **options)
+
+    return call
+
+
+def _waitall(sync: Callable[[], None] = mx.nd.waitall) -> None:
+    global _started
+    sync()
+    if _started:
+        end = _started + (perf_counter_ns() - _started) * (1 + _share)
+        while perf_counter_ns() < end:
+            pass
+        _started = 0
+
+
+with open(os.path.join(os.path.dirname(__file__), "plant.json")) as _file:
+    for _op, _slowdown in json.load(_file).items():
+        *_path, _name = _op.split(".")
+        _module = functools.reduce(getattr, _path, mx.nd)
+        setattr(_module, _name, _timed(getattr(_module, _name), _slowdown))
+mx.autograd.backward = _timed(mx.autograd.backward, None)
+mx.nd.waitall = _waitall
