@@ -12,11 +12,14 @@ from opwatch.measure.answers import Answers
 from opwatch.measure.workers import Worker
 from opwatch.verdicts.samples import MEMORY, OUTPUT, SIDES, TIME, Sample, block_ratios
 
-SAMPLE_NS = 600_000  # short, because the host's speed wanders within milliseconds
-# The other side's sample empties the caches, and they take about five calls to fill again. Timed cold, a memory-bound
-# case hides most of a kernel's slowdown. In calls too long to be primed within this time, refilling matters little.
-PRIMING_CALLS, PRIMING_NS = 5, 3_500_000
+BATCH_NS = 260_000  # long enough to dilute the sync, and short enough that most batches miss the timer's interrupt
+# The other side's sample empties the caches, and the last level takes about five calls to fill again. Timed cold, a
+# memory-bound case hides most of a kernel's slowdown. In a call too long to repeat in this time, that matters little.
+REFILL_NS = 3_500_000
+FAULT_NS = 3000
+COMPUTE_BOUND_NS = 4  # an element
 MAX_BLOCKS = 64
+MAX_RETAKES, LONG_CALL_NS = 2, 20_000_000  # disturbances average out within a long call
 
 
 @dataclass(frozen=True)
@@ -57,32 +60,31 @@ class Turn:
                 self._record(MEMORY, side, value=float(peak))
 
     def _alternate(self, call_ns: list[float], effort: Effort) -> None:
-        # The same counts for both sides, so that the sync weighs the same on each; fewer if one is far slower.
-        pace = max(min(call_ns), max(call_ns) / 20)
-        priming = min(PRIMING_CALLS, int(PRIMING_NS / pace))
-        calls = max(1, int(SAMPLE_NS / pace), (priming + 1) // 2)
+        calls, batches = _sample_size(call_ns, self._case.elements)
         times: dict[str, list[float]] = {side: [] for side in SIDES}
-        end = time.monotonic() + effort.seconds
+        start, retakes = time.monotonic(), MAX_RETAKES if max(call_ns) < LONG_CALL_NS else 0
         for block in range(MAX_BLOCKS):
-            for number in (2 * block, 2 * block + 1):
-                replies = self._each(
-                    lambda worker: worker.ask("sample", calls=calls, priming=priming), reverse=number % 2 == 1
-                )
-                for position, (side, (wall, cpu, faults)) in enumerate(replies.items()):
-                    times[side].append(wall)
-                    self._record(
-                        TIME,
-                        side,
-                        round=number,
-                        position=position,
-                        value=wall,
-                        calls=calls,
-                        cpu_ns=cpu,
-                        page_faults=faults,
-                    )
-            enough = time.monotonic() > end or _is_precise(block_ratios(*times.values()), effort.precision)
+            samples = self._block(2 * block, calls, batches)
+            while retakes and _is_disturbed(samples):
+                samples, retakes = self._block(2 * block, calls, batches), retakes - 1
+            self.samples += samples
+            for sample in samples:
+                times[sample.side].append(sample.value or 0)
+            next_block_ends = (time.monotonic() - start) * (block + 2) / (block + 1)
+            enough = next_block_ends > effort.seconds or _is_precise(block_ratios(*times.values()), effort.precision)
             if not self._live or (enough and block + 1 >= effort.min_blocks):
                 return
+
+    def _block(self, first_round: int, calls: int, batches: int) -> list[Sample]:
+        """Two rounds, ABBA."""
+        samples = []
+        for turn in (0, 1):
+            replies = self._each(lambda worker: worker.ask("sample", calls=calls, batches=batches), reverse=bool(turn))
+            samples += [
+                self._sample(TIME, side, first_round + turn, position, wall, calls, batches, cpu, faults)
+                for position, (side, (wall, cpu, faults)) in enumerate(replies.items())
+            ]
+        return samples
 
     def _untimed(self, method: str, **arguments: Any) -> dict[str, Any]:
         if self._pair.spare_core is None:
@@ -115,8 +117,28 @@ class Turn:
         self._ask(side, lambda worker: worker.ask("save_answer", path=path))
         return side in self._live
 
+    def _sample(self, metric: str, side: str, *fields: Any, **named: Any) -> Sample:
+        return Sample(self._case.id, self._phase, metric, side, self._pair.number, *fields, **named)
+
     def _record(self, metric: str, side: str, **fields: Any) -> None:
-        self.samples.append(Sample(self._case.id, self._phase, metric, side, self._pair.number, **fields))
+        self.samples.append(self._sample(metric, side, **fields))
+
+
+def _sample_size(call_ns: list[float], elements: int) -> tuple[int, int]:
+    """Calls in a batch, and batches in a sample: the same for both sides, so that the sync weighs the same on each."""
+    pace = max(min(call_ns), max(call_ns) / 20)  # the faster side's, unless that would keep the other busy for long
+    calls = max(1, int(BATCH_NS / pace))
+    is_computing = pace > max(BATCH_NS, COMPUTE_BOUND_NS * elements)  # wherever its data is
+    return calls, min(2 if is_computing else 4 if calls > 1 else 7, 1 + int(REFILL_NS / pace))
+
+
+def _is_disturbed(block: list[Sample]) -> bool:
+    """Whether the host changed speed, or a heap was still growing. It never looks at how the sides compare."""
+    for side in SIDES:
+        times = [sample.value or 0 for sample in block if sample.side == side]
+        if times and max(times) > 1.25 * min(times):
+            return True
+    return any((sample.page_faults or 0) * FAULT_NS > 0.05 * (sample.value or 0) for sample in block)
 
 
 def _is_precise(blocks: list[float], precision: float) -> bool:

@@ -21,8 +21,8 @@ from opwatch.verdicts.stages import Confirm, Stage
 
 # Cases that share a pair. Enough to make start-up small; few enough that a short budget finishes some of them.
 CASES_PER_PAIR = 150
-SCREEN_EFFORT = Effort(precision=0.01, seconds=0.018)
-DOUBT_PRECISION, DOUBT_SECONDS = 0.003, 0.08
+SCREEN_EFFORT = Effort(precision=0.015, seconds=0.016)
+DOUBT_PRECISION, DOUBT_SECONDS = 0.004, 0.06
 
 
 @dataclass
@@ -90,7 +90,7 @@ class _Sampler:
                 worker.settle(cores, self._folder)
             pair = Pair(self._pairs, workers, host.spare_core(cores[0]) if threads == 1 else None)
             # A pair started for a few doubtful cases may as well sample for as long as it took to start.
-            seconds = max(DOUBT_SECONDS, (time.monotonic() - start) / 2 / len(queue))
+            seconds = max(DOUBT_SECONDS, (time.monotonic() - start) / 2 / sum(len(case.phases) for case in queue))
             doubt = Effort(DOUBT_PRECISION, seconds, min_blocks=2)
             stack.enter_context(host.pinned(cores))
             while queue and time.monotonic() <= self._deadline:

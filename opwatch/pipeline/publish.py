@@ -1,6 +1,7 @@
 """publish: judge what has arrived, and write the run's tables. Nothing else writes a run's results."""
 
 import datetime
+import functools
 import json
 import statistics
 from dataclasses import dataclass
@@ -91,7 +92,9 @@ def _run_row(results: Results, comparisons: list[Row], missing: list[str], at: d
         if (row["pairing"], row["metric"]) == (OWN, TIME) and row["verdict"] not in (SKIPPED, NEW)
     ]
     noises = [row["noise"] for row in timings if row["noise"] is not None]
-    timed_ns = pc.sum(pc.multiply(results.samples["value"], results.samples["calls"])).as_py()
+    timed_ns = pc.sum(
+        functools.reduce(pc.multiply, results.samples.select(["value", "calls", "batches"]).columns)
+    ).as_py()
     run = {
         **rows.run_columns(plan),
         **{side: pin.source for side, pin in plan.pins.items()},

@@ -60,8 +60,8 @@ class Probe:
                 digest.update(np.ascontiguousarray(array).data)
             return {"call_ns": timing.warm_up(self.call.run, wall, faults), "digest": digest.hexdigest()}
 
-    def sample(self, calls: int, priming: int = 0) -> tuple[float, float, float]:
-        return timing.sample(self.call.run, calls, priming)
+    def sample(self, calls: int, batches: int = 1) -> tuple[float, float, float]:
+        return timing.sample(self.call.run, calls, batches)
 
     def peak_memory(self, elsewhere: list[int] | None) -> int:
         with self._working(elsewhere):

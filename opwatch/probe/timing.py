@@ -10,33 +10,37 @@ import mxnet as mx
 
 FAULT_NS = 3000  # about what a page fault costs in a virtual machine
 MAX_WARM_UPS = 6
+SHORT_NS, LONG_NS = 1_500_000, 10_000_000
 
 
 def page_faults() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
 
 
-def sample(run: Callable[[], Any], calls: int, priming: int = 0) -> tuple[float, float, float]:
-    """Wall time, CPU time and page faults a call, over `calls` calls and one full sync, after `priming` untimed ones."""
-    sync, clock, repeats = mx.nd.waitall, time.perf_counter_ns, range(calls)
-    if priming:
-        for _ in range(priming):
+def sample(run: Callable[[], Any], calls: int, batches: int = 1) -> tuple[float, float, float]:
+    """Time `batches` batches of `calls` calls, each to a full sync. Return wall time, CPU time and page faults a call.
+
+    They are means over the fastest third of the batches. The others were refilling the caches, or were interrupted.
+    """
+    sync, clock, cpu_clock, repeats = mx.nd.waitall, time.perf_counter_ns, time.process_time_ns, range(calls)
+    timed = []
+    for _ in range(batches):
+        faults, cpu = page_faults(), cpu_clock()
+        start = clock()
+        for _ in repeats:
             run()
         sync()
-    faults, cpu = page_faults(), time.process_time_ns()
-    start = clock()
-    for _ in repeats:
-        run()
-    sync()
-    wall = clock() - start
-    return wall / calls, (time.process_time_ns() - cpu) / calls, (page_faults() - faults) / calls
+        timed.append((clock() - start, cpu_clock() - cpu, page_faults() - faults))
+    kept = sorted(timed)[: (batches + 2) // 3]
+    wall, cpu_time, fault_count = (sum(column) / len(kept) / calls for column in zip(*kept))
+    return wall, cpu_time, fault_count
 
 
 def warm_up(run: Callable[[], Any], wall: float, faults: float) -> float:
     """Given the first call's cost, repeat until growing the heap takes under 2% of a call. Return a call's time."""
     for done in range(MAX_WARM_UPS):
-        needed = 0 if wall > 20e6 else 1 if wall > 1e6 else 2  # one-off costs vanish in a long call
-        if done >= needed and faults * FAULT_NS < 0.02 * wall:
+        # One-off costs vanish in a long call, and a short one is repeated within each sample anyway.
+        if (done or wall > LONG_NS) and (wall < SHORT_NS or faults * FAULT_NS < 0.02 * wall):
             break
         wall, _, faults = sample(run, 1)
     return wall

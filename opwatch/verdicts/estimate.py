@@ -31,11 +31,11 @@ class Estimate(NamedTuple):
 
 
 def _trimmed(pairs: int) -> int:
-    return pairs // 10
+    return pairs // 8
 
 
 def estimate(log_ratios: Sequence[float]) -> Estimate:
-    """The 10% trimmed mean, with Tukey and McLaughlin's standard error. Needs two pairs."""
+    """The mean without the highest and lowest eighth, with Tukey and McLaughlin's standard error. Needs two pairs."""
     count, cut = len(log_ratios), _trimmed(len(log_ratios))
     kept = sorted(log_ratios)[cut : count - cut]
     winsorized = kept + [kept[0], kept[-1]] * cut

@@ -12,10 +12,10 @@ REGRESSED, IMPROVED, UNCHANGED, INCONCLUSIVE = "regressed", "improved", "unchang
 BROKE, FIXED, NEW, SKIPPED = "broke", "fixed", "new", "skipped"
 ALARMS = (REGRESSED, BROKE)
 
-MIN_PAIRS = {TIME: 6, MEMORY: 3}  # peak memory barely varies
-MAX_SCREEN_PAIRS = 14
+MIN_PAIRS = {TIME: 6, MEMORY: 2}  # peak memory barely varies
+MAX_SCREEN_PAIRS = 12
 # Confirmation may end in an alarm only at these sizes, or once when the budget ends. They share the error rate.
-LOOKS = (6, 9, 13, 19, 27, 40)
+LOOKS = (6, 10, 14, 20, 28, 40)
 POWER = 0.9
 
 
@@ -59,6 +59,15 @@ class Rules:
         found = estimate(log_ratios)
         clearly_moved = abs(found.centre) > max(self.step(), found.margin())
         return clearly_moved or self.is_unchanged(found) or found.pairs >= MAX_SCREEN_PAIRS
+
+    def looks_doubtful(self, log_ratios: Sequence[float]) -> bool:
+        """Whether the screen's first pairs point to anything but a clear result by its sixth."""
+        if len(log_ratios) < 2:
+            return False
+        found = estimate(log_ratios)._replace(pairs=max(len(log_ratios), MIN_PAIRS[TIME]))
+        size, margin = abs(found.centre), found.margin()
+        clearly_unchanged = size < 0.6 * self.step() and size + margin < 0.7 * self.step(2)
+        return len(log_ratios) >= MIN_PAIRS[TIME] or not (clearly_unchanged or size - margin > self.step())
 
     def confirm_is_done(self, log_ratios: Sequence[float], reported: float | None = None) -> bool:
         """`reported` is the last reported ratio of the open finding on this ratio, if there is one."""

@@ -24,6 +24,7 @@ class Sample(NamedTuple):
     position: int = 0
     value: float | None = None
     calls: int | None = None
+    batches: int | None = None
     cpu_ns: float | None = None
     page_faults: float | None = None
     status: str = "ok"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from opwatch.verdicts import behaviour
-from opwatch.verdicts.rules import MIN_PAIRS, Rules
+from opwatch.verdicts.rules import Rules
 from opwatch.verdicts.samples import CANDIDATE, FORWARD, MEMORY, METRICS, OUTPUT, TIME, Evidence, Subject
 
 # Metrics to confirm, each with the ratio last reported for its open finding, if it has one.
@@ -33,7 +33,7 @@ class Screen:
         return wanted if evidence.pairs else wanted | {OUTPUT}
 
     def is_doubtful(self, evidence: Evidence) -> bool:
-        return evidence.pairs >= MIN_PAIRS[TIME]
+        return self.rules.looks_doubtful(evidence.log_ratios[TIME])
 
 
 @dataclass(frozen=True)

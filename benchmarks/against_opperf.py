@@ -1,0 +1,107 @@
+"""The time that one `opwatch compare` takes, beside the two opperf runs that the same question costs.
+
+opperf runs with its defaults on each build, and opwatch then gets the operators and shapes that opperf reported.
+Both use one thread, and their start-up counts.
+"""
+
+import argparse
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from benchmarks.copies import compare
+from opwatch.builds import cache, pins
+from opwatch.report.markdown import table
+
+SHIPS_OPPERF = "mxnet==1.7.0.post2"
+MEMORY_BYTES = 8 << 30
+TARGET = 0.5
+CATEGORIES = {
+    "binary": ["binary_broadcast", "binary_element_wise"],
+    "reduction": ["reduction"],
+    "unary": ["unary"],
+}
+DRIVER = """
+import importlib, json, sys
+category, output, *groups = sys.argv[1:]
+module = importlib.import_module(f"benchmark.opperf.nd_operations.{category}_operators")
+results = {}
+for group in groups:
+    results.update(getattr(module, f"run_mx_{group}_operators_benchmarks")())
+json.dump(results, open(output, "w"))
+"""
+
+
+def run_opperf(python: str, category: str, folder: Path) -> tuple[float, dict[str, list[dict[str, Any]]]]:
+    output = folder / "opperf.json"
+    start = time.monotonic()
+    done = subprocess.run(
+        [python, "-c", DRIVER, category, str(output), *CATEGORIES[category]],
+        cwd=folder,
+        env={**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES)),
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        sys.exit(done.stderr[-2000:])
+    return time.monotonic() - start, json.loads(output.read_text())
+
+
+def as_cases(results: dict[str, list[dict[str, Any]]]) -> list[dict[str, Any]]:
+    return [
+        {"op": op, "inputs": run["inputs"], "backward": any(key.startswith("avg_time_backward") for key in run)}
+        for op, runs in results.items()
+        for run in runs
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--category", choices=CATEGORIES, action="append", help="default: all")
+    parser.add_argument("--builds", nargs=2, metavar="BUILD", default=["mxnet==1.9.1"] * 2)
+    options = parser.parse_args()
+    peer, *pythons = (cache.obtain(pins.pin(build, Path.cwd())).python for build in (SHIPS_OPPERF, *options.builds))
+    base, candidate = options.builds
+    rows, slow = [], []
+    with tempfile.TemporaryDirectory(prefix="opwatch-") as name:
+        folder = Path(name)
+        (folder / "benchmark").symlink_to(next(Path(peer).parents[1].glob("lib/python*/site-packages/benchmark")))
+        for category in options.category or CATEGORIES:
+            runs = [run_opperf(python, category, folder) for python in pythons]
+            theirs = sum(seconds for seconds, _ in runs)
+            (folder / "cases.json").write_text(json.dumps(as_cases(runs[1][1])))
+            ours = compare(base, candidate, ["--cases", str(folder / "cases.json")], folder / category)
+            inconclusive = sum(row["verdict"] == "inconclusive" for row in ours.timings)
+            changed = sum(row["verdict"] in ("regressed", "improved") for row in ours.timings)
+            times = [
+                f"{theirs:.0f} s",
+                f"{ours.seconds:.0f} s",
+                f"{ours.seconds / theirs:.2f}",
+                f"{ours.operator_share:.0%}",
+            ]
+            rows.append([category, str(len(ours.timings)), *times, str(changed), str(inconclusive)])
+            slow += [category] * (ours.seconds > TARGET * theirs)
+    header = [
+        "Category",
+        "Timings",
+        "Two opperf runs",
+        "opwatch",
+        "Ratio",
+        "Inside operators",
+        "Changed",
+        "Inconclusive",
+    ]
+    print(table(header, rows))
+    if slow:
+        sys.exit(f"Over {TARGET:.0%} of opperf's time: {', '.join(slow)}")
+
+
+if __name__ == "__main__":
+    main()

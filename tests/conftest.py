@@ -1,0 +1,68 @@
+import os
+import secrets
+import sys
+from pathlib import Path
+
+import boto3
+import hypothesis
+import pytest
+
+from tests.support import servers
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _environment():
+    """No test may reach the developer's own accounts or settings."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("AWS_", "OPWATCH_")) and name != "OPWATCH_CACHE":
+                patch.delenv(name)
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+        patch.setenv("AWS_CONFIG_FILE", os.devnull)
+        patch.setenv("AWS_SHARED_CREDENTIALS_FILE", os.devnull)
+        patch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def minio():
+    with servers.minio() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def gitea():
+    with servers.gitea() as api:
+        yield api
+
+
+@pytest.fixture
+def bucket(minio, monkeypatch):
+    """The [store] settings of a new bucket, whose credentials are in the environment."""
+    endpoint, variables = minio
+    for variable, value in variables.items():
+        monkeypatch.setenv(variable, value)
+    name = f"results-{secrets.token_hex(4)}"
+    boto3.session.Session().client("s3", endpoint_url=endpoint).create_bucket(Bucket=name)
+    return {"url": f"s3://{name}/team/opwatch", "endpoint": endpoint}
+
+
+@pytest.fixture
+def repository(gitea, monkeypatch):
+    """The [tracker] settings of a new repository, whose token is in the environment."""
+    name = f"mxnet-{secrets.token_hex(4)}"
+    gitea.post("/user/repos", json={"name": name, "private": True}).raise_for_status()
+    token = gitea.post("/users/team/tokens", json={"name": name, "scopes": ["write:issue", "read:repository"]})
+    monkeypatch.setenv("OPWATCH_TRACKER_TOKEN", token.json()["sha1"])
+    url = str(gitea.base_url).removesuffix("/api/v1/")
+    return {"kind": "gitea", "url": url, "repository": f"team/{name}", "token_env": "OPWATCH_TRACKER_TOKEN"}

@@ -1,0 +1,51 @@
+"""Real MXNet builds for tests, some with faults planted from outside opwatch."""
+
+import json
+import subprocess
+import zipfile
+from pathlib import Path
+
+from opwatch.builds import cache, pins
+
+OLD, NEW = "mxnet-mkl==1.5.1.post0", "mxnet-mkl==1.6.0"  # BatchNorm is about 3x slower in NEW
+LATEST = "mxnet==1.9.1"
+
+
+def obtain(text):
+    return cache.obtain(pins.pin(text, Path.cwd()))
+
+
+def site_packages(python):
+    return next(Path(python).parents[1].glob("lib/python*/site-packages"))
+
+
+def faulty(folder, faults, base=OLD):
+    """An interpreter like `base`. `faults` maps operators to a function in faults.py, or to a factor to slow them by."""
+    original = obtain(base).python
+    subprocess.run([original, "-m", "venv", "--without-pip", folder], check=True)
+    python = Path(folder) / "bin" / "python"
+    (site_packages(python) / "base.pth").write_text(str(site_packages(original)))
+    source = Path(__file__).with_name("faults.py").read_text()
+    (site_packages(python) / "sitecustomize.py").write_text(f"FAULTS = {faults!r}\n{source}")
+    return str(python)
+
+
+def repacked(folder, base=OLD):
+    """A wheel file with the contents of an installed build."""
+    packages = site_packages(obtain(base).python)
+    info = next(packages.glob("mxnet*.dist-info"))
+    wheel = Path(folder) / f"{info.stem}-py2.py3-none-manylinux1_x86_64.whl"
+    with zipfile.ZipFile(wheel, "w") as archive:
+        for path in (*(packages / "mxnet").rglob("*"), *info.iterdir()):
+            if path.is_file() and path.suffix != ".pyc":
+                archive.write(path, path.relative_to(packages))
+    return wheel
+
+
+def cases(*entries):
+    """`--cases` text from (op, inputs) pairs, or operator names for a 256x256 input."""
+    pairs = [(entry, {"data": [256, 256]}) if isinstance(entry, str) else entry for entry in entries]
+    return json.dumps([{"op": op, "inputs": inputs} for op, inputs in pairs])
+
+
+BATCH_NORM = ("BatchNorm", {"data": [1, 3, 224, 224], "gamma": [3], "beta": [3], "moving_mean": [3], "moving_var": [3]})

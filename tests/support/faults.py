@@ -1,0 +1,75 @@
+"""The `sitecustomize` of a faulty build: it plants the faults in FAULTS, which is set above this text."""
+
+import functools
+import importlib.abc
+import importlib.util
+import os
+import sys
+import time
+
+
+def slower(times):
+    def fault(call):
+        for _ in range(times - 1):
+            call().wait_to_read()
+        return call()
+
+    return fault
+
+
+def wrong(call):
+    return call() * 1.01
+
+
+def wrong_gradient(call):
+    from mxnet import nd
+
+    result = call()
+    return nd.BlockGrad(result) * 0.5 + result * 0.5
+
+
+def fat(call):
+    ballast = bytearray(b"x") * (8 << 20)
+    result = call()
+    result.wait_to_read()
+    del ballast
+    return result
+
+
+def raises(call):
+    raise RuntimeError("planted <b>@octocat</b> | #1")
+
+
+def aborts(call):
+    os.abort()
+
+
+def hangs(call):
+    time.sleep(600)
+
+
+def hogs(call):
+    return [bytearray(1 << 30) for _ in range(64)]
+
+
+def plant(nd):
+    for op, name in FAULTS.items():  # noqa: F821
+        fault = slower(name) if isinstance(name, int) else globals()[name]
+
+        @functools.wraps(getattr(nd, op))
+        def faulty(*arguments, _op=getattr(nd, op), _fault=fault, **options):
+            return _fault(lambda: _op(*arguments, **options))
+
+        setattr(nd, op, faulty)
+
+
+class AfterImport(importlib.abc.MetaPathFinder):
+    def find_spec(self, name, path, target=None):
+        if name != "mxnet.gluon":  # by now, mxnet.nd is whole
+            return None
+        sys.meta_path.remove(self)
+        plant(sys.modules["mxnet.ndarray"])
+        return importlib.util.find_spec(name)
+
+
+sys.meta_path.insert(0, AfterImport())
