@@ -1,7 +1,7 @@
 """The time that one `opwatch compare` takes, beside the two opperf runs that the same question costs.
 
 opperf runs with its defaults on each build, and opwatch then gets the operators and shapes that opperf reported.
-Both use one thread, and their start-up counts.
+Both use one thread, and their start-up counts. If the builds are the same, one opperf run is counted twice.
 """
 
 import argparse
@@ -74,7 +74,8 @@ def main() -> None:
         folder = Path(name)
         (folder / "benchmark").symlink_to(next(Path(peer).parents[1].glob("lib/python*/site-packages/benchmark")))
         for category in options.category or CATEGORIES:
-            runs = [run_opperf(python, category, folder) for python in pythons]
+            by_build = {python: run_opperf(python, category, folder) for python in set(pythons)}
+            runs = [by_build[python] for python in pythons]
             theirs = sum(seconds for seconds, _ in runs)
             (folder / "cases.json").write_text(json.dumps(as_cases(runs[1][1])))
             ours = compare(base, candidate, ["--cases", str(folder / "cases.json")], folder / category)

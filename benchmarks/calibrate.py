@@ -34,7 +34,7 @@ class Scenario(NamedTuple):
 
 SCENARIOS = {
     "copy": Scenario(runs=20),
-    "busy": Scenario(runs=5, busy=True),
+    "busy": Scenario(runs=3, busy=True),
     "slowed": Scenario(runs=3, shares=(0, 0.10, 0.25)),
     "slowed-5": Scenario(runs=1, threshold=0.025, shares=(0, 0.05)),
     "slowed-3": Scenario(runs=1, threshold=0.015, shares=(0, 0.03)),
@@ -132,8 +132,8 @@ def report(records: list[Record]) -> str:
     calls = [timing["baseline_value"] for timing in records[0]["timings"]]
     return "\n\n".join(
         [
-            f"{records[0]['host']}: {len(calls)} timings a run, {sum(call < 50e3 for call in calls)} of them under 50 us "
-            f"and {sum(call > 50e6 for call in calls)} over 50 ms.",
+            f"{records[0]['host']}: {len(calls)} timings a run, "
+            f"{sum(call < 50e3 for call in calls)} of them under 50 us and {sum(call > 50e6 for call in calls)} over 50 ms.",
             "False alarms a run:",
             table(["Scenario", "Runs", *TOOLS], (_false_alarms(name, runs) for name, runs in by_scenario.items())),
             "Slowdowns detected:",

@@ -1,7 +1,7 @@
 """opwatch's ratios beside a plain alternating loop's, on regressions that MXNet really shipped.
 
 The loop shares no code with opwatch, and runs MXNet as users do: the default engine and allocator, uniform
-inputs, and long batches of calls. With --allocators, opwatch also runs with the system's allocator.
+inputs, and 20 ms of calls at a time, each to a full sync. With --allocators, opwatch also runs with the system's allocator.
 """
 
 import argparse
@@ -40,10 +40,9 @@ import json, os, sys, time
 import mxnet as mx
 for thread in os.listdir("/proc/self/task"):
     os.sched_setaffinity(int(thread), {max(os.sched_getaffinity(int(thread)))})
-cases = {
-    op: {name: mx.nd.random.uniform(shape=tuple(value)) if isinstance(value, list) else value for name, value in inputs.items()}
-    for op, inputs in json.loads(sys.argv[1]).items()
-}
+def argument(value):
+    return mx.nd.random.uniform(shape=tuple(value)) if isinstance(value, list) else value
+cases = {op: {name: argument(value) for name, value in given.items()} for op, given in json.loads(sys.argv[1]).items()}
 for line in sys.stdin:
     op = line.strip()
     calls, start = 0, time.perf_counter()

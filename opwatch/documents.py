@@ -21,7 +21,7 @@ class _YamlLoader(yaml.SafeLoader):
     """Reads 1e-5 as a number, as JSON does, so that a case has one id in both formats."""
 
 
-_YamlLoader.add_implicit_resolver(  # type: ignore[no-untyped-call]
+_YamlLoader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"^[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), list("-+0123456789")
 )
 

@@ -14,9 +14,8 @@ from opwatch.names import Context, Dtype, one_of
 from opwatch.verdicts.samples import BACKWARD, FORWARD
 
 CUSTOM = "custom"  # the category of operators that the catalog doesn't know
-PLAIN_RULES = (
-    "positive", "signed", "weights", "above_one", "near_one", "distinct", "binary", "definite", "triangular", "spectrum",
-)  # fmt: skip
+_ELEMENT_RULES = ("positive", "signed", "weights", "above_one", "near_one", "distinct", "binary")
+PLAIN_RULES = (*_ELEMENT_RULES, "definite", "triangular", "spectrum")
 
 
 def _operator(name: str) -> str:

@@ -47,7 +47,9 @@ def compare(
     if form == "json":
         output.show_json(_public("comparisons", outcome.comparisons))
     elif form == "md":
-        builds = f"{markdown.code(run[CANDIDATE])} against {markdown.code(run[BASELINE])}, on {markdown.code(run['hardware_class'])}."
+        builds = "{} against {}, on {}.".format(
+            *(markdown.code(run[name]) for name in (CANDIDATE, BASELINE, "hardware_class"))
+        )
         print("\n\n".join([builds, " ".join(closing + run["warnings"]), tables.verdicts(shown).markdown()]))
     else:
         output.show(tables.verdicts(shown))

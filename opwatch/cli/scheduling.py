@@ -38,7 +38,7 @@ def nightly(
     again: Annotated[bool, typer.Option("--again", help="Measure even if this night is already complete.")] = False,
     config: Config = None,
 ) -> None:
-    """Run the nightly DAG once, on an embedded Airflow. Exits 0 even if it files an issue, and 3 if a part is missing."""
+    """Run the nightly DAG once, on an embedded Airflow. Exits 0 even if it files an issue; 3 if incomplete."""
     workspace = Workspace(config)
     request = NightRequest(
         **selection.model_dump(), date=date, branches=branch or [], flavors=flavor or [], again=again

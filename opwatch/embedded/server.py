@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import secrets
 import socket
 import subprocess
@@ -71,7 +72,7 @@ def _require_free(port: int) -> None:
         socket.create_server((ADDRESS, port)).close()
     except OSError as error:
         raise InputError(
-            f"Cannot listen on {ADDRESS}:{port} (error {error.errno}); it is probably in use. Choose another with --port."
+            f"Cannot listen on {ADDRESS}:{port} ({os.strerror(error.errno or 0)}). Choose another with --port."
         ) from error
 
 

@@ -98,7 +98,10 @@ def _trace(worker: Worker, case: Case, phase: str, side: Side) -> None:
 
 def _profile(workers: dict[str, Worker], case: Case, phase: str, sides: dict[str, Side]) -> list[Growth]:
     calls = max(1, int(2e6 / max(worker.prepare(case, phase)["call_ns"] for worker in workers.values())))
-    rounds = [{side: worker.ask("sample", calls=calls)[0] for side, worker in workers.items()} for _ in range(ROUNDS)]
+    rounds = [
+        {side: worker.ask("sample", calls=calls, batches=3)[0] for side, worker in workers.items()}
+        for _ in range(ROUNDS)
+    ]
     times = {side: statistics.median(times[side] for times in rounds) for side in workers}
     for side, time_ns in times.items():
         sides[side].time_ns = time_ns

@@ -35,8 +35,8 @@ def check_noise(build: Build, settings: Settings) -> str:
     figures = (
         f"{build.pin.source} against itself scatters by {statistics.median(found.spread for found in estimates):.1%} "
         f"between process pairs (the median of {len(estimates)} timings; at worst "
-        f"{max(found.spread for found in estimates):.1%}), and {undecided:.0%} of them stay undecided at a threshold of "
-        f"{rules.threshold:.1%}"
+        f"{max(found.spread for found in estimates):.1%}), and {undecided:.0%} of them stay undecided at a "
+        f"threshold of {rules.threshold:.1%}"
     )
     if undecided > settings.verdicts.max_inconclusive:
         raise OpwatchError(f"This host is too noisy to judge: {figures}. {_ADVICE}")

@@ -1,7 +1,6 @@
 """What the stages leave in staging for each other."""
 
 import datetime
-from typing import Annotated
 
 from pydantic import BaseModel, Field
 
@@ -85,7 +84,7 @@ class RunRef(BaseModel):
 class RunPlan(RunRef):
     night: str
     origin: str
-    started_at: Annotated[datetime.datetime, Field(default_factory=now)]
+    started_at: datetime.datetime = Field(default_factory=now)
     pins: dict[str, Pin]
     problem: str | None = None  # why the builds could not be pinned
     problem_is_input: bool = False

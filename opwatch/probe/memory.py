@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import ctypes
 import resource
+import time
 from typing import Any, Callable
+
+import mxnet as mx
 
 from .timing import sample
 
@@ -15,6 +18,8 @@ _libc = ctypes.CDLL(None)
 
 def peak_bytes(run: Callable[[], Any]) -> int:
     """Memory that a warm call needs beyond what the process already holds: its outputs and temporaries."""
+    time.sleep(0.0005)  # the engine's thread frees the last output just after the sync returns
+    mx.nd.waitall()
     _libc.prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)
     try:
         _libc.malloc_trim(0)  # give free pages back, so that the call must fault in each page it uses

@@ -42,7 +42,7 @@ def import_mxnet() -> None:
                 source = _with_handle(used[text], handle.value)
         plain_exec(source, names, local_names, **options)
 
-    builtins.exec = caching_exec  # type: ignore[assignment]
+    builtins.exec = caching_exec
     try:
         importlib.import_module("mxnet")
     finally:

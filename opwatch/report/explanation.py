@@ -41,7 +41,8 @@ def about_case(explanation: Explanation, quote: Quote = str) -> list[str]:
     if explanation.no_profile:
         return [*lines, f"No profile: {quote(explanation.no_profile)}."]
     lines.append(
-        f"While profiled, a call took {duration(before.time_ns)} in the baseline, {duration(after.time_ns)} in the candidate."
+        f"While profiled, a call took {duration(before.time_ns)} in the baseline, "
+        f"{duration(after.time_ns)} in the candidate."
     )
     return lines + [
         f"Time in {quote(growth.symbol) + ' of ' if growth.symbol else ''}{quote(growth.library)} grew from "

@@ -71,7 +71,8 @@ class Folder:
             yield
         except (PermissionError, NotADirectoryError, FileExistsError) as error:
             raise InputError(
-                f"Cannot use {self._root} as the store: {error.strerror}. Set store.url or OPWATCH_HOME to a writable folder."
+                f"Cannot use {self._root} as the store: {error.strerror}. "
+                "Set store.url or OPWATCH_HOME to a writable folder."
             ) from error
         except OSError as error:
             raise OpwatchError(f"Cannot use the store at {self._root}: {error.strerror}. Check that disk.") from error

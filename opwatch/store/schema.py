@@ -60,8 +60,8 @@ def to_parquet(data: pa.Table) -> bytes:
 
 
 def column_docs() -> str:
-    """The reference part of docs/tables.md."""
-    lines = []
+    """The text of docs/columns.md."""
+    lines = ["# Columns", "", "Generated from `schemas/` by `make docs`. [The store](store.md) gives the layout.", ""]
     for table in reversed(TABLES):
         keys = ", ".join(f"`{name}`" for name in key(table))
         lines += [
@@ -75,3 +75,7 @@ def column_docs() -> str:
         lines += [f"| `{name}` | {kind} | {meaning} |" for name, (kind, meaning) in _columns(table).items()]
         lines.append("")
     return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    print(column_docs(), end="")

@@ -29,7 +29,8 @@ class RunAddress(NamedTuple):
     flavor: str
 
     def key(self, table: str, suffix: str = "") -> str:
-        return f"{table}/branch={slug(self.branch)}/flavor={self.flavor}/month={self.date:%Y-%m}/{self.run}{suffix}.parquet"
+        partition = f"branch={slug(self.branch)}/flavor={self.flavor}/month={self.date:%Y-%m}"
+        return f"{table}/{partition}/{self.run}{suffix}.parquet"
 
 
 class Store:

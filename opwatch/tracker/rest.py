@@ -87,11 +87,13 @@ class RestTracker:
             raise OpwatchError(f"The tracker is limiting requests for {name}. The next run will catch up.")
         if status in (401, 403):
             raise InputError(
-                f"The tracker refuses the token in {self._settings.token_env} ({status}). Give one that may write issues in {name}."
+                f"The tracker refuses the token in {self._settings.token_env} ({status}). "
+                f"Give one that may write issues in {name}."
             )
         if status in (404, 410) or reply.is_redirect:
             raise InputError(
-                f"The tracker has no issues for {name} ({status}). Check tracker.repository, and that the token can see it."
+                f"The tracker has no issues for {name} ({status}). "
+                "Check tracker.repository, and that the token can see it."
             )
         raise OpwatchError(f"The tracker answers {status} for {name}. The next run will catch up.")
 

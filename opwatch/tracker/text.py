@@ -33,12 +33,13 @@ def body(findings: Sequence[Finding], latest: Mapping[str, Row], threshold: floa
     """`latest` has tonight's comparison for each finding that was measured."""
     ranked = _ranked(findings)
     parts = [
-        f"opwatch confirmed {phrases.plural(len(ranked), 'finding')} on the branch {code(ranked[0].opened['branch_name'])}, "
-        "each measured twice in separate processes. A ratio is the candidate over the baseline.",
+        f"opwatch confirmed {phrases.plural(len(ranked), 'finding')} on {code(ranked[0].opened['branch_name'])}, "
+        "each by measuring again in new processes. A ratio is the candidate over the baseline.",
         _findings_table(ranked[:MAX_ROWS], latest),
     ]
     if len(ranked) > MAX_ROWS:
-        sql = f"SELECT finding, op, inputs, phase, metric, ratio FROM findings WHERE event = 'found' AND issue_key = '{ranked[0].issue_key}'"
+        condition = f"event = 'found' AND issue_key = '{ranked[0].issue_key}'"
+        sql = f"SELECT finding, op, inputs, phase, metric, ratio FROM findings WHERE {condition}"
         parts += [f"The other {len(ranked) - MAX_ROWS} are milder. To list all:", block(f'opwatch query "{sql}"', "sh")]
     pairings: dict[tuple[str, ...], list[Row]] = {}
     for row in (finding.opened for finding in ranked):

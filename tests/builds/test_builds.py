@@ -1,0 +1,75 @@
+import functools
+import http.server
+import shutil
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from opwatch.builds import cache, pins
+from opwatch.errors import InputError
+from tests.support.builds import LATEST, OLD, faulty, obtain, repacked
+from tests.support.servers import wait_until
+
+OBTAIN = "import sys; from tests.support.builds import obtain; print(obtain(sys.argv[1]).id)"
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    return repacked(tmp_path_factory.mktemp("wheels"), "mxnet==1.5.1.post0")
+
+
+def test_the_flavor_comes_from_the_build_and_not_its_name():
+    assert [obtain(name).flavor for name in ("mxnet==1.5.1.post0", LATEST, OLD)] == ["native", "mkl", "mkl"]
+    assert obtain(OLD).commit.startswith("c981848")
+    with pytest.raises(InputError, match="is a mkl build, not native"):
+        obtain(LATEST).prove_flavor("native")
+
+
+def test_an_id_follows_the_content_and_an_interpreter_is_never_modified():
+    plain, slowed = faulty("plain", {}), faulty("slowed", {"relu": 2})
+    shutil.copytree("plain", "moved", symlinks=True)
+    before = sorted(Path("plain").rglob("*"))
+    assert obtain(plain).id == obtain("moved/bin/python").id != obtain(slowed).id
+    assert sorted(Path("plain").rglob("*")) == before
+
+
+def test_an_interrupted_build_is_made_again_and_two_runs_make_it_once(wheel, monkeypatch):
+    expected = obtain("mxnet==1.5.1.post0").id
+    monkeypatch.setenv("OPWATCH_CACHE", str(Path("cache").absolute()))
+
+    def start():
+        return subprocess.Popen(
+            [sys.executable, "-c", OBTAIN, wheel], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        )
+
+    with start() as interrupted:
+        wait_until(lambda: list(Path("cache").glob("bytecode")), 60, "the build's first import")
+        interrupted.kill()
+    assert not cache.holds(pins.pin(str(wheel), Path.cwd()))
+    outputs = [process.communicate() for process in [start(), start()]]
+    assert [out.strip() for out, _ in outputs] == [expected] * 2
+    assert sum("Installing" in log for _, log in outputs) == 1
+
+
+def test_a_url_is_pinned_by_content_and_without_its_credentials(wheel, monkeypatch):
+    monkeypatch.setenv("OPWATCH_CACHE", str(Path("cache").absolute()))
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=wheel.parent)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address = f"127.0.0.1:{server.server_port}"
+        build = obtain(f"http://me:s3cret@{address}/{wheel.name}?signature=s3cret")
+        with pytest.raises(InputError, match="answers 404"):
+            obtain(f"http://{address}/mxnet-9-py3-none-any.whl")
+        server.shutdown()
+    assert (build.version, build.pin.key) == ("1.5.1", pins.pin(str(wheel), Path.cwd()).key)
+    assert "s3cret" not in build.model_dump_json()
+
+
+def test_a_cut_off_wheel_is_bad_input(wheel):
+    with wheel.open("rb") as whole:
+        Path(wheel.name).write_bytes(whole.read(100_000))
+    with pytest.raises(InputError, match="Cannot install"):
+        obtain(wheel.name)

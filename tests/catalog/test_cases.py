@@ -1,0 +1,132 @@
+import contextlib
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from opwatch.catalog import files, shipped
+from opwatch.catalog.case import Case
+from opwatch.catalog.selection import LARGE, Selection, select
+from opwatch.errors import InputError
+from opwatch.settings import FlavorSettings
+
+CLEAN = '[\n {"op": "BatchNorm", "inputs": {"data": [2, 3], "eps": 1e-5, "fix_gamma": false}}\n]\n'
+FLAVOR = FlavorSettings(threads=[1, 2], dtypes=["float32"])
+
+
+def read(content, name="cases.json"):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return files.read(name)
+
+
+def chosen(flavor=FLAVOR, **flags):
+    return select(Selection(**flags), "quick", flavor)
+
+
+def test_the_catalog_is_broad_and_quick_touches_every_category():
+    categories = set(shipped.categories()) - {"custom"}
+    assert len(categories) == 16
+    assert len(shipped.operators()) >= 60
+    assert {case.category for case in shipped.suite("quick")} == categories
+    full = [case.id for case in shipped.suite("full")]
+    assert len(full) == len(set(full))
+    assert {case.id for case in shipped.suite("quick")} < set(full)
+
+
+def test_an_id_follows_what_the_case_runs_and_nothing_else():
+    case = Case(op="sum", inputs={"data": [2, 2], "axis": 0})
+    same = [case.but(inputs={"axis": 0, "data": (2, 2)}), case.but(category="other", backward=False, check="shape")]
+    changes = [{"op": "max"}, {"inputs": {"data": [2, 3], "axis": 0}}, {"threads": 2}, {"dtype": "int32"}]
+    changes += [{"ctx": "gpu(2)"}, {"training": True}, {"values": {"data": "signed"}}]
+    assert {other.id for other in same} == {case.id}
+    assert len({case.id, *(case.but(**change).id for change in changes)}) == len(changes) + 1
+
+
+@pytest.mark.parametrize(
+    ("name", "saved"),
+    [
+        ("cases.json", "\ufeff" + CLEAN.replace("\n", "\r\n")),
+        ("CASES.JSON", CLEAN.encode("utf-16")),
+        ("cases.json", CLEAN.replace('"op"', '"Op"').replace("BatchNorm", "batchnorm").replace("data", "DATA")),
+        ("cases.txt", CLEAN),
+        (
+            "cases.yaml",
+            "# Mine\n- op: nd.BatchNorm\n  inputs:\n    data: (2, 3)\n    eps: 1e-5\n    fix_gamma: False\n",
+        ),
+    ],
+)
+def test_a_file_reads_the_same_however_it_was_saved(name, saved):
+    assert read(saved, name) == read(CLEAN)
+
+
+def test_a_users_case_inherits_what_the_catalog_knows_of_its_operator():
+    (case,) = read('[{"op": "linalg.potrf", "inputs": {"A": [8, 8]}}]')
+    assert (case.category, case.values) == ("linear_algebra", {"A": "definite"})
+
+
+BOMB = "a: &a [x,x,x,x,x,x,x,x,x,x]\n" + "".join(
+    f"{b}: &{b} [{','.join(['*' + a] * 10)}]\n" for a, b in zip("abcdefgh", "bcdefghi", strict=True)
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("c.json", CLEAN[:40], "not valid JSON.*line 2"),
+        ("c.json", "", "not valid JSON"),
+        ("c.yaml", "", "holds no list"),
+        ("c.json", '{"op": "relu"}', "holds no list"),
+        ("c.json", '[{"op": "relu", "input": {}}]', "case 1: unknown key 'input'. Did you mean 'inputs'"),
+        ("c.json", '[{"op": "relu; rm", "inputs": {}}]', "not an operator's name"),
+        ("c.json", '[{"op": "relu", "inputs": {"data": NaN}}]', "finite number"),
+        ("c.json", '[{"op": "relu", "inputs": {}, "values": {"data": "sined"}}]', "Did you mean 'signed'"),
+        ("c.json", "[" * 100_000, "nests deeper"),
+        ("c.yaml", "&a [*a]", "nests deeper"),
+        ("c.yaml", BOMB, "more than the limit"),
+    ],
+    ids=lambda value: value[:25],
+)
+def test_a_bad_file_names_the_cause(name, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content, name)
+
+
+SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text()
+ANY_JSON = st.recursive(
+    SCALARS,
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["op", "inputs", "values", "x"]), inner)
+    ),
+)
+
+
+@given(st.lists(ANY_JSON, max_size=3))
+def test_any_json_gives_cases_or_a_clear_error(document):
+    with contextlib.suppress(InputError):
+        assert len(files.read(json.dumps(document))) == len(document)
+
+
+@given(st.sampled_from(shipped.suite("full")), st.integers(1, 4), st.sampled_from(["float32", "int8"]), st.booleans())
+def test_inline_text_reads_back_as_the_same_case(case, threads, dtype, backward):
+    case = case.but(threads=threads, dtype=dtype, backward=backward)
+    assert files.read(files.inline([case])) == [case]
+
+
+def test_full_repeats_only_the_large_shapes_with_more_threads():
+    threaded = [case for case in chosen(suite="full") if case.threads == 2]
+    assert len(threaded) == sum(case.elements >= LARGE for case in shipped.suite("full")) > 50
+    assert {case.threads for case in chosen() + chosen(suite="full", threads=1) + chosen(ops=["relu"])} == {1}
+
+
+def test_each_of_a_flavors_types_runs_and_whole_numbers_have_no_gradient():
+    cases = chosen(FlavorSettings(threads=[1], dtypes=["float64", "int32"]), suite="quick", ops=["exp"])
+    assert [(case.dtype, case.phases) for case in cases] == [
+        ("float64", ("forward", "backward")),
+        ("int32", ("forward",)),
+    ]
+
+
+def test_operators_and_categories_add_up():
+    assert {case.op for case in chosen(ops=["RELU"], categories=["Pooling"])} == {"relu", "Pooling", "UpSampling"}

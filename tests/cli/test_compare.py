@@ -1,0 +1,208 @@
+"""One comparison with every kind of fault planted, and what it leaves in the store."""
+
+import json
+import math
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from tests.support.builds import BATCH_NORM, NEW, OLD, cases, faulty
+from tests.support.commands import OPWATCH, by_series, descendants, opwatch, rows, still_running
+from tests.support.servers import wait_until
+
+FAULTS = {"exp": 3, "sqrt": "wrong", "tanh": "wrong_gradient", "sin": "fat"}
+FAULTS |= {"cos": "raises", "abs": "aborts", "log": "hangs", "square": "hogs"}
+MEGABYTES_4 = ("negative", {"data": [1024, 1024]})
+UNCATALOGUED_RANDOM = ("sample_uniform", {"low": [64], "high": [64]})
+
+
+@pytest.fixture(scope="module")
+def compared(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("compare")
+    (folder / "opwatch.toml").write_text(
+        "[measure]\ntimeout_seconds = 4\nmemory_mb = 1500\n[verdicts]\nthreshold = 0.2\n"
+    )
+    baseline, candidate = faulty(folder / "base", {"arctan": "raises"}), faulty(folder / "new", FAULTS)
+    invalid = ("reshape", {"data": [4, 4], "shape": [5, 5]})
+    selection = cases(*FAULTS, "arctan", MEGABYTES_4, UNCATALOGUED_RANDOM, invalid)
+    return by_series(
+        rows("compare", baseline, candidate, "--cases", selection, status=1, cwd=folder)
+    ), folder / ".opwatch/store"
+
+
+@pytest.mark.parametrize(
+    ("op", "phase", "metric", "verdict", "reason"),
+    [
+        ("exp", "forward", "time", "regressed", "new process pairs"),
+        ("exp", "forward", "output", "unchanged", "identical"),
+        ("sin", "forward", "memory", "regressed", "new process pairs"),
+        ("sqrt", "forward", "output", "broke", "values differ"),
+        ("sqrt", "forward", "time", "broke", "values differ"),
+        ("tanh", "forward", "output", "unchanged", ""),
+        ("tanh", "backward", "output", "broke", "values differ"),
+        ("cos", "forward", "output", "broke", "RuntimeError: planted"),
+        ("cos", "backward", "output", "skipped", "the forward pass fails"),
+        ("abs", "forward", "output", "broke", "signal 6"),
+        ("log", "forward", "output", "broke", "no answer within 4 s"),
+        ("square", "forward", "output", "broke", "out of memory"),
+        ("arctan", "forward", "output", "fixed", "baseline: error"),
+        ("reshape", "forward", "time", "skipped", "both builds: error"),
+        ("sample_uniform", "forward", "output", "unchanged", "own values vary"),
+        ("negative", "backward", "time", "unchanged", "would have been caught"),
+    ],
+)
+def test_each_fault_costs_only_its_case_and_says_why(compared, op, phase, metric, verdict, reason):
+    row = compared[0][op, phase, metric]
+    assert row["verdict"] == verdict, row
+    assert reason in row["reason"]
+
+
+def test_rows_carry_the_contracts_fields_and_true_sizes(compared):
+    slowed, memory = compared[0]["exp", "forward", "time"], compared[0]["negative", "forward", "memory"]
+    assert slowed["inputs"] == {"data": [256, 256]}
+    assert 2 < slowed["ratio_low"] < slowed["ratio"] < slowed["ratio_high"] < 4.5
+    assert memory["baseline_value"] == pytest.approx(4 << 20, rel=0.05)
+    assert compared[0]["negative", "forward", "time"]["detectable"] > 0.2
+
+
+def test_the_sides_alternate_in_balance_over_at_least_six_pairs(compared):
+    samples = pd.read_parquet(compared[1] / "samples").query(
+        "metric == 'time' and op == 'negative' and stage == 'screen'"
+    )
+    for _, phase in samples.groupby("phase"):
+        assert phase["pair"].nunique() >= 6
+        assert pd.crosstab(phase["side"], phase["position"]).stack().nunique() == 1
+        leaders = phase.query("round == 0 and position == 0")["side"].value_counts()
+        assert abs(leaders["baseline"] - leaders["candidate"]) <= 1
+
+
+def test_keys_are_unique_and_failures_have_measurement_rows(compared):
+    from opwatch.store import schema
+
+    for table in schema.TABLES:
+        assert not pd.read_parquet(compared[1] / table).duplicated(schema.key(table)).any()
+    measurements = pd.read_parquet(compared[1] / "measurements").query("side == 'candidate' and phase == 'forward'")
+    statuses = dict(zip(measurements["op"], measurements["status"], strict=True))
+    assert [statuses[op] for op in ("cos", "abs", "log", "square", "exp")] == [
+        "error",
+        "crashed",
+        "timeout",
+        "out_of_memory",
+        "ok",
+    ]
+    assert (measurements.query("status == 'ok'")[["time_ns", "cpu_ns"]] > 0).all().all()
+
+
+def pair_ratio(samples, metric):
+    sides = samples.pivot(index="round", columns="side", values="value")
+    if metric == "memory":
+        sides = sides.clip(lower=2**20)
+    rounds = np.log(sides["candidate"] / sides["baseline"]).to_numpy()
+    blocks = rounds if metric == "memory" else rounds.reshape(-1, 2).mean(axis=1)
+    return np.median(np.add.outer(blocks, blocks)[np.triu_indices(len(blocks))] / 2)
+
+
+def test_stored_verdicts_follow_from_the_samples_by_the_documented_method(compared):
+    samples = pd.read_parquet(compared[1] / "samples")
+    stored = pd.read_parquet(compared[1] / "comparisons").query("ratio.notna() and verdict != 'broke'")
+    assert set(zip(stored["metric"], stored["verdict"], strict=True)) >= {
+        (metric, verdict) for metric in ("time", "memory") for verdict in ("regressed", "unchanged")
+    }
+    for row in stored.itertuples():
+        own = samples.query(
+            "case_id == @row.case_id and phase == @row.phase and metric == @row.metric and stage == @row.stage"
+        )
+        ratios = np.sort([pair_ratio(pair, row.metric) for _, pair in own.groupby("pair")])
+        count, cut = len(ratios), len(ratios) // 8
+        kept = ratios[cut : count - cut]
+        error = math.hypot(ratios.clip(kept[0], kept[-1]).std(ddof=1) * count**0.5 / len(kept), 0.002)
+        centre = kept.mean()
+        plain, corrected = stats.t.isf([0.025, row.error_rate / row.family_size / 7], len(kept) - 1) * error
+        half, whole, double = np.log1p(row.threshold * np.array([0.5, 1, 2]))
+        if row.stage == "confirm" and abs(centre) > whole and abs(centre) - corrected > half:
+            verdict = "regressed" if centre > 0 else "improved"
+        else:
+            verdict = "unchanged" if abs(centre) <= whole and abs(centre) + plain < double else "inconclusive"
+        assert (row.verdict, row.pairs) == (verdict, count)
+        assert (row.ratio, row.ratio_low, row.ratio_high) == pytest.approx(
+            np.exp([centre, centre - plain, centre + plain])
+        )
+
+
+def test_a_versions_gaps_and_unsupported_types_break_nothing():
+    group_norm = {"op": "GroupNorm", "inputs": {"data": [2, 4, 8], "gamma": [2], "beta": [2], "num_groups": 2}}
+    half = {"op": "dot", "inputs": {"lhs": [4, 4], "rhs": [4, 4]}, "dtype": "float16"}
+    whole = {"op": "relu", "inputs": {"data": [4, 4]}, "dtype": "int32"}
+    selection = ["--cases", json.dumps([group_norm, half, whole]), "--threshold", "0.9", "--no-store"]
+    found = by_series(rows("compare", OLD, NEW, *selection))
+    assert [found[op, "forward", "output"]["verdict"] for op in ("GroupNorm", "dot", "relu")] == [
+        "new",
+        "skipped",
+        "unchanged",
+    ]
+    assert "unsupported" in found["dot", "forward", "time"]["reason"]
+    assert not Path(".opwatch").exists()
+
+
+def test_a_budget_that_runs_out_leaves_cases_inconclusive():
+    done = opwatch("compare", OLD, OLD, "--cases", cases("exp", "sin"), "--budget", "2.5", "--format", "json", status=3)
+    assert {row["verdict"] for row in json.loads(done.stdout)} == {"inconclusive"}
+    assert "budget of 2.5 s ran out" in done.stderr
+
+
+def test_a_host_too_noisy_for_the_threshold_does_not_pass(monkeypatch):
+    from typer.testing import CliRunner
+
+    from opwatch.cli.main import app
+    from opwatch.verdicts import rules
+
+    monkeypatch.setattr(rules, "MAX_SCREEN_PAIRS", 6)
+    monkeypatch.setattr(rules, "LOOKS", (6,))
+    done = CliRunner().invoke(
+        app, ["compare", OLD, OLD, "--cases", cases("exp"), "--threshold", "0.001", "--format", "md"]
+    )
+    assert done.exit_code == 3
+    assert "too noisy to judge: 100% of the timings" in done.stdout
+    assert "| `exp` | `data=(256,256)` | forward | time |" in done.stdout
+
+
+def test_bench_gives_each_case_its_own_numbers():
+    sizes = [("exp", {"data": [size, size]}) for size in (2, 1024)]
+    measured = rows("bench", OLD, "--cases", cases(*sizes, ("add_n", {"args": [[2, 2], [2, 2]]})))
+    times = {(row["op"], row["elements"], row["phase"]): row["time_ns"] for row in measured}
+    assert times["exp", 1024 * 1024, "forward"] > 10 * times["exp", 4, "forward"]
+    assert times["add_n", 4, "backward"] > 0
+    assert rows("query", "SELECT count(*) AS n, any_value(origin) AS origin FROM measurements") == [
+        {"n": 6, "origin": "adhoc"}
+    ]
+
+
+def test_explain_names_the_new_primitive_without_perf():
+    without_perf = {**os.environ, "PATH": str(Path(sys.executable).parent)}
+    text = opwatch("explain", OLD, NEW, "--cases", cases(BATCH_NORM), "--forward-only", env=without_perf).stdout
+    assert "the candidate runs batch_normalization" in text
+    assert "the baseline runs none" in text
+    assert "Libraries only in the baseline: libiomp5.so" in text
+    assert "Page faults a call" in text
+    assert "No profile: perf is not installed" in text
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_no_probe_outlives_the_command_even_when_hung(number):
+    hanging = faulty("hanging", {"exp": "hangs"})
+    with subprocess.Popen(
+        [*OPWATCH, "compare", OLD, hanging, "--cases", cases("exp")], stderr=subprocess.PIPE, text=True
+    ) as command:
+        assert "measuring" in command.stderr.readline()
+        probes = wait_until(lambda: len(found := descendants(command, "launch.py")) == 2 and found, 30, "both probes")
+        wait_until(lambda: all(probe.num_threads() > 1 for probe in probes), 30, "MXNet's engine")
+        command.send_signal(number)
+        assert "Traceback" not in command.stderr.read()
+    assert still_running(probes) == []

@@ -1,0 +1,106 @@
+"""The real DAG, on the embedded Airflow."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+from opwatch.catalog import shipped
+from opwatch.store import schema
+from tests.support.builds import BATCH_NORM, NEW, OLD, cases
+from tests.support.commands import OPWATCH, ROOT, branch, by_series, descendants, opwatch, rows, section
+from tests.support.servers import wait_until
+
+DESCRIBE = """
+import json, runpy, sys
+dag = runpy.run_path(sys.argv[1])["nightly"]()
+print(json.dumps({
+    "tasks": {task.task_id: bool(task.execution_timeout and task.retries) for task in dag.tasks},
+    "leaves": [task.task_id for task in dag.leaves],
+    "params": {name: dag.params.get_param(name).description for name in dag.params},
+    "runbook": dag.doc_md,
+    "slow_imports": [name for name in ("pyarrow", "scipy", "duckdb", "boto3", "opwatch.pipeline") if name in sys.modules],
+}))
+"""
+
+
+def test_the_dags_policy():
+    from opwatch.pipeline.plan import NightRequest
+
+    environment = {**os.environ, "AIRFLOW_HOME": str(Path("airflow").absolute()), "PYTHONPATH": str(ROOT)}
+    printed = subprocess.check_output(
+        [sys.executable, "-c", DESCRIBE, ROOT / "dags/nightly.py"], env=environment, text=True
+    )
+    dag = json.loads(printed.splitlines()[-1])
+    assert {task for task in dag["tasks"] if "benchmark" in task} == {
+        f"run.benchmark_{name}" for name in shipped.categories()
+    }
+    assert all(dag["tasks"].values())
+    assert dag["leaves"] == ["status"]
+    assert set(dag["params"]) == set(NightRequest.model_fields)
+    assert all(dag["params"].values())
+    assert "When it is red" in dag["runbook"]
+    assert dag["slow_imports"] == []
+
+
+def test_a_night_files_one_issue_in_gitea_and_leaves_parquet_in_minio(bucket, repository, gitea, monkeypatch):
+    Path("opwatch.toml").write_text(section("store", bucket) + section("tracker", repository))
+    night = ["nightly", "--branch", "v1.6.x", "--flavor", "mkl", "--cases", cases(BATCH_NORM), "--forward-only"]
+    first, second = opwatch(*night), opwatch(*night)
+
+    (issue,) = gitea.get(f"/repos/{repository['repository']}/issues?state=all").json()
+    assert "BatchNorm" in issue["title"]
+    assert "the candidate runs `batch_normalization" in issue["body"]
+    assert all(words in issue["body"] for words in (OLD, NEW, "Host:", "the baseline runs none"))
+    assert re.search(r"BatchNorm .* regressed", first.stdout)
+    assert f"filed, {issue['html_url']}" in first.stdout
+    assert "not measured again" in second.stdout
+    assert f"already filed, {issue['html_url']}" in second.stdout
+
+    monkeypatch.setenv("AWS_ENDPOINT_URL", bucket["endpoint"])
+    tables = {table: pd.read_parquet(f"{bucket['url']}/{table}") for table in schema.TABLES}
+    assert tables["runs"][["status", "origin", "branch", "flavor"]].to_numpy().tolist() == [
+        ["complete", "nightly", "v1.6.x", "mkl"]
+    ]
+    assert sorted(tables["findings"]["event"]) == ["filed", "found"]
+    assert set(tables["samples"]["stage"]) == {"screen", "confirm"}
+
+    kept = b"".join(path.read_bytes() for path in Path(".opwatch").rglob("*") if path.is_file()).decode("latin-1")
+    seen = kept + first.stderr + issue["body"] + "".join(table.to_csv() for table in tables.values())
+    assert not any(os.environ[secret] in seen for secret in ("AWS_SECRET_ACCESS_KEY", "OPWATCH_TRACKER_TOKEN"))
+
+    Path("elsewhere").mkdir()
+    command = re.search(r"^opwatch compare .*$", issue["body"], re.MULTILINE)[0]
+    pasted = subprocess.run(f"{command} --format json", shell=True, capture_output=True, cwd="elsewhere")
+    assert pasted.returncode == 1
+    assert by_series(json.loads(pasted.stdout))["BatchNorm", "forward", "time"]["ratio"] > 2
+
+
+def test_a_failed_build_and_a_killed_category_cost_only_themselves():
+    lanes = branch("v1", OLD, NEW) + branch("v1", OLD, NEW, "native")  # these are not native builds
+    Path("opwatch.toml").write_text("retries = 0\n" + lanes + branch("v2", OLD, "absent.whl", extra="optional = true"))
+    command = [*OPWATCH, "nightly", "--cases", cases(BATCH_NORM, "exp"), "--forward-only"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as night:
+        (task,) = wait_until(lambda: descendants(night, "opwatch.pipeline.isolated", "unary"), 240, "the unary task")
+        task.kill()
+        summary = night.stdout.read()
+
+    assert night.returncode == 3
+    assert "failed: parts are missing" in summary
+    assert "Missing: benchmark_unary: its process was killed" in summary
+    assert re.search(r"Missing: build: .* is a mkl build, not native", summary)
+    assert "Skipped (optional): build: There is no wheel" in summary
+    assert "DagRun failed" in next(Path(".opwatch/airflow").glob("nightly-*/????????????.log")).read_text()
+    assert [list(run.values()) for run in rows("query", "SELECT branch, flavor, status FROM runs ORDER BY ALL")] == [
+        ["v1", "mkl", "incomplete"],
+        ["v1", "native", "incomplete"],
+        ["v2", "mkl", "skipped"],
+    ]
+    assert rows("query", "SELECT op, verdict FROM comparisons WHERE metric = 'time'") == [
+        {"op": "BatchNorm", "verdict": "regressed"}
+    ]
+    assert "BatchNorm" in Path(".opwatch/issues/0001.md").read_text()

@@ -1,0 +1,16 @@
+from pathlib import Path
+
+from tests.support.builds import OLD, cases
+from tests.support.commands import branch, rows
+from tests.support.scheduler import finished_run, up
+
+
+def test_the_scheduler_runs_a_night_triggered_by_hand():
+    Path("opwatch.toml").write_text("[verdicts]\nthreshold = 0.3\n" + branch("v1", OLD, OLD))
+    with up() as api:
+        conf = {"cases": cases("exp"), "forward_only": True}
+        api.post("/dagRuns", json={"logical_date": None, "conf": conf}).raise_for_status()
+        run = finished_run(api, "manual", 400)
+    assert run["state"] == "success"
+    stored = rows("query", "SELECT date, verdict FROM comparisons WHERE metric = 'time'")
+    assert stored == [{"date": run["run_after"][:10], "verdict": "unchanged"}]

@@ -1,0 +1,84 @@
+import threading
+import time
+from collections import Counter
+
+import psutil
+import pytest
+
+from opwatch import settings
+from opwatch.catalog.case import Case
+from opwatch.errors import OpwatchError
+from opwatch.measure import host, noise, perf
+from opwatch.measure.sampler import measure
+from opwatch.measure.workers import Worker
+from opwatch.verdicts.samples import SIDES
+from opwatch.verdicts.stages import Survey
+from tests.support.builds import OLD, obtain
+
+DEFAULTS = settings.load(settings.DEFAULTS)
+
+
+def survey(case, pairs):
+    return measure(
+        dict.fromkeys(SIDES, obtain(OLD)), [case], Survey(pairs), DEFAULTS.measure, time.monotonic() + 120
+    ).samples
+
+
+def test_the_idle_side_is_stopped_while_threads_are_measured(monkeypatch):
+    states, ask = [], Worker.ask
+
+    def watching(worker, method, **arguments):
+        if method == "sample":
+            others = [
+                child
+                for child in psutil.Process().children()
+                if child.pid != worker.pid and "launch.py" in "".join(child.cmdline())
+            ]
+            states.extend(child.status() for child in others)
+        return ask(worker, method, **arguments)
+
+    monkeypatch.setattr(Worker, "ask", watching)
+    samples = survey(Case(op="exp", inputs={"data": [512, 512]}, threads=2, backward=False), pairs=1)
+    assert Counter(states) == {psutil.STATUS_STOPPED: len(states)}
+    assert {sample.status for sample in samples} == {"ok"}
+
+
+def test_more_threads_than_cores_is_unsupported():
+    samples = survey(Case(op="exp", inputs={"data": [4]}, threads=host.this_host().cores + 1), pairs=1)
+    assert {sample.status for sample in samples} == {"unsupported"}
+
+
+def test_a_host_measures_one_thing_at_a_time():
+    order = []
+
+    def second():
+        with host.exclusive():
+            order.append("second")
+
+    with host.exclusive():
+        waiting = threading.Thread(target=second)
+        waiting.start()
+        waiting.join(0.5)
+        order.append("first")
+    waiting.join()
+    assert order == ["first", "second"]
+
+
+def test_a_host_too_noisy_for_the_threshold_says_so(monkeypatch):
+    monkeypatch.setattr(noise, "PAIRS", 6)
+    monkeypatch.setattr(noise.shipped, "suite", lambda _: [Case(op="relu", inputs={"data": [4]})])
+    strict = DEFAULTS.model_copy(update={"verdicts": DEFAULTS.verdicts.model_copy(update={"threshold": 0.001})})
+    with pytest.raises(OpwatchError, match=r"too noisy.*scatters by \d.*Stop other work"):
+        noise.check_noise(obtain(OLD), strict)
+
+
+def test_a_profile_is_summed_by_library_across_versions():
+    report = (
+        "# Overhead\tShared Object\tSymbol\n"
+        "  60.00%\tlibmkldnn.so.1   \t[.] bnorm::execute(int, int)\t-\n"
+        "  10.00%\tlibmkldnn.so.0   \t[.] 0x000000000001f8bd\t-\n"
+        "   5.00%\t[JIT] tid 7      \t[.] 0x00007f0000000000\n"
+    )
+    assert perf.parse(report) == pytest.approx(
+        {("libmkldnn", None): 0.7, ("libmkldnn", "bnorm::execute(int, int)"): 0.6, ("generated code", None): 0.05}
+    )

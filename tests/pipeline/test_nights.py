@@ -1,0 +1,120 @@
+"""Several nights through the stages that the DAG calls, with a suite of two cases."""
+
+import secrets
+from pathlib import Path
+
+import pytest
+
+from opwatch.catalog import files, shipped
+from opwatch.errors import OpwatchError
+from opwatch.pipeline import report
+from opwatch.pipeline.benchmark import benchmark
+from opwatch.pipeline.build import build
+from opwatch.pipeline.compare import compare
+from opwatch.pipeline.confirm import confirm
+from opwatch.pipeline.history import History
+from opwatch.pipeline.issues import sync_issues
+from opwatch.pipeline.plan import NightRequest, load_run, plan_night
+from opwatch.pipeline.publish import publish
+from opwatch.pipeline.workspace import Workspace
+from opwatch.store.backend import Folder
+from opwatch.store.tables import Store
+from tests.support.builds import OLD, cases, faulty
+from tests.support.commands import branch, section
+from tests.support.servers import free_port
+
+
+@pytest.fixture(autouse=True)
+def _small_suite(monkeypatch):
+    suite = [case.but(backward=False) for case in files.read(cases("exp", "tanh"))]
+    monkeypatch.setattr(shipped, "suite", lambda _: suite)
+    monkeypatch.setattr("opwatch.pipeline.confirm.MAX_EXPLAINED", 0)
+
+
+def measured(day, baseline, candidate, origin="nightly", extra="", **request):
+    """A night, up to its publishing."""
+    Path("opwatch.toml").write_text("[verdicts]\nthreshold = 0.3\n" + branch("v1", baseline, candidate) + extra)
+    workspace = Workspace()
+    night = plan_night(workspace, secrets.token_hex(4), NightRequest(date=f"2024-01-{day:02}", **request), origin)
+    plans = [load_run(workspace, run.run) for run in night.runs if not run.reused]
+    for plan in plans:
+        build(workspace, plan)
+        for part in plan.parts:
+            benchmark(workspace, plan, part)
+        compare(workspace, plan)
+        confirm(workspace, plan)
+    return workspace, night, plans
+
+
+def run_night(*arguments, **options):
+    workspace, night, plans = measured(*arguments, **options)
+    for plan in plans:
+        publish(workspace, plan)
+    sync_issues(workspace, night)
+    return report.summarise(workspace, night)
+
+
+def issues():
+    """Each issue's state and operators."""
+    texts = [path.read_text() for path in sorted(Path(".opwatch/issues").glob("*.md"))]
+    return [("State: open" in text, [op for op in ("exp", "tanh") if f"| `{op}` |" in text]) for text in texts]
+
+
+def open_findings():
+    return sorted(
+        finding.opened["op"] for finding in History(Workspace().store, "v1").findings.values() if finding.is_open
+    )
+
+
+def test_a_finding_keeps_its_baseline_and_a_new_slowdown_gets_its_own_issue():
+    slow, slower = faulty("slow", {"exp": 3}), faulty("slower", {"exp": 3, "tanh": 3})
+    run_night(1, OLD, slow, ops=["exp"])
+    # The slow build is released and becomes the baseline: exp must not recover by that.
+    summary = run_night(2, slow, slower, ops=["tanh", "exp"])
+    assert issues() == [(True, ["exp"]), (True, ["tanh"])]
+    assert sorted((row["op"], row["baseline"]) for row in summary.runs[0].alarms) == [
+        ("exp", OLD),
+        ("tanh", str(Path(slow).absolute())),
+    ]
+
+
+def test_a_late_finding_joins_the_open_issue_which_closes_after_two_clear_nights():
+    run_night(1, OLD, faulty("first", {"exp": "wrong", "tanh": 3}), ops=["exp"])
+    run_night(2, OLD, faulty("later", {"tanh": 3}), ops=["tanh"])
+    assert issues() == [(True, ["exp", "tanh"])]
+    run_night(3, OLD, OLD)
+    assert open_findings() == ["exp", "tanh"]
+    run_night(4, OLD, OLD)
+    assert (open_findings(), issues()) == ([], [(False, ["exp", "tanh"])])
+
+
+def test_a_backfill_leaves_the_tracker_alone_and_a_retried_publish_doubles_nothing(monkeypatch):
+    workspace, night, (plan,) = measured(5, OLD, faulty("wrong", {"exp": "wrong"}), origin="backfill", ops=["exp"])
+    write = Store.write
+
+    def fail_last(store, address, table, *rest):
+        if table == "runs":
+            raise OpwatchError("the store went away")
+        write(store, address, table, *rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "write", fail_last)
+        with pytest.raises(OpwatchError):
+            publish(workspace, plan)
+    assert open_findings() == []
+    for _ in range(2):
+        publish(workspace, plan)
+    sync_issues(workspace, night)
+    assert [len(Folder(Path(".opwatch/store")).files(table)) for table in ("runs", "findings", "samples")] == [1, 1, 1]
+    assert (open_findings(), issues()) == (["exp"], [])
+
+
+def test_a_regression_confirmed_while_the_tracker_is_down_is_filed_by_the_next_run(repository, gitea):
+    wrong, down = faulty("wrong", {"exp": "wrong"}), {**repository, "url": f"http://127.0.0.1:{free_port()}"}
+    with pytest.raises(OpwatchError, match="Cannot reach the tracker"):
+        run_night(1, OLD, wrong, extra=section("tracker", down), ops=["exp"])
+    summary = run_night(1, OLD, wrong, extra=section("tracker", repository), ops=["exp"])
+    assert summary.runs[0].reused
+    assert [issue["title"] for issue in gitea.get(f"/repos/{repository['repository']}/issues").json()] == [
+        "[v1] exp broke"
+    ]

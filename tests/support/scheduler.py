@@ -1,0 +1,50 @@
+"""`opwatch up`, and its REST API."""
+
+import contextlib
+import json
+import signal
+import subprocess
+from pathlib import Path
+
+import httpx
+import psutil
+
+from tests.support.commands import OPWATCH, descendants, still_running
+from tests.support.servers import free_port, wait_until
+
+
+def password():
+    return json.loads(next(Path(".opwatch/airflow").glob("up-*/*passwords*")).read_text())["admin"]
+
+
+@contextlib.contextmanager
+def up():
+    """Yields a client of the nightly's API, and checks on the way out that all was on loopback and has stopped."""
+    port = free_port()
+    with subprocess.Popen([*OPWATCH, "up", "--port", str(port)], stderr=subprocess.PIPE, text=True) as command:
+        try:
+            assert any(line.startswith("Ready") for line in command.stderr)
+            url = f"http://127.0.0.1:{port}"
+            token = httpx.post(f"{url}/auth/token", json={"username": "admin", "password": password()}, timeout=60)
+            headers = {"Authorization": f"Bearer {token.json()['access_token']}"}
+            with httpx.Client(base_url=f"{url}/api/v2/dags/opwatch_nightly", headers=headers, timeout=60) as api:
+                wait_until(lambda: api.get("/details").is_success, 120, "the DAG to be parsed")
+                yield api
+            family = descendants(command)
+            pids = {process.pid for process in family}
+            listening = [each for each in psutil.net_connections() if each.status == "LISTEN" and each.pid in pids]
+            assert {each.laddr.ip for each in listening} == {"127.0.0.1"}
+        finally:
+            command.send_signal(signal.SIGINT)
+    assert command.returncode == 0
+    assert still_running(family) == []
+
+
+def finished_run(api, run_type, seconds):
+    def find():
+        runs = api.get("/dagRuns").json()["dag_runs"]
+        return next(
+            (run for run in runs if run["run_type"] == run_type and run["state"] in ("success", "failed")), None
+        )
+
+    return wait_until(find, seconds, f"a {run_type} run to end", pause=3)

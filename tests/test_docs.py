@@ -1,0 +1,65 @@
+"""Every example in the docs is run: here, or by the test named in ELSEWHERE."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from opwatch import settings
+from opwatch.catalog import case
+from opwatch.store import schema
+from tests.support.commands import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+ELSEWHERE = {
+    "make nightly": "tests/acceptance/test_newcomer.py",
+    "make test": ".ci/run",
+}
+
+
+def examples(page):
+    """(language, text, the file that the text is to be saved as, the exit status promised)."""
+    for language, text in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
+        saved_as, status = re.match(r"# (\S+\.\w+)\n", text), re.search(r"# exits (\d)", text)
+        yield language, text, saved_as and saved_as[1], int(status[1]) if status else 0
+
+
+def test_the_examples_run():
+    ran = 0
+    for language, text, saved_as, status in (example for page in PAGES for example in examples(page)):
+        if language == "toml":
+            Path("example.toml").write_text(text)
+            assert settings.load(Path("example.toml")) != settings.load(settings.DEFAULTS)
+        elif saved_as:
+            Path(saved_as).write_text(text)
+        elif text.startswith("make"):
+            for command in re.findall(r"^make \w+", text, re.MULTILINE):
+                assert command in (ROOT / ELSEWHERE[command]).read_text()
+        else:
+            interpreter = {"sh": ["bash", "-e"], "python": [sys.executable]}[language]
+            done = subprocess.run([*interpreter, "-c", text], capture_output=True, text=True)
+            assert done.returncode == status, text + done.stdout + done.stderr
+            assert "BatchNorm" in done.stdout or "Pooling" in done.stdout, text + done.stdout
+            ran += 1
+    assert ran >= 5
+
+
+def test_the_column_docs_follow_the_schemas():
+    assert (ROOT / "docs/columns.md").read_text() == schema.column_docs(), "run `make docs`"
+
+
+def test_every_setting_and_values_rule_is_documented():
+    sections = (settings.VerdictSettings, settings.MeasureSettings, settings.StoreSettings, settings.TrackerSettings)
+    names = {
+        name for model in (*sections, settings.FlavorSettings, settings.WatchedFlavor) for name in model.model_fields
+    }
+    assert [name for name in names if f"{name}`" not in (ROOT / "docs/settings.md").read_text()] == []
+    assert [rule for rule in case.PLAIN_RULES if f"`{rule}`" not in (ROOT / "docs/cases.md").read_text()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists(), target

@@ -1,0 +1,48 @@
+import ast
+import subprocess
+import sys
+
+from tests.support.commands import ROOT
+
+# A module may import only from its own layer and those before it.
+LAYERS = [
+    *("errors", "locations", "identity", "progress", "documents", "names", "settings", "verdicts", "builds"),
+    *("catalog", "measure", "store", "report", "tracker", "pipeline", "embedded", "cli", "__main__"),
+]
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def roots(folder):
+    return {name.split(".")[0] for path in (ROOT / folder).rglob("*.py") for name in imports(path)}
+
+
+def test_imports_point_one_way():
+    assert not roots("opwatch") & {"airflow", "tasks", "dags", "tests", "benchmarks"}
+    assert "dags" not in roots("tasks")
+    for path in (ROOT / "opwatch").rglob("*.py"):
+        layer = path.relative_to(ROOT / "opwatch").parts[0].removesuffix(".py")
+        for name in imports(path):
+            if name.startswith("opwatch."):
+                assert LAYERS.index(name.split(".")[1]) <= LAYERS.index(layer), f"{path} imports {name}"
+
+
+def test_the_probe_needs_only_what_a_build_has():
+    assert roots("opwatch/probe") - sys.stdlib_module_names == {"mxnet", "numpy"}
+    for path in (ROOT / "opwatch/probe").glob("*.py"):
+        ast.parse(path.read_text(), feature_version=(3, 7))
+
+
+def test_verdicts_do_no_io():
+    assert not roots("opwatch/verdicts") & {"os", "pathlib", "subprocess", "pyarrow", "httpx", "time", "random"}
+
+
+def test_importing_the_package_imports_nothing():
+    code = "import sys; before = set(sys.modules); import opwatch; print(*set(sys.modules) - before)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["opwatch"]

@@ -1,0 +1,112 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from opwatch.verdicts.answers import distance
+from opwatch.verdicts.estimate import RESIDUAL_ERROR, estimate
+from opwatch.verdicts.rules import Rules
+from opwatch.verdicts.samples import block_ratios
+
+RULES = Rules(threshold=0.05, error_rate=0.002, family_size=30)
+LOG_RATIOS = st.builds(
+    lambda centre, scale, noise: [centre + scale * each for each in noise],
+    st.floats(-0.3, 0.3),
+    st.floats(0, 0.1),
+    st.lists(st.floats(-1, 1), min_size=6, max_size=40),
+)
+
+
+def around(ratio, scatter, pairs):
+    return [math.log(ratio) + scatter * (-1) ** pair for pair in range(pairs)]
+
+
+@pytest.mark.parametrize(
+    ("ratio", "scatter", "pairs", "confirming", "verdict"),
+    [
+        (1.25, 0.01, 6, True, "regressed"),
+        (0.80, 0.01, 6, True, "improved"),
+        (3.00, 0.01, 6, False, "inconclusive"),  # the screen never raises an alarm
+        (1.03, 0.001, 40, True, "unchanged"),  # certain, but harmless
+        (1.06, 0.03, 6, True, "inconclusive"),
+        (1.00, 0.15, 6, False, "inconclusive"),  # too noisy to pass
+        (1.00, 0.00, 5, False, "inconclusive"),  # too few pairs
+    ],
+)
+def test_verdicts(ratio, scatter, pairs, confirming, verdict):
+    assert RULES.verdict("time", around(ratio, scatter, pairs), confirming) == verdict
+
+
+def test_a_larger_family_needs_more_evidence():
+    ratios = around(1.10, 0.02, 10)
+    assert [Rules(0.05, 0.002, size).verdict("time", ratios, True) for size in (1, 2500)] == [
+        "regressed",
+        "inconclusive",
+    ]
+
+
+def test_an_open_finding_is_measured_until_it_is_clear():
+    ratios = around(1.03, 0.03, 6)
+    assert RULES.confirm_is_done(ratios)
+    assert not RULES.confirm_is_done(ratios, reported=1.2)
+
+
+@given(LOG_RATIOS)
+def test_the_estimate_is_scipys_trimmed_mean_and_interval(ratios):
+    found, share = estimate(ratios), (len(ratios) // 8 + 0.01) / len(ratios)
+    assert found.centre == pytest.approx(stats.trim_mean(ratios, share), abs=1e-12)
+    if len(ratios) < 8:
+        assert found.margin() == pytest.approx(
+            stats.t.ppf(0.975, len(ratios) - 1) * math.hypot(stats.tstd(ratios) / len(ratios) ** 0.5, RESIDUAL_ERROR)
+        )
+
+
+@given(LOG_RATIOS)
+def test_swapping_the_builds_mirrors_the_verdict(ratios):
+    mirror = {"regressed": "improved", "improved": "regressed"}
+    verdict = RULES.verdict("time", ratios, True)
+    assert RULES.verdict("time", [-each for each in ratios], True) == mirror.get(verdict, verdict)
+
+
+@given(LOG_RATIOS)
+def test_the_detectable_slowdown_is_above_the_threshold_and_grows_with_noise(ratios):
+    found = estimate(ratios)
+    assert 0.05 < RULES.detectable(found, True) < RULES.detectable(found._replace(spread=found.spread + 0.01), True)
+
+
+@given(st.floats(-0.2, 0.2), st.floats(0.5, 2))
+def test_a_block_cancels_steady_drift(drift, ratio):
+    speed = [math.exp(drift * step) for step in range(4)]  # A B B A
+    assert block_ratios([speed[0], speed[3]], [speed[1] * ratio, speed[2] * ratio]) == pytest.approx(
+        [math.log(ratio)], abs=1e-9
+    )
+
+
+ANSWER = np.linspace(-1, 1, 1001, dtype="float32")
+
+
+@pytest.mark.parametrize(
+    ("other", "check", "agrees"),
+    [
+        (ANSWER + np.float32(1e-6), "values", True),
+        (ANSWER * np.float32(1.01), "values", False),
+        (np.where(np.arange(1001) == 7, 0, ANSWER), "values", False),
+        (np.where(np.arange(1001) == 7, np.nan, ANSWER), "values", False),
+        (-ANSWER, "values", False),
+        (-ANSWER, "magnitudes", True),
+        (ANSWER * 0, "shape", True),
+        (ANSWER[1:], "shape", False),
+        (ANSWER.astype("float64"), "shape", False),
+    ],
+)
+def test_answers_agree_within_the_types_tolerance(other, check, agrees):
+    assert (distance([ANSWER], [other], check).tolerances <= 1) == agrees
+
+
+def test_whole_numbers_must_be_equal_and_shared_nans_agree():
+    assert distance([np.array([10**6])], [np.array([10**6 + 1])], "values").tolerances > 1
+    odd = np.array([np.nan, np.inf, 1.0])
+    assert distance([odd], [odd.copy()], "values").tolerances == 0

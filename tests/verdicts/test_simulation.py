@@ -1,0 +1,86 @@
+"""The whole procedure, screen then confirmation with its repeated looks, on 2,500 simulated timings a run."""
+
+import math
+
+import numpy as np
+
+from opwatch.verdicts import stages
+from opwatch.verdicts.judge import judge
+from opwatch.verdicts.rules import LOOKS, MAX_SCREEN_PAIRS, Rules
+from opwatch.verdicts.samples import Evidence, Subject
+
+TIMINGS = 2500
+SUBJECTS = [Subject(str(number), "forward") for number in range(TIMINGS)]
+
+
+def draw(random, truth, scale, pairs):
+    """Log ratios with heavy tails, in which either process may also be stuck 15% slow."""
+    shape = (len(truth), pairs)
+    stuck = 0.15 * ((random.random(shape) < 0.03).astype(float) - (random.random(shape) < 0.03))
+    shared_offset = random.normal(0, 0.005, pairs)  # a process that is slow at everything
+    return (np.log(truth)[:, None] + scale[:, None] * random.standard_t(3, shape) + stuck + shared_offset).tolist()
+
+
+def sample(stage, subject, ratios):
+    evidence = Evidence(pairs=1, log_ratios={"time": [], "memory": []})
+    for ratio in ratios:
+        evidence.log_ratios["time"].append(ratio)
+        if len(evidence.log_ratios["time"]) >= 6 and "time" not in stage.wants(subject, evidence):
+            break
+    return evidence
+
+
+def run(random, truth, error_rate=0.002):
+    scale = random.lognormal(math.log(0.018), 0.4, TIMINGS)
+    screen = stages.Screen(Rules(0.05, error_rate))
+    screened = {
+        subject: sample(screen, subject, ratios)
+        for subject, ratios in zip(SUBJECTS, draw(random, truth, scale, MAX_SCREEN_PAIRS), strict=True)
+    }
+    questions = stages.suspects(screened, screen.rules)
+    confirm = stages.Confirm(Rules(0.05, error_rate, max(1, stages.count_ratios(questions))), questions)
+    numbers = [int(subject.case_id) for subject in questions]
+    fresh = draw(random, truth[numbers], scale[numbers], LOOKS[-1])
+    confirmed = {subject: sample(confirm, subject, ratios) for subject, ratios in zip(questions, fresh, strict=True)}
+    return screened, confirmed, confirm.rules
+
+
+def has_alarm(screened, confirmed, rules):
+    return any(judge(subject, screened, confirmed, rules)[0].verdict == "regressed" for subject in confirmed)
+
+
+def test_false_alarms_stay_within_the_error_rate():
+    # The hardest harmless night: every timing sits on the boundary of the test, 2.5% slower.
+    random, truth = np.random.default_rng(1), np.full(TIMINGS, 1.025)
+    # At 0.002 a run, two or more alarms in 250 runs have a chance of 9%.
+    assert sum(has_alarm(*run(random, truth)) for _ in range(250)) <= 1
+
+
+def test_the_simulation_can_fail():
+    random, truth = np.random.default_rng(1), np.full(TIMINGS, 1.025)
+    uncorrected = [
+        (screened, confirmed, Rules(0.05, 0.025 * 7))
+        for screened, confirmed, _ in (run(random, truth) for _ in range(10))
+    ]
+    assert sum(has_alarm(*each) for each in uncorrected) >= 3
+
+
+def test_slowdowns_are_found_and_intervals_hold_the_truth():
+    truth = np.ones(TIMINGS)
+    truth[:200], truth[200:400] = 1.10, 1.25
+    screened, confirmed, rules = run(np.random.default_rng(2), truth)
+    judged = [judge(subject, screened, confirmed, rules)[0] for subject in SUBJECTS]
+    verdicts = np.array([each.verdict for each in judged])
+    held = np.array([each.ratio_low <= true <= each.ratio_high for each, true in zip(judged, truth, strict=True)])
+    assert (verdicts[:200] == "regressed").mean() >= 0.90
+    assert (verdicts[200:400] == "regressed").mean() >= 0.98
+    assert (verdicts[400:] == "unchanged").mean() >= 0.90
+    assert min(held[:400].mean(), held[400:].mean()) >= 0.90
+
+
+def test_the_stated_detectable_slowdown_is_really_caught():
+    quiet = run(np.random.default_rng(3), np.ones(TIMINGS))
+    stated = np.array([1 + judge(subject, *quiet)[0].detectable for subject in SUBJECTS])
+    truth = np.where(np.arange(TIMINGS) < 300, stated, 1)
+    slowed = run(np.random.default_rng(3), truth)  # the same seed, so each timing is as noisy as before
+    assert np.mean([judge(subject, *slowed)[0].verdict == "regressed" for subject in SUBJECTS[:300]]) >= 0.8
