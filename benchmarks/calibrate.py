@@ -133,7 +133,8 @@ def report(records: list[Record]) -> str:
     return "\n\n".join(
         [
             f"{records[0]['host']}: {len(calls)} timings a run, "
-            f"{sum(call < 50e3 for call in calls)} of them under 50 us and {sum(call > 50e6 for call in calls)} over 50 ms.",
+            f"{sum(call < 50e3 for call in calls)} of them under 50 us "
+            f"and {sum(call > 50e6 for call in calls)} over 50 ms.",
             "False alarms a run:",
             table(["Scenario", "Runs", *TOOLS], (_false_alarms(name, runs) for name, runs in by_scenario.items())),
             "Slowdowns detected:",

@@ -1,7 +1,8 @@
 """opwatch's ratios beside a plain alternating loop's, on regressions that MXNet really shipped.
 
 The loop shares no code with opwatch, and runs MXNet as users do: the default engine and allocator, uniform
-inputs, and 20 ms of calls at a time, each to a full sync. With --allocators, opwatch also runs with the system's allocator.
+inputs, and 20 ms of calls at a time, each to a full sync.
+With --allocators, opwatch also runs with the system's allocator.
 """
 
 import argparse

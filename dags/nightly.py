@@ -57,8 +57,8 @@ PARAMS = {
     dag_id="opwatch_nightly",
     description="Benchmark MXNet's operators, and file an issue when a release branch regresses",
     doc_md=__doc__,
-    schedule=CronTriggerTimetable(SETTINGS.schedule, timezone="UTC"),
-    start_date=datetime.datetime(2015, 1, 1, tzinfo=datetime.UTC),
+    # No start_date: with one, unpausing would start the last missed night at once.
+    schedule=CronTriggerTimetable(SETTINGS.schedule, timezone="UTC", run_immediately=datetime.timedelta(minutes=5)),
     catchup=False,
     max_active_runs=1,
     params=PARAMS,

@@ -12,7 +12,7 @@ from opwatch.measure.answers import Answers
 from opwatch.measure.workers import Worker
 from opwatch.verdicts.samples import MEMORY, OUTPUT, SIDES, TIME, Sample, block_ratios
 
-BATCH_NS = 260_000  # long enough to dilute the sync, and short enough that most batches miss the timer's interrupt
+BATCH_NS = 400_000  # long enough to dilute the sync, and short enough that most batches miss the timer's interrupt
 # The other side's sample empties the caches, and the last level takes about five calls to fill again. Timed cold, a
 # memory-bound case hides most of a kernel's slowdown. In a call too long to repeat in this time, that matters little.
 REFILL_NS = 3_500_000

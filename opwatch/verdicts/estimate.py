@@ -5,13 +5,14 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-# Two installs of one wheel differ by a little that no number of pairs averages out, such as where
-# their pages sit in the caches. It also keeps a few pairs that agree by luck from looking certain.
-RESIDUAL_ERROR = 0.002
+# Errors that no number of pairs averages out, as standard deviations. Two installs of one wheel differ a little, such
+# as in where their pages sit in the caches. And the size of a real change depends on the state of the host.
+INSTALL_ERROR = 0.002
+SIZE_ERROR = 0.05  # of the log ratio
 
 
 @functools.cache
-def critical_value(tail: float, freedom: int) -> float:
+def critical_value(tail: float, freedom: float) -> float:
     from scipy.special import stdtrit  # slow to import, and most commands and tasks never get here
 
     return -float(stdtrit(freedom, tail))
@@ -27,7 +28,9 @@ class Estimate(NamedTuple):
     def margin(self, tail: float = 0.025) -> float:
         """The distance to a bound that the truth passes with probability `tail`."""
         freedom = self.pairs - 2 * _trimmed(self.pairs) - 1
-        return critical_value(tail, freedom) * math.hypot(self.spread / math.sqrt(self.pairs), RESIDUAL_ERROR)
+        sampling = critical_value(tail, freedom) * self.spread / math.sqrt(self.pairs)
+        lasting = critical_value(tail, math.inf) * math.hypot(INSTALL_ERROR, SIZE_ERROR * self.centre)
+        return math.hypot(sampling, lasting)
 
 
 def _trimmed(pairs: int) -> int:

@@ -86,6 +86,7 @@ class Rules:
         """The smallest slowdown, as a share, that noise like this lets through both stages 9 times in 10."""
         if not could_confirm:
             return None
+        found = found._replace(centre=self.step())
         longest = found._replace(pairs=LOOKS[-1])
         screened = self.step() + found.margin(1 - POWER)
         confirmed = self.step(0.5) + longest.margin(self.tail) + longest.margin(1 - POWER)

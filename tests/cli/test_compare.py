@@ -122,9 +122,11 @@ def test_stored_verdicts_follow_from_the_samples_by_the_documented_method(compar
         ratios = np.sort([pair_ratio(pair, row.metric) for _, pair in own.groupby("pair")])
         count, cut = len(ratios), len(ratios) // 8
         kept = ratios[cut : count - cut]
-        error = math.hypot(ratios.clip(kept[0], kept[-1]).std(ddof=1) * count**0.5 / len(kept), 0.002)
-        centre = kept.mean()
-        plain, corrected = stats.t.isf([0.025, row.error_rate / row.family_size / 7], len(kept) - 1) * error
+        centre, tails = kept.mean(), [0.025, row.error_rate / row.family_size / 7]
+        sampling = (
+            stats.t.isf(tails, len(kept) - 1) * ratios.clip(kept[0], kept[-1]).std(ddof=1) * count**0.5 / len(kept)
+        )
+        plain, corrected = np.hypot(sampling, stats.norm.isf(tails) * math.hypot(0.002, 0.05 * centre))
         half, whole, double = np.log1p(row.threshold * np.array([0.5, 1, 2]))
         if row.stage == "confirm" and abs(centre) > whole and abs(centre) - corrected > half:
             verdict = "regressed" if centre > 0 else "improved"

@@ -23,7 +23,7 @@ print(json.dumps({
     "leaves": [task.task_id for task in dag.leaves],
     "params": {name: dag.params.get_param(name).description for name in dag.params},
     "runbook": dag.doc_md,
-    "slow_imports": [name for name in ("pyarrow", "scipy", "duckdb", "boto3", "opwatch.pipeline") if name in sys.modules],
+    "slow_imports": sorted({"pyarrow", "scipy", "duckdb", "boto3", "opwatch.pipeline"} & set(sys.modules)),
 }))
 """
 

@@ -20,7 +20,7 @@ def site_packages(python):
 
 
 def faulty(folder, faults, base=OLD):
-    """An interpreter like `base`. `faults` maps operators to a function in faults.py, or to a factor to slow them by."""
+    """An interpreter like `base`. `faults` gives operators a function in faults.py, or a factor to slow by."""
     original = obtain(base).python
     subprocess.run([original, "-m", "venv", "--without-pip", folder], check=True)
     python = Path(folder) / "bin" / "python"

@@ -52,15 +52,17 @@ def hogs(call):
     return [bytearray(1 << 30) for _ in range(64)]
 
 
+def with_fault(operator, fault):
+    @functools.wraps(operator)
+    def faulty(*arguments, **options):
+        return fault(lambda: operator(*arguments, **options))
+
+    return faulty
+
+
 def plant(nd):
     for op, name in FAULTS.items():  # noqa: F821
-        fault = slower(name) if isinstance(name, int) else globals()[name]
-
-        @functools.wraps(getattr(nd, op))
-        def faulty(*arguments, _op=getattr(nd, op), _fault=fault, **options):
-            return _fault(lambda: _op(*arguments, **options))
-
-        setattr(nd, op, faulty)
+        setattr(nd, op, with_fault(getattr(nd, op), slower(name) if isinstance(name, int) else globals()[name]))
 
 
 class AfterImport(importlib.abc.MetaPathFinder):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from opwatch.verdicts.answers import distance
-from opwatch.verdicts.estimate import RESIDUAL_ERROR, estimate
+from opwatch.verdicts.estimate import estimate
 from opwatch.verdicts.rules import Rules
 from opwatch.verdicts.samples import block_ratios
 
@@ -59,9 +59,8 @@ def test_the_estimate_is_scipys_trimmed_mean_and_interval(ratios):
     found, share = estimate(ratios), (len(ratios) // 8 + 0.01) / len(ratios)
     assert found.centre == pytest.approx(stats.trim_mean(ratios, share), abs=1e-12)
     if len(ratios) < 8:
-        assert found.margin() == pytest.approx(
-            stats.t.ppf(0.975, len(ratios) - 1) * math.hypot(stats.tstd(ratios) / len(ratios) ** 0.5, RESIDUAL_ERROR)
-        )
+        sampling = stats.t.ppf(0.975, len(ratios) - 1) * stats.tstd(ratios) / len(ratios) ** 0.5
+        assert found.margin() == pytest.approx(math.hypot(sampling, 1.959964 * 0.002, 1.959964 * 0.05 * found.centre))
 
 
 @given(LOG_RATIOS)
