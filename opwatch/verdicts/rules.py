@@ -16,7 +16,8 @@ MIN_PAIRS = {TIME: 6, MEMORY: 2}  # peak memory barely varies
 MAX_SCREEN_PAIRS = 12
 # Confirmation may end in an alarm only at these sizes, or once when the budget ends. They share the error rate.
 LOOKS = (6, 10, 14, 20, 28, 40)
-POWER = 0.9
+# At each of the steps that can miss a slowdown. With heavy tails, they add up to about one in ten.
+MISS_CHANCE = 0.015
 
 
 @dataclass(frozen=True)
@@ -86,8 +87,8 @@ class Rules:
         """The smallest slowdown, as a share, that noise like this lets through both stages 9 times in 10."""
         if not could_confirm:
             return None
-        found = found._replace(centre=self.step())
-        longest = found._replace(pairs=LOOKS[-1])
-        screened = self.step() + found.margin(1 - POWER)
-        confirmed = self.step(0.5) + longest.margin(self.tail) + longest.margin(1 - POWER)
+        # Either stage drops a case whose first pairs come out under the threshold, and the last look must be passed.
+        shortest, longest = (Estimate(self.step(), found.spread, pairs) for pairs in (LOOKS[0], LOOKS[-1]))
+        screened = self.step() + shortest.margin(MISS_CHANCE)
+        confirmed = self.step(0.5) + longest.margin(self.tail) + longest.margin(MISS_CHANCE)
         return math.expm1(max(screened, confirmed))

@@ -20,7 +20,7 @@ from tests.support.servers import wait_until
 FAULTS = {"exp": 3, "sqrt": "wrong", "tanh": "wrong_gradient", "sin": "fat"}
 FAULTS |= {"cos": "raises", "abs": "aborts", "log": "hangs", "square": "hogs"}
 MEGABYTES_4 = ("negative", {"data": [1024, 1024]})
-UNCATALOGUED_RANDOM = ("sample_uniform", {"low": [64], "high": [64]})
+UNCATALOGUED_RANDOM = ("sample_uniform", {"low": [64], "high": [64], "shape": [8]})
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def compared(tmp_path_factory):
         "[measure]\ntimeout_seconds = 4\nmemory_mb = 1500\n[verdicts]\nthreshold = 0.2\n"
     )
     baseline, candidate = faulty(folder / "base", {"arctan": "raises"}), faulty(folder / "new", FAULTS)
-    invalid = ("reshape", {"data": [4, 4], "shape": [5, 5]})
+    invalid = ("dot", {"lhs": [4, 4], "rhs": [5, 5]})
     selection = cases(*FAULTS, "arctan", MEGABYTES_4, UNCATALOGUED_RANDOM, invalid)
     return by_series(
         rows("compare", baseline, candidate, "--cases", selection, status=1, cwd=folder)
@@ -53,7 +53,7 @@ def compared(tmp_path_factory):
         ("log", "forward", "output", "broke", "no answer within 4 s"),
         ("square", "forward", "output", "broke", "out of memory"),
         ("arctan", "forward", "output", "fixed", "baseline: error"),
-        ("reshape", "forward", "time", "skipped", "both builds: error"),
+        ("dot", "forward", "time", "skipped", "both builds: error"),
         ("sample_uniform", "forward", "output", "unchanged", "own values vary"),
         ("negative", "backward", "time", "unchanged", "would have been caught"),
     ],

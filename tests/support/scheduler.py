@@ -36,6 +36,7 @@ def up():
             assert {each.laddr.ip for each in listening} == {"127.0.0.1"}
         finally:
             command.send_signal(signal.SIGINT)
+            command.communicate()
     assert command.returncode == 0
     assert still_running(family) == []
 

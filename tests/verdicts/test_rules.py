@@ -59,7 +59,7 @@ def test_the_estimate_is_scipys_trimmed_mean_and_interval(ratios):
     found, share = estimate(ratios), (len(ratios) // 8 + 0.01) / len(ratios)
     assert found.centre == pytest.approx(stats.trim_mean(ratios, share), abs=1e-12)
     if len(ratios) < 8:
-        sampling = stats.t.ppf(0.975, len(ratios) - 1) * stats.tstd(ratios) / len(ratios) ** 0.5
+        sampling = stats.t.ppf(0.975, len(ratios) - 1) * np.std(ratios, ddof=1) / len(ratios) ** 0.5
         assert found.margin() == pytest.approx(math.hypot(sampling, 1.959964 * 0.002, 1.959964 * 0.05 * found.centre))
 
 

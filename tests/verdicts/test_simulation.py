@@ -30,15 +30,15 @@ def sample(stage, subject, ratios):
     return evidence
 
 
-def run(random, truth, error_rate=0.002):
+def run(random, truth):
     scale = random.lognormal(math.log(0.018), 0.4, TIMINGS)
-    screen = stages.Screen(Rules(0.05, error_rate))
+    screen = stages.Screen(Rules(0.05, 0.002))
     screened = {
         subject: sample(screen, subject, ratios)
         for subject, ratios in zip(SUBJECTS, draw(random, truth, scale, MAX_SCREEN_PAIRS), strict=True)
     }
     questions = stages.suspects(screened, screen.rules)
-    confirm = stages.Confirm(Rules(0.05, error_rate, max(1, stages.count_ratios(questions))), questions)
+    confirm = stages.Confirm(Rules(0.05, 0.002, max(1, stages.count_ratios(questions))), questions)
     numbers = [int(subject.case_id) for subject in questions]
     fresh = draw(random, truth[numbers], scale[numbers], LOOKS[-1])
     confirmed = {subject: sample(confirm, subject, ratios) for subject, ratios in zip(questions, fresh, strict=True)}
@@ -56,13 +56,10 @@ def test_false_alarms_stay_within_the_error_rate():
     assert sum(has_alarm(*run(random, truth)) for _ in range(250)) <= 1
 
 
-def test_the_simulation_can_fail():
+def test_without_the_correction_the_same_nights_raise_alarms(monkeypatch):
+    monkeypatch.setattr(Rules, "tail", 0.025)
     random, truth = np.random.default_rng(1), np.full(TIMINGS, 1.025)
-    uncorrected = [
-        (screened, confirmed, Rules(0.05, 0.025 * 7))
-        for screened, confirmed, _ in (run(random, truth) for _ in range(10))
-    ]
-    assert sum(has_alarm(*each) for each in uncorrected) >= 3
+    assert sum(has_alarm(*run(random, truth)) for _ in range(10)) >= 5
 
 
 def test_slowdowns_are_found_and_intervals_hold_the_truth():
@@ -83,4 +80,4 @@ def test_the_stated_detectable_slowdown_is_really_caught():
     stated = np.array([1 + judge(subject, *quiet)[0].detectable for subject in SUBJECTS])
     truth = np.where(np.arange(TIMINGS) < 300, stated, 1)
     slowed = run(np.random.default_rng(3), truth)  # the same seed, so each timing is as noisy as before
-    assert np.mean([judge(subject, *slowed)[0].verdict == "regressed" for subject in SUBJECTS[:300]]) >= 0.8
+    assert np.mean([judge(subject, *slowed)[0].verdict == "regressed" for subject in SUBJECTS[:300]]) >= 0.9
