@@ -48,7 +48,7 @@ def main() -> None:
     parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"of {', '.join(SCENARIOS)}; default: all")
     parser.add_argument("--build", default="mxnet==1.9.1", help="a pinned requirement")
     parser.add_argument("--cases", type=int, default=80, help="how many to draw from the catalog")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=3)
     parser.add_argument(
         "--runs", type=int, help="of each scenario, instead of its own number; 0 only prints the tables"
     )
