@@ -47,6 +47,8 @@ def _opwatch(
 def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):  # both clean up as Ctrl-C does
         signal.signal(number, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # and so does a closed terminal, except under nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
         app(prog_name="opwatch")
     except OpwatchError as error:

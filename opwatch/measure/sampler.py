@@ -22,7 +22,7 @@ from opwatch.verdicts.stages import Confirm, Stage
 # Cases that share a pair. Enough to make start-up small; few enough that a short budget finishes some of them.
 CASES_PER_PAIR = 150
 SCREEN_EFFORT = Effort(precision=0.015, seconds=0.016)
-DOUBT_PRECISION, DOUBT_SECONDS = 0.004, 0.06
+DOUBT_PRECISION, DOUBT_SECONDS = 0.004, 0.05
 
 
 @dataclass

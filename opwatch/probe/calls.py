@@ -11,6 +11,7 @@ import numpy as np
 
 from . import operators, values
 
+KEPT_ELEMENTS = 1 << 20  # cases share tensors up to this size, 256 MB at the very most
 HEAD_SLOT = 1000  # head gradients are drawn apart from the inputs
 
 
@@ -75,8 +76,10 @@ class Call:
         return tensor
 
     def _upload(self, rule: str, shape: tuple[int, ...], dtype: str, slot: int) -> Any:
-        contents = values.draw(rule, shape, dtype, slot, self.case["inputs"], self.shared)
-        return mx.nd.array(contents, ctx=self.context, dtype=dtype)
+        wanted = values.contents(rule, shape, dtype, slot, self.case["inputs"])
+        if np.prod(shape) > KEPT_ELEMENTS:
+            return _new_tensor(wanted, self.context, self.shared)
+        return _kept_tensor(wanted, self.context, self.shared).copy()  # an operator may change its inputs
 
     def _record(self, forward: Callable[[], Any]) -> Callable[[], Any]:
         for tensor in self.differentiable:
@@ -89,6 +92,13 @@ class Call:
             for index, output in enumerate(outputs)
         ]
         return functools.partial(mx.autograd.backward, outputs, heads, retain_graph=True)
+
+
+def _new_tensor(wanted: values.Contents, context: Any, shared: str | None) -> Any:
+    return mx.nd.array(values.draw(wanted, shared), ctx=context, dtype=wanted.dtype)
+
+
+_kept_tensor = functools.lru_cache(maxsize=32)(_new_tensor)
 
 
 def _as_list(result: Any) -> list[Any]:

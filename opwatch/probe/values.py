@@ -6,7 +6,7 @@ import contextlib
 import os
 import re
 import zlib
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,13 +18,24 @@ def is_discrete(rule: str) -> bool:
     return rule == "binary" or rule.startswith(("below:", "lengths:"))
 
 
-def draw(rule: str, shape: tuple[int, ...], dtype: str, slot: int, inputs: dict[str, Any], shared: str | None) -> Any:
-    """The contents of a case's `slot`th tensor: the same in every process and build.
+class Contents(NamedTuple):
+    """All that decides a tensor's values, which are the same in every process and build."""
 
-    Drawing one can cost more than timing the call, so cases and processes share them through the folder `shared`.
-    """
+    rule: str
+    limit: int
+    dtype: str
+    slot: int  # tells a case's tensors apart
+    shape: tuple[int, ...]
+
+
+def contents(rule: str, shape: tuple[int, ...], dtype: str, slot: int, inputs: dict[str, Any]) -> Contents:
     name, _, reference = rule.partition(":")
-    limit = _limit(reference, inputs) if reference else 0
+    return Contents(name, _limit(reference, inputs) if reference else 0, dtype, slot, shape)
+
+
+def draw(wanted: Contents, shared: str | None) -> Any:
+    """Drawing can cost more than timing the call, so processes share the result through the folder `shared`."""
+    name, limit, dtype, slot, shape = wanted
     key = "-".join(map(str, (name, limit, dtype, slot, *shape)))
     path = os.path.join(shared, key + ".npy") if shared and SHARED_FROM <= np.prod(shape) <= SHARED_UP_TO else None
     if path and os.path.exists(path):

@@ -62,7 +62,9 @@ class NightSummary:
         return [*lines, *(f"Missing: {part}" for part in self.other_missing), f"Parquet: {self.store}"]
 
     def headline(self) -> str:
-        return f"The night of {self.date} {'failed: parts are missing' if self.missing else 'is complete'}."
+        if self.missing:
+            return f"The night of {self.date} failed: parts are missing."
+        return f"The night of {self.date} is complete{', with warnings' * any(run.warnings for run in self.runs)}."
 
     def markdown(self) -> str:
         parts = [f"# {self.headline()}"]

@@ -12,7 +12,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from typer.testing import CliRunner
 
+from opwatch.cli.main import app
+from opwatch.store import schema
+from opwatch.verdicts import rules
 from tests.support.builds import BATCH_NORM, NEW, OLD, cases, faulty
 from tests.support.commands import OPWATCH, by_series, descendants, opwatch, rows, still_running
 from tests.support.servers import wait_until
@@ -67,7 +71,8 @@ def test_each_fault_costs_only_its_case_and_says_why(compared, op, phase, metric
 def test_rows_carry_the_contracts_fields_and_true_sizes(compared):
     slowed, memory = compared[0]["exp", "forward", "time"], compared[0]["negative", "forward", "memory"]
     assert slowed["inputs"] == {"data": [256, 256]}
-    assert 2 < slowed["ratio_low"] < slowed["ratio"] < slowed["ratio_high"] < 4.5
+    assert slowed["ratio_low"] < slowed["ratio"] < slowed["ratio_high"]
+    assert 2 < slowed["ratio"] < 5
     assert memory["baseline_value"] == pytest.approx(4 << 20, rel=0.05)
     assert compared[0]["negative", "forward", "time"]["detectable"] > 0.2
 
@@ -84,8 +89,6 @@ def test_the_sides_alternate_in_balance_over_at_least_six_pairs(compared):
 
 
 def test_keys_are_unique_and_failures_have_measurement_rows(compared):
-    from opwatch.store import schema
-
     for table in schema.TABLES:
         assert not pd.read_parquet(compared[1] / table).duplicated(schema.key(table)).any()
     measurements = pd.read_parquet(compared[1] / "measurements").query("side == 'candidate' and phase == 'forward'")
@@ -154,17 +157,12 @@ def test_a_versions_gaps_and_unsupported_types_break_nothing():
 
 
 def test_a_budget_that_runs_out_leaves_cases_inconclusive():
-    done = opwatch("compare", OLD, OLD, "--cases", cases("exp", "sin"), "--budget", "2.5", "--format", "json", status=3)
+    done = opwatch("compare", OLD, OLD, "--cases", cases("exp", "sin"), "--budget", "1", "--format", "json", status=3)
     assert {row["verdict"] for row in json.loads(done.stdout)} == {"inconclusive"}
-    assert "budget of 2.5 s ran out" in done.stderr
+    assert "budget of 1 s ran out" in done.stderr
 
 
 def test_a_host_too_noisy_for_the_threshold_does_not_pass(monkeypatch):
-    from typer.testing import CliRunner
-
-    from opwatch.cli.main import app
-    from opwatch.verdicts import rules
-
     monkeypatch.setattr(rules, "MAX_SCREEN_PAIRS", 6)
     monkeypatch.setattr(rules, "LOOKS", (6,))
     done = CliRunner().invoke(

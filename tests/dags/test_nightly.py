@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from opwatch.catalog import shipped
+from opwatch.pipeline.plan import NightRequest
 from opwatch.store import schema
 from tests.support.builds import BATCH_NORM, NEW, OLD, cases
 from tests.support.commands import OPWATCH, ROOT, branch, by_series, descendants, opwatch, rows, section
@@ -29,8 +30,6 @@ print(json.dumps({
 
 
 def test_the_dags_policy():
-    from opwatch.pipeline.plan import NightRequest
-
     environment = {**os.environ, "AIRFLOW_HOME": str(Path("airflow").absolute()), "PYTHONPATH": str(ROOT)}
     printed = subprocess.check_output(
         [sys.executable, "-c", DESCRIBE, ROOT / "dags/nightly.py"], env=environment, text=True

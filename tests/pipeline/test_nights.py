@@ -118,3 +118,10 @@ def test_a_regression_confirmed_while_the_tracker_is_down_is_filed_by_the_next_r
     assert [issue["title"] for issue in gitea.get(f"/repos/{repository['repository']}/issues").json()] == [
         "[v1] exp broke"
     ]
+
+
+def test_the_flavors_of_one_commit_share_an_issue():
+    plain = "mxnet==1.5.1.post0"
+    native = branch("v1", plain, faulty("native", {"exp": "wrong"}, plain), "native")
+    run_night(1, OLD, faulty("mkl", {"exp": "wrong"}), extra=native, ops=["exp"])
+    assert (open_findings(), issues()) == (["exp", "exp"], [(True, ["exp"])])
