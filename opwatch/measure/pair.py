@@ -37,10 +37,14 @@ class Pair:
     workers: dict[str, Worker]
     spare_core: int | None  # where one side can do untimed work while the other does its own
 
+    def close(self) -> None:
+        for worker in self.workers.values():
+            worker.close()
+
 
 class Turn:
-    def __init__(self, pair: Pair, order: Sequence[str], case: Case, phase: str) -> None:
-        self._pair, self._case, self._phase = pair, case, phase
+    def __init__(self, pair: Pair, order: Sequence[str], case: Case, phase: str, first_round: int = 0) -> None:
+        self._pair, self._case, self._phase, self._first_round = pair, case, phase, first_round
         self._live = list(order)
         self.samples: list[Sample] = []
         self.spoiled = False  # a process died, so the pair is over
@@ -64,9 +68,9 @@ class Turn:
         times: dict[str, list[float]] = {side: [] for side in SIDES}
         start, retakes = time.monotonic(), MAX_RETAKES if max(call_ns) < LONG_CALL_NS else 0
         for block in range(MAX_BLOCKS):
-            samples = self._block(2 * block, calls, batches)
+            samples = self._block(self._first_round + 2 * block, calls, batches)
             while retakes and _is_disturbed(samples):
-                samples, retakes = self._block(2 * block, calls, batches), retakes - 1
+                samples, retakes = self._block(self._first_round + 2 * block, calls, batches), retakes - 1
             self.samples += samples
             for sample in samples:
                 times[sample.side].append(sample.value or 0)

@@ -6,7 +6,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from opwatch.builds.build import Build
@@ -16,13 +16,17 @@ from opwatch.measure.answers import Answers
 from opwatch.measure.pair import Effort, Pair, Turn
 from opwatch.measure.workers import Worker
 from opwatch.settings import MeasureSettings
-from opwatch.verdicts.samples import BACKWARD, FORWARD, OUTPUT, Evidence, Sample, Subject
-from opwatch.verdicts.stages import Confirm, Stage
+from opwatch.verdicts.rules import MIN_PAIRS
+from opwatch.verdicts.samples import BACKWARD, FORWARD, OUTPUT, TIME, Evidence, Sample, Subject, gather
+from opwatch.verdicts.stages import Confirm, Screen, Stage
 
 # Cases that share a pair. Enough to make start-up small; few enough that a short budget finishes some of them.
 CASES_PER_PAIR = 150
-SCREEN_EFFORT = Effort(precision=0.015, seconds=0.016)
-DOUBT_PRECISION, DOUBT_SECONDS = 0.004, 0.05
+GLANCE = Effort(precision=0.015, seconds=0.012)
+CLOSE_LOOK = Effort(precision=0.004, seconds=0.05, min_blocks=2)
+# The screen keeps its pairs, and takes doubtful timings back to them: most doubt is the host's noise, which more
+# samples remove, and they cost far less than more processes.
+REVISITS = (Effort(precision=0.01, seconds=0.03, min_blocks=2), Effort(precision=0.004, seconds=0.12, min_blocks=4))
 
 
 @dataclass
@@ -53,8 +57,13 @@ class _Sampler:
         self._answers = Answers(Path(folder), remember=isinstance(stage, Confirm))
         self._evidence: dict[Subject, Evidence] = defaultdict(Evidence)
         self._leaders: dict[Subject, int] = defaultdict(lambda: random.randrange(2))
+        self._taken: dict[Subject, list[Sample]] = defaultdict(list)
         self._pairs = 0
-        self.samples: list[Sample] = []
+        self._kept: list[Pair] = []
+
+    @property
+    def samples(self) -> list[Sample]:
+        return [sample for taken in self._taken.values() for sample in taken]
 
     def finish(self, cases: list[Case], threads: int) -> bool:
         """Whether every case got all that it wanted before the deadline."""
@@ -63,13 +72,26 @@ class _Sampler:
             return True
         cores = host.idlest_cores(threads)
         queue: list[Case] = []
-        while cases := [case for case in cases if any(self._wants(case, phase) for phase in case.phases)]:
-            if time.monotonic() > self._deadline:
-                return False
-            # Shuffled, so that what one case leaves in the heap doesn't always meet the same successor.
-            queue = queue or random.sample(cases[:CASES_PER_PAIR], min(len(cases), CASES_PER_PAIR))
-            self._run_pair(queue, threads, cores)
+        try:
+            while cases := [case for case in cases if any(self._wants(case, phase) for phase in case.phases)]:
+                if self._is_late():
+                    return False
+                # Shuffled, so that what one case leaves in the heap doesn't always meet the same successor.
+                queue = queue or random.sample(cases[:CASES_PER_PAIR], min(len(cases), CASES_PER_PAIR))
+                self._run_pair(queue, threads, cores)
+                if isinstance(self._stage, Screen) and len(self._kept) == MIN_PAIRS[TIME]:
+                    self._revisit(self._stage, cases, cores)
+                    self._close_kept()
+        finally:
+            self._close_kept()
         return True
+
+    def _is_late(self) -> bool:
+        return time.monotonic() > self._deadline
+
+    def _close_kept(self) -> None:
+        while self._kept:
+            self._kept.pop().close()
 
     def _wants(self, case: Case, phase: str) -> set[str]:
         if phase == BACKWARD and self._evidence[Subject(case.id, FORWARD)].failed:
@@ -81,40 +103,65 @@ class _Sampler:
         """Work through `queue`, leaving in it what a dead process or the deadline kept this pair from."""
         self._pairs += 1
         start = time.monotonic()
+        pair = Pair(self._pairs, {}, host.spare_core(cores[0]) if threads == 1 else None)
         with contextlib.ExitStack() as stack:
-            workers = {
-                side: stack.enter_context(contextlib.closing(Worker(self._builds[side], threads, self._settings)))
-                for side in random.sample(list(self._builds), len(self._builds))
-            }
-            for worker in workers.values():
+            stack.callback(pair.close)
+            for side in random.sample(list(self._builds), len(self._builds)):
+                pair.workers[side] = Worker(self._builds[side], threads, self._settings)
+            for worker in pair.workers.values():
                 worker.settle(cores, self._folder)
-            pair = Pair(self._pairs, workers, host.spare_core(cores[0]) if threads == 1 else None)
-            # A pair started for a few doubtful cases may as well sample for as long as it took to start.
-            seconds = max(DOUBT_SECONDS, (time.monotonic() - start) / 2 / sum(len(case.phases) for case in queue))
-            doubt = Effort(DOUBT_PRECISION, seconds, min_blocks=2)
-            stack.enter_context(host.pinned(cores))
-            while queue and time.monotonic() <= self._deadline:
-                case = queue.pop()
-                if not all(self._take_turn(pair, case, phase, doubt) for phase in case.phases):
-                    return
+            # A pair started for a few doubtful cases may as well sample for half as long as it took to start.
+            seconds = (time.monotonic() - start) / 2 / sum(len(case.phases) for case in queue)
+            close_look = replace(CLOSE_LOOK, seconds=max(CLOSE_LOOK.seconds, seconds))
+            with host.pinned(cores):
+                while queue and not self._is_late():
+                    case = queue.pop()
+                    if not all(self._first_turn(pair, case, phase, close_look) for phase in case.phases):
+                        return
+            if isinstance(self._stage, Screen) and all(worker.rest() for worker in pair.workers.values()):
+                self._kept.append(pair)
+                stack.pop_all()
 
-    def _take_turn(self, pair: Pair, case: Case, phase: str, doubt: Effort) -> bool:
+    def _first_turn(self, pair: Pair, case: Case, phase: str, close_look: Effort) -> bool:
         """Whether the pair can go on."""
         if not (metrics := self._wants(case, phase)):
             return True
-        subject = Subject(case.id, phase)
-        evidence = self._evidence[subject]
-        order = sorted(pair.workers, reverse=(self._leaders[subject] + evidence.pairs) % 2 == 1)
-        turn = Turn(pair, order, case, phase)
-        turn.take(metrics, doubt if self._stage.is_doubtful(evidence) else SCREEN_EFFORT, self._answers)
+        evidence = self._evidence[Subject(case.id, phase)]
+        is_glance = not isinstance(self._stage, Confirm) and evidence.pairs < MIN_PAIRS[TIME]
+        turn = self._take(pair, case, phase, metrics, GLANCE if is_glance else close_look, evidence.pairs)
         evidence.add_pair(turn.samples)
-        self.samples += turn.samples
         return not turn.spoiled
 
+    def _revisit(self, screen: Screen, cases: list[Case], cores: list[int]) -> None:
+        """Every kept pair adds to a doubtful timing, not only those that look odd, or the spread would shrink."""
+        for effort in REVISITS:
+            everything = ((case, Subject(case.id, phase)) for case in cases for phase in case.phases)
+            doubtful = [(case, subject) for case, subject in everything if screen.is_doubtful(self._evidence[subject])]
+            with host.pinned(cores):
+                unspoiled = all(
+                    not self._take(pair, case, subject.phase, {TIME}, effort, number + 1).spoiled
+                    for number, pair in enumerate(self._kept)
+                    for case, subject in doubtful
+                    if self._rounds(subject, pair) and not self._is_late()
+                )
+            for _, subject in doubtful:
+                self._evidence[subject] = gather(self._taken[subject])[subject]
+            if not unspoiled:
+                return
+
+    def _take(self, pair: Pair, case: Case, phase: str, metrics: set[str], effort: Effort, swaps: int) -> Turn:
+        subject = Subject(case.id, phase)
+        order = sorted(pair.workers, reverse=(self._leaders[subject] + swaps) % 2 == 1)
+        turn = Turn(pair, order, case, phase, self._rounds(subject, pair))
+        turn.take(metrics, effort, self._answers)
+        self._taken[subject] += turn.samples
+        return turn
+
+    def _rounds(self, subject: Subject, pair: Pair) -> int:
+        own = (sample for sample in self._taken[subject] if (sample.pair, sample.metric) == (pair.number, TIME))
+        return max((sample.round + 1 for sample in own), default=0)
+
     def _refuse(self, cases: list[Case], reason: str) -> None:
-        self.samples += [
-            Sample(case.id, phase, OUTPUT, side, 0, status="unsupported", reason=reason)
-            for case in cases
-            for phase in case.phases
-            for side in self._builds
-        ]
+        for subject in (Subject(case.id, phase) for case in cases for phase in case.phases):
+            refusals = (Sample(*subject, OUTPUT, side, 0, status="unsupported", reason=reason) for side in self._builds)
+            self._taken[subject] += refusals

@@ -23,7 +23,7 @@ class Worker:
     def __init__(
         self, build: Build, threads: int, settings: MeasureSettings, extra: Mapping[str, str] | None = None
     ) -> None:
-        self._build, self._settings = build, settings
+        self._build, self._threads, self._settings = build, threads, settings
         variables = {
             **dict.fromkeys(_THREAD_COUNTS, str(threads)),
             **(QUIET_ALLOCATOR if settings.allocator == "quiet" else {}),
@@ -45,6 +45,17 @@ class Worker:
 
     def prepare(self, case: Case, phase: str) -> Any:
         return self.ask("prepare", case=case.model_dump(), phase=phase, keep_answer=False, elsewhere=None)
+
+    def rest(self) -> bool:
+        """Give memory back and fall still, until the next turn. False if the process did not survive."""
+        self.process.resume()
+        try:
+            self.ask("release")
+        except ProbeError:
+            return False
+        if self._threads > 1:
+            self.process.pause()
+        return True
 
     def ask(self, method: str, **arguments: Any) -> Any:
         self.process.send(method, **arguments)

@@ -16,13 +16,17 @@ HIGH_WATER_ERROR = 512 << 10  # the kernel counts resident pages in per-CPU batc
 _libc = ctypes.CDLL(None)
 
 
-def peak_bytes(run: Callable[[], Any]) -> int:
-    """Memory that a warm call needs beyond what the process already holds: its outputs and temporaries."""
+def return_free_pages() -> None:
     time.sleep(0.0005)  # the engine's thread frees the last output just after the sync returns
     mx.nd.waitall()
+    _libc.malloc_trim(0)
+
+
+def peak_bytes(run: Callable[[], Any]) -> int:
+    """Memory that a warm call needs beyond what the process already holds: its outputs and temporaries."""
     _libc.prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)
     try:
-        _libc.malloc_trim(0)  # give free pages back, so that the call must fault in each page it uses
+        return_free_pages()  # so that the call must fault in each page it uses
         with open("/proc/self/clear_refs", "w") as control:
             control.write("5")  # resets the high-water mark
         before = _status_bytes("VmRSS")

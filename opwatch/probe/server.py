@@ -15,7 +15,7 @@ import mxnet as mx
 import numpy as np
 
 from . import memory, timing
-from .calls import Call
+from .calls import Call, forget_tensors
 from .describe import describe
 from .operators import NotInBuildError
 
@@ -66,6 +66,13 @@ class Probe:
     def peak_memory(self, elsewhere: list[int] | None) -> int:
         with self._working(elsewhere):
             return memory.peak_bytes(self.call.run)
+
+    def release(self) -> None:
+        self.__dict__.pop("call", None)
+        self.answer = []
+        forget_tensors()
+        gc.collect()
+        memory.return_free_pages()
 
     def save_answer(self, path: str) -> None:
         np.savez(path, *self.answer)

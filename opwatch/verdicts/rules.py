@@ -61,14 +61,12 @@ class Rules:
         clearly_moved = abs(found.centre) > max(self.step(), found.margin())
         return clearly_moved or self.is_unchanged(found) or found.pairs >= MAX_SCREEN_PAIRS
 
-    def looks_doubtful(self, log_ratios: Sequence[float]) -> bool:
-        """Whether the screen's first pairs point to anything but a clear result by its sixth."""
-        if len(log_ratios) < 2:
+    def is_doubtful(self, log_ratios: Sequence[float]) -> bool:
+        """Whether the screen's pairs leave a timing neither unchanged nor clearly beyond the threshold."""
+        if len(log_ratios) < MIN_PAIRS[TIME]:
             return False
-        found = estimate(log_ratios)._replace(pairs=max(len(log_ratios), MIN_PAIRS[TIME]))
-        size, margin = abs(found.centre), found.margin()
-        clearly_unchanged = size < 0.6 * self.step() and size + margin < 0.7 * self.step(2)
-        return len(log_ratios) >= MIN_PAIRS[TIME] or not (clearly_unchanged or size - margin > self.step())
+        found = estimate(log_ratios)
+        return not self.is_unchanged(found) and abs(found.centre) - found.margin() <= self.step()
 
     def confirm_is_done(self, log_ratios: Sequence[float], reported: float | None = None) -> bool:
         """`reported` is the last reported ratio of the open finding on this ratio, if there is one."""

@@ -16,9 +16,6 @@ class Stage(Protocol):
     def wants(self, subject: Subject, evidence: Evidence) -> set[str]:
         """The metrics that the next process pair should measure."""
 
-    def is_doubtful(self, evidence: Evidence) -> bool:
-        """Whether the subject has earned longer sampling."""
-
 
 @dataclass(frozen=True)
 class Screen:
@@ -33,7 +30,7 @@ class Screen:
         return wanted if evidence.pairs else wanted | {OUTPUT}
 
     def is_doubtful(self, evidence: Evidence) -> bool:
-        return self.rules.looks_doubtful(evidence.log_ratios[TIME])
+        return not evidence.failed and self.rules.is_doubtful(evidence.log_ratios[TIME])
 
 
 @dataclass(frozen=True)
@@ -54,9 +51,6 @@ class Confirm:
             wanted.add(OUTPUT)
         return wanted
 
-    def is_doubtful(self, evidence: Evidence) -> bool:
-        return True
-
 
 @dataclass(frozen=True)
 class Survey:
@@ -66,9 +60,6 @@ class Survey:
 
     def wants(self, subject: Subject, evidence: Evidence) -> set[str]:
         return set() if evidence.failed or evidence.pairs >= self.pairs else {TIME, MEMORY}
-
-    def is_doubtful(self, evidence: Evidence) -> bool:
-        return False
 
 
 def deciding_evidence(evidence: Mapping[Subject, Evidence], subject: Subject) -> Evidence:
