@@ -12,7 +12,7 @@ from opwatch.measure.answers import Answers
 from opwatch.measure.workers import Worker
 from opwatch.verdicts.samples import MEMORY, OUTPUT, SIDES, TIME, Sample, block_ratios
 
-BATCH_NS = 400_000  # long enough to dilute the sync, and short enough that most batches miss the timer's interrupt
+BATCH_NS = 330_000  # long enough to dilute the sync, and short enough that most batches miss the timer's interrupt
 # The other side's sample empties the caches, and the last level takes about five calls to fill again. Timed cold, a
 # memory-bound case hides most of a kernel's slowdown. In a call too long to repeat in this time, that matters little.
 REFILL_NS = 3_500_000
@@ -133,7 +133,7 @@ def _sample_size(call_ns: list[float], elements: int) -> tuple[int, int]:
     pace = max(min(call_ns), max(call_ns) / 20)  # the faster side's, unless that would keep the other busy for long
     calls = max(1, int(BATCH_NS / pace))
     is_computing = pace > max(BATCH_NS, COMPUTE_BOUND_NS * elements)  # wherever its data is
-    return calls, min(2 if is_computing else 4 if calls > 1 else 7, 1 + int(REFILL_NS / pace))
+    return calls, min(2 if is_computing else 3 if calls > 2 else 4 if calls > 1 else 7, 1 + int(REFILL_NS / pace))
 
 
 def _is_disturbed(block: list[Sample]) -> bool:

@@ -1,6 +1,7 @@
 """Running a stage: new process pairs, one after another, for as long as any subject wants them."""
 
 import contextlib
+import itertools
 import random
 import tempfile
 import time
@@ -133,21 +134,15 @@ class _Sampler:
         return not turn.spoiled
 
     def _revisit(self, screen: Screen, cases: list[Case], cores: list[int]) -> None:
-        """Every kept pair adds to a doubtful timing, not only those that look odd, or the spread would shrink."""
-        for effort in REVISITS:
-            everything = ((case, Subject(case.id, phase)) for case in cases for phase in case.phases)
-            doubtful = [(case, subject) for case, subject in everything if screen.is_doubtful(self._evidence[subject])]
-            with host.pinned(cores):
-                unspoiled = all(
-                    not self._take(pair, case, subject.phase, {TIME}, effort, number + 1).spoiled
-                    for number, pair in enumerate(self._kept)
-                    for case, subject in doubtful
-                    if self._rounds(subject, pair) and not self._is_late()
-                )
-            for _, subject in doubtful:
-                self._evidence[subject] = gather(self._taken[subject])[subject]
-            if not unspoiled:
-                return
+        """In the pairs' own order. Going back only to those that look odd would shrink the spread unfairly."""
+        subjects = [(case, Subject(case.id, phase)) for case in cases for phase in case.phases]
+        with host.pinned(cores):
+            for effort, pair, (case, subject) in itertools.product(REVISITS, self._kept, subjects):
+                if screen.is_doubtful(self._evidence[subject]) and self._rounds(subject, pair) and not self._is_late():
+                    turn = self._take(pair, case, subject.phase, {TIME}, effort, pair.number)
+                    self._evidence[subject] = gather(self._taken[subject])[subject]
+                    if turn.spoiled:
+                        return
 
     def _take(self, pair: Pair, case: Case, phase: str, metrics: set[str], effort: Effort, swaps: int) -> Turn:
         subject = Subject(case.id, phase)
