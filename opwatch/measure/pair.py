@@ -29,6 +29,7 @@ class Effort:
     precision: float
     seconds: float
     min_blocks: int = 1
+    depth: int = 1  # scales a sample up, for warmer caches and so a truer size of a change
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Turn:
                 self._record(MEMORY, side, value=float(peak))
 
     def _alternate(self, call_ns: list[float], effort: Effort) -> None:
-        calls, batches = _sample_size(call_ns, self._case.elements)
+        calls, batches = _sample_size(call_ns, self._case.elements, effort.depth)
         times: dict[str, list[float]] = {side: [] for side in SIDES}
         start, retakes = time.monotonic(), MAX_RETAKES if max(call_ns) < LONG_CALL_NS else 0
         for block in range(MAX_BLOCKS):
@@ -128,12 +129,13 @@ class Turn:
         self.samples.append(self._sample(metric, side, **fields))
 
 
-def _sample_size(call_ns: list[float], elements: int) -> tuple[int, int]:
+def _sample_size(call_ns: list[float], elements: int, depth: int) -> tuple[int, int]:
     """Calls in a batch, and batches in a sample: the same for both sides, so that the sync weighs the same on each."""
     pace = max(min(call_ns), max(call_ns) / 20)  # the faster side's, unless that would keep the other busy for long
-    calls = max(1, int(BATCH_NS / pace))
-    is_computing = pace > max(BATCH_NS, COMPUTE_BOUND_NS * elements)  # wherever its data is
-    return calls, min(2 if is_computing else 3 if calls > 2 else 4 if calls > 1 else 7, 1 + int(REFILL_NS / pace))
+    if pace > max(BATCH_NS, COMPUTE_BOUND_NS * elements):  # busy computing, wherever its data is
+        return 1, min(2, 1 + int(REFILL_NS / pace))
+    calls = max(1, int(depth * BATCH_NS / pace))
+    return calls, min(depth * (3 if calls > 2 else 4 if calls > 1 else 7), 1 + int(depth * REFILL_NS / pace))
 
 
 def _is_disturbed(block: list[Sample]) -> bool:

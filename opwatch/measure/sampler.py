@@ -24,7 +24,7 @@ from opwatch.verdicts.stages import Confirm, Screen, Stage
 # Cases that share a pair. Enough to make start-up small; few enough that a short budget finishes some of them.
 CASES_PER_PAIR = 150
 GLANCE = Effort(precision=0.015, seconds=0.012)
-CLOSE_LOOK = Effort(precision=0.004, seconds=0.05, min_blocks=2)
+CLOSE_LOOK = Effort(precision=0.004, seconds=0.05, min_blocks=2, depth=2)
 # The screen keeps its pairs, and takes doubtful timings back to them: most doubt is the host's noise, which more
 # samples remove, and they cost far less than more processes.
 REVISITS = (Effort(precision=0.01, seconds=0.03, min_blocks=2), Effort(precision=0.004, seconds=0.12, min_blocks=4))
