@@ -25,9 +25,11 @@ _YamlLoader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"^[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), list("-+0123456789")
 )
 
+# Lines of text above a JSON list. They are blanked, not cut, so that errors keep their line numbers.
+_TITLE = re.compile(rb"\A[^\[{\0]*\n(?=[ \t]*\[)")
 _PARSERS: dict[str, Callable[[bytes], Any]] = {
     "TOML": lambda data: tomllib.loads(data.decode("utf-8-sig")),
-    "JSON": json.loads,
+    "JSON": lambda data: json.loads(_TITLE.sub(lambda title: b"\n" * title[0].count(b"\n"), data)),
     "YAML": lambda data: yaml.load(data, _YamlLoader),
 }
 

@@ -33,6 +33,13 @@ def _argument(name: str) -> str:
 def _value(value: Any) -> Any:
     if isinstance(value, str) and re.fullmatch(r"\s*[(\[]\s*(-?\d+\s*,\s*)*(-?\d+\s*)?[)\]]\s*", value):
         return [int(size) for size in re.findall(r"-?\d+", value)]  # a tuple pasted from an opperf script
+    # MXNet takes every argument as text, so 512, 512.0 and "512" are one case.
+    if isinstance(value, str) and re.fullmatch(
+        r"true|false|-?(0|[1-9]\d{0,17})(\.\d+)?(e[-+]?\d+)?", value.strip().lower(), re.ASCII
+    ):
+        value = json.loads(value.strip().lower())
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return int(value)
     if isinstance(value, list | tuple):
         return [_value(element) for element in value]
     if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):

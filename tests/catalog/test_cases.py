@@ -50,6 +50,8 @@ def test_an_id_follows_what_the_case_runs_and_nothing_else():
         ("cases.json", "\ufeff" + CLEAN.replace("\n", "\r\n")),
         ("CASES.JSON", CLEAN.encode("utf-16")),
         ("cases.json", CLEAN.replace('"op"', '"Op"').replace("BatchNorm", "batchnorm").replace("data", "DATA")),
+        ("cases.json", "\ufeffOur cases\r\n\r\n" + CLEAN),
+        ("cases.json", CLEAN.replace("[2, 3]", '[2.0, "3"]').replace("1e-5", '"1e-5"').replace("false", '"False"')),
         ("cases.txt", CLEAN),
         (
             "cases.yaml",
