@@ -6,10 +6,12 @@ import decimal
 import json
 import math
 import sys
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
@@ -24,8 +26,7 @@ _COLOURS = {
     "improved": "green",
     "fixed": "green",
 }
-_PIPE_WIDTH = 10_000  # a row stays one line for grep
-_WIDE = 150
+_UNLIMITED = 1_000_000
 
 
 def line(text: str = "") -> None:
@@ -33,22 +34,29 @@ def line(text: str = "") -> None:
 
 
 def show(table: Table) -> None:
-    console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH)
-    header, rows = table.header, table.rows
-    if console.width < _WIDE and header[:2] == ["Operator", "Inputs"]:
-        # Too narrow for every column: a row's inputs and note go under its operator.
-        header = ["Operator", *header[2:-1]]
-        rows = [["\n".join(filter(None, map(printable, (row[0], row[1], row[-1])))), *row[2:-1]] for row in rows]
-    else:
-        rows = [list(map(printable, row)) for row in rows]
+    header, rows = list(map(printable, table.header)), [list(map(printable, row)) for row in table.rows]
+    drawn, width = _draw(header, rows), Console().width
+    if sys.stdout.isatty() and cell_len(drawn[1]) > width and header[:2] == ["Operator", "Inputs"]:
+        # Too wide for the terminal: each row's inputs and note go on a line below it.
+        title, rule, *lines = _draw([header[0], *header[2:-1]], [[row[0], *row[2:-1]] for row in rows])
+        drawn = [title, rule]
+        for text, row in zip(lines, rows, strict=True):
+            details = "; ".join(filter(None, (row[1], row[-1])))
+            drawn += [text, *textwrap.wrap(details, width, initial_indent="    ", subsequent_indent="    ")]
+    print("\n".join(drawn), flush=True)
+
+
+def _draw(header: list[str], rows: list[list[str]]) -> list[str]:
+    """The header, a rule, and one line a row."""
     grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for title in header:
-        grid.add_column(Text(printable(title)), overflow="fold")
+        grid.add_column(Text(title), no_wrap=True)
     for row in rows:
         grid.add_row(*(Text(cell, _COLOURS.get(cell, "")) for cell in row))
+    console = Console(width=_UNLIMITED)
     with console.capture() as drawn:
         console.print(grid)
-    print("\n".join(text.rstrip() for text in drawn.get().splitlines()), flush=True)
+    return [text.rstrip() for text in drawn.get().splitlines()]
 
 
 def show_json(rows: Iterable[Mapping[str, Any]]) -> None:

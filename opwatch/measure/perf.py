@@ -65,7 +65,7 @@ def parse(report: str) -> Shares:
     for percent, file, symbol in re.findall(r"^\s*([\d.]+)%\s*\t([^\t]+)\t\[.\] ([^\t\n]+)", report, re.MULTILINE):
         # One name for a library across versions, and for code that MKL-DNN generates as it runs.
         library = "generated code" if file.startswith("[JIT]") else re.sub(r"(-[0-9a-f]{8})?\.so.*", "", file.strip())
-        library = "the kernel" if library.startswith("[kernel") else library
+        library = "kernel" if library.startswith("[kernel") else library
         found[library, None] += float(percent) / 100
         if not re.fullmatch(r"(0x)?[0-9a-f]{8,}( .*)?", symbol.strip()):  # a stripped library has only addresses
             found[library, symbol.strip()[:160]] += float(percent) / 100
