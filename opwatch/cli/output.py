@@ -48,7 +48,7 @@ def show(table: Table) -> None:
 
 def _draw(header: list[str], rows: list[list[str]]) -> list[str]:
     """The header, a rule, and one line a row."""
-    grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
     for title in header:
         grid.add_column(Text(title), no_wrap=True)
     for row in rows:
