@@ -6,8 +6,8 @@ from tests.support.commands import ROOT
 
 # A module may import only from its own layer and those before it.
 LAYERS = [
-    *("errors", "locations", "identity", "progress", "documents", "names", "settings", "verdicts", "builds"),
-    *("catalog", "measure", "store", "report", "tracker", "pipeline", "embedded", "cli", "__main__"),
+    *("errors", "locations", "identity", "progress", "documents", "names", "settings", "probe", "verdicts"),
+    *("builds", "catalog", "measure", "store", "report", "tracker", "pipeline", "embedded", "cli", "__main__"),
 ]
 
 

@@ -10,13 +10,13 @@ from opwatch.builds.process import ProbeError
 from opwatch.catalog.case import Case
 from opwatch.measure.answers import Answers
 from opwatch.measure.workers import Worker
+from opwatch.probe.costs import FAULT_NS
 from opwatch.verdicts.samples import MEMORY, OUTPUT, SIDES, TIME, Sample, block_ratios
 
 BATCH_NS = 330_000  # long enough to dilute the sync, and short enough that most batches miss the timer's interrupt
 # The other side's sample empties the caches, and the last level takes about five calls to fill again. Timed cold, a
 # memory-bound case hides most of a kernel's slowdown. In a call too long to repeat in this time, that matters little.
 REFILL_NS = 3_500_000
-FAULT_NS = 3000
 COMPUTE_BOUND_NS = 4  # an element
 MAX_BLOCKS = 64
 MAX_RETAKES, LONG_CALL_NS = 2, 20_000_000  # disturbances average out within a long call
@@ -45,7 +45,7 @@ class Pair:
 
 class Turn:
     def __init__(self, pair: Pair, order: Sequence[str], case: Case, phase: str, first_round: int = 0) -> None:
-        self._pair, self._case, self._phase, self._first_round = pair, case, phase, first_round
+        self._pair, self._case, self._phase, self.next_round = pair, case, phase, first_round
         self._live = list(order)
         self.samples: list[Sample] = []
         self.spoiled = False  # a process died, so the pair is over
@@ -69,10 +69,11 @@ class Turn:
         times: dict[str, list[float]] = {side: [] for side in SIDES}
         start, retakes = time.monotonic(), MAX_RETAKES if max(call_ns) < LONG_CALL_NS else 0
         for block in range(MAX_BLOCKS):
-            samples = self._block(self._first_round + 2 * block, calls, batches)
+            samples = self._block(calls, batches)
             while retakes and _is_disturbed(samples):
-                samples, retakes = self._block(self._first_round + 2 * block, calls, batches), retakes - 1
+                samples, retakes = self._block(calls, batches), retakes - 1
             self.samples += samples
+            self.next_round += 2
             for sample in samples:
                 times[sample.side].append(sample.value or 0)
             next_block_ends = (time.monotonic() - start) * (block + 2) / (block + 1)
@@ -80,13 +81,13 @@ class Turn:
             if not self._live or (enough and block + 1 >= effort.min_blocks):
                 return
 
-    def _block(self, first_round: int, calls: int, batches: int) -> list[Sample]:
+    def _block(self, calls: int, batches: int) -> list[Sample]:
         """Two rounds, ABBA."""
         samples = []
         for turn in (0, 1):
             replies = self._each(lambda worker: worker.ask("sample", calls=calls, batches=batches), reverse=bool(turn))
             samples += [
-                self._sample(TIME, side, first_round + turn, position, wall, calls, batches, cpu, faults)
+                self._sample(TIME, side, self.next_round + turn, position, wall, calls, batches, cpu, faults)
                 for position, (side, (wall, cpu, faults)) in enumerate(replies.items())
             ]
         return samples
@@ -104,19 +105,14 @@ class Turn:
 
     def _ask(self, side: str, request: Callable[[Worker], Any]) -> Any:
         worker = self._pair.workers[side]
-        spins = self._case.threads > 1  # idle OpenMP threads spin, on the cores that the other side needs
-        if spins:
-            worker.process.resume()
         try:
-            return request(worker)
+            with worker.awake():
+                return request(worker)
         except ProbeError as error:
             self._live.remove(side)
             self.spoiled |= error.is_fatal
             self._record(OUTPUT, side, status=error.status, reason=error.reason)
             return None
-        finally:
-            if spins:
-                worker.process.pause()
 
     def _save_answer(self, side: str, path: str) -> bool:
         self._ask(side, lambda worker: worker.ask("save_answer", path=path))

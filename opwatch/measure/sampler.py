@@ -5,7 +5,7 @@ import itertools
 import random
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,7 +19,7 @@ from opwatch.measure.workers import Worker
 from opwatch.settings import MeasureSettings
 from opwatch.verdicts.rules import MIN_PAIRS
 from opwatch.verdicts.samples import BACKWARD, FORWARD, OUTPUT, TIME, Evidence, Sample, Subject, gather
-from opwatch.verdicts.stages import Confirm, Screen, Stage
+from opwatch.verdicts.stages import Stage
 
 # Cases that share a pair. Enough to make start-up small; few enough that a short budget finishes some of them.
 CASES_PER_PAIR = 150
@@ -55,10 +55,11 @@ class _Sampler:
     ) -> None:
         self._builds, self._stage, self._settings = builds, stage, settings
         self._deadline, self._folder = deadline, folder
-        self._answers = Answers(Path(folder), remember=isinstance(stage, Confirm))
+        self._answers = Answers(Path(folder), remember=stage.confirms)
         self._evidence: dict[Subject, Evidence] = defaultdict(Evidence)
         self._leaders: dict[Subject, int] = defaultdict(lambda: random.randrange(2))
         self._taken: dict[Subject, list[Sample]] = defaultdict(list)
+        self._rounds: Counter[tuple[Subject, int]] = Counter()  # timed so far, by pair
         self._pairs = 0
         self._kept: list[Pair] = []
 
@@ -80,8 +81,8 @@ class _Sampler:
                 # Shuffled, so that what one case leaves in the heap doesn't always meet the same successor.
                 queue = queue or random.sample(cases[:CASES_PER_PAIR], min(len(cases), CASES_PER_PAIR))
                 self._run_pair(queue, threads, cores)
-                if isinstance(self._stage, Screen) and len(self._kept) == MIN_PAIRS[TIME]:
-                    self._revisit(self._stage, cases, cores)
+                if len(self._kept) == MIN_PAIRS[TIME]:
+                    self._revisit(cases, cores)
                     self._close_kept()
         finally:
             self._close_kept()
@@ -119,7 +120,7 @@ class _Sampler:
                     case = queue.pop()
                     if not all(self._first_turn(pair, case, phase, close_look) for phase in case.phases):
                         return
-            if isinstance(self._stage, Screen) and all(worker.rest() for worker in pair.workers.values()):
+            if self._stage.revisits and all(worker.rest() for worker in pair.workers.values()):
                 self._kept.append(pair)
                 stack.pop_all()
 
@@ -128,33 +129,34 @@ class _Sampler:
         if not (metrics := self._wants(case, phase)):
             return True
         evidence = self._evidence[Subject(case.id, phase)]
-        is_glance = not isinstance(self._stage, Confirm) and evidence.pairs < MIN_PAIRS[TIME]
+        is_glance = not self._stage.confirms and evidence.pairs < MIN_PAIRS[TIME]
         turn = self._take(pair, case, phase, metrics, GLANCE if is_glance else close_look, evidence.pairs)
         evidence.add_pair(turn.samples)
         return not turn.spoiled
 
-    def _revisit(self, screen: Screen, cases: list[Case], cores: list[int]) -> None:
+    def _revisit(self, cases: list[Case], cores: list[int]) -> None:
         """In the pairs' own order. Going back only to those that look odd would shrink the spread unfairly."""
-        subjects = [(case, Subject(case.id, phase)) for case in cases for phase in case.phases]
+        doubtful = [(case, phase) for case in cases for phase in case.phases if self._is_doubtful(case, phase)]
         with host.pinned(cores):
-            for effort, pair, (case, subject) in itertools.product(REVISITS, self._kept, subjects):
-                if screen.is_doubtful(self._evidence[subject]) and self._rounds(subject, pair) and not self._is_late():
-                    turn = self._take(pair, case, subject.phase, {TIME}, effort, pair.number)
+            for effort, pair, (case, phase) in itertools.product(REVISITS, self._kept, doubtful):
+                subject = Subject(case.id, phase)
+                if self._rounds[subject, pair.number] and self._is_doubtful(case, phase) and not self._is_late():
+                    turn = self._take(pair, case, phase, {TIME}, effort, pair.number)
                     self._evidence[subject] = gather(self._taken[subject])[subject]
                     if turn.spoiled:
                         return
 
+    def _is_doubtful(self, case: Case, phase: str) -> bool:
+        return self._stage.is_doubtful(self._evidence[Subject(case.id, phase)])
+
     def _take(self, pair: Pair, case: Case, phase: str, metrics: set[str], effort: Effort, swaps: int) -> Turn:
         subject = Subject(case.id, phase)
         order = sorted(pair.workers, reverse=(self._leaders[subject] + swaps) % 2 == 1)
-        turn = Turn(pair, order, case, phase, self._rounds(subject, pair))
+        turn = Turn(pair, order, case, phase, self._rounds[subject, pair.number])
         turn.take(metrics, effort, self._answers)
         self._taken[subject] += turn.samples
+        self._rounds[subject, pair.number] = turn.next_round
         return turn
-
-    def _rounds(self, subject: Subject, pair: Pair) -> int:
-        own = (sample for sample in self._taken[subject] if (sample.pair, sample.metric) == (pair.number, TIME))
-        return max((sample.round + 1 for sample in own), default=0)
 
     def _refuse(self, cases: list[Case], reason: str) -> None:
         for subject in (Subject(case.id, phase) for case in cases for phase in case.phases):

@@ -1,7 +1,8 @@
 """Starting a build's probe in the conditions under which it is measured."""
 
+import contextlib
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from opwatch.builds.build import Build
@@ -48,14 +49,23 @@ class Worker:
 
     def rest(self) -> bool:
         """Give memory back and fall still, until the next turn. False if the process did not survive."""
-        self.process.resume()
         try:
-            self.ask("release")
+            with self.awake():
+                self.ask("release")
         except ProbeError:
             return False
-        if self._threads > 1:
-            self.process.pause()
         return True
+
+    @contextlib.contextmanager
+    def awake(self) -> Iterator[None]:
+        """Afterwards a threaded process is stopped: idle OpenMP threads spin, on cores that the other side needs."""
+        if self._threads > 1:
+            self.process.resume()
+        try:
+            yield
+        finally:
+            if self._threads > 1:
+                self.process.pause()
 
     def ask(self, method: str, **arguments: Any) -> Any:
         self.process.send(method, **arguments)

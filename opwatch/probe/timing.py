@@ -8,7 +8,8 @@ from typing import Any, Callable
 
 import mxnet as mx
 
-FAULT_NS = 3000  # about what a page fault costs in a virtual machine
+from .costs import FAULT_NS
+
 MAX_WARM_UPS = 6
 SHORT_NS, LONG_NS = 1_500_000, 10_000_000
 

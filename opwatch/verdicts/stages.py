@@ -1,8 +1,8 @@
 """What each stage still wants to measure of a subject, given its evidence so far."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from opwatch.verdicts import behaviour
 from opwatch.verdicts.rules import Rules
@@ -12,13 +12,21 @@ from opwatch.verdicts.samples import CANDIDATE, FORWARD, MEMORY, METRICS, OUTPUT
 Questions = dict[Subject, dict[str, float | None]]
 
 
-class Stage(Protocol):
+class Stage(ABC):
+    confirms = False  # its data can raise an alarm, so it is taken with more care
+    revisits = False  # its process pairs are kept, for another look at what `is_doubtful`
+
+    @abstractmethod
     def wants(self, subject: Subject, evidence: Evidence) -> set[str]:
         """The metrics that the next process pair should measure."""
 
+    def is_doubtful(self, evidence: Evidence) -> bool:
+        return False
+
 
 @dataclass(frozen=True)
-class Screen:
+class Screen(Stage):
+    revisits = True
     rules: Rules
 
     def wants(self, subject: Subject, evidence: Evidence) -> set[str]:
@@ -34,7 +42,8 @@ class Screen:
 
 
 @dataclass(frozen=True)
-class Confirm:
+class Confirm(Stage):
+    confirms = True
     rules: Rules
     questions: Questions = field(default_factory=dict)
 
@@ -53,7 +62,7 @@ class Confirm:
 
 
 @dataclass(frozen=True)
-class Survey:
+class Survey(Stage):
     """Time and memory over a fixed number of pairs, with no verdict to reach."""
 
     pairs: int
