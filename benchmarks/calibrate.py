@@ -9,6 +9,7 @@ import argparse
 import contextlib
 import json
 import random
+import re
 import statistics
 import subprocess
 import sys
@@ -21,6 +22,7 @@ from typing import Any, NamedTuple
 from benchmarks import peers
 from benchmarks.copies import Comparison, Copy, compare
 from opwatch.catalog import files, shipped
+from opwatch.catalog.case import Case
 from opwatch.measure.host import this_host
 from opwatch.report.markdown import table
 
@@ -39,6 +41,7 @@ SCENARIOS = {
     "slowed-5": Scenario(runs=1, threshold=0.025, shares=(0, 0.05)),
     "slowed-3": Scenario(runs=1, threshold=0.015, shares=(0, 0.03)),
 }
+HEAVY = ("Convolution", "RNN", "dot", "gamma")  # their largest cases take about 50 ms or more
 TOOLS = ("opwatch", *peers.RULES)
 Record = dict[str, Any]
 
@@ -66,7 +69,7 @@ def main() -> None:
 
 def _measure(options: argparse.Namespace, folder: Path) -> Iterator[Record]:
     draw = random.Random(options.seed)
-    cases = draw.sample(shipped.suite("full"), options.cases)
+    cases = _draw_cases(draw, options.cases)
     (folder / "cases.json").write_text(files.inline(cases))
     ops = sorted({case.op for case in cases})
     draw.shuffle(ops)
@@ -84,6 +87,14 @@ def _measure(options: argparse.Namespace, folder: Path) -> Iterator[Record]:
                 comparison = compare(base.python, copy.python, flags, folder / f"{name}-{number}")
             print(f"{name}, run {number + 1}: {comparison.seconds:.0f} s", file=sys.stderr)
             yield _record(name, comparison, shares)
+
+
+def _draw_cases(draw: random.Random, count: int) -> list[Case]:
+    """One in twenty from the heaviest, which a plain draw would mostly miss."""
+    # The plant cannot get at a chain, a library's operator, or one that MXNet has no function for or calls itself.
+    catalog = [case for case in shipped.suite("full") if not (case.library or re.search(r"\+|^_np|^_copyto$", case.op))]
+    heavy = draw.sample([case for case in catalog if case.op in HEAVY and case.elements >= 1 << 19], count // 20)
+    return heavy + draw.sample([case for case in catalog if case not in heavy], count - len(heavy))
 
 
 @contextlib.contextmanager

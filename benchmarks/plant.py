@@ -25,8 +25,9 @@ def _timed(function: Callable[..., Any], share: float | None) -> Callable[..., A
     def call(*arguments: Any, **options: Any) -> Any:
         global _started, _share
         _started = _started or perf_counter_ns()
-        _share = _share if share is None else share
-        return function(*arguments, **options)
+        result = function(*arguments, **options)
+        _share = _share if share is None else share  # afterwards, so that a block outranks the operators in it
+        return result
 
     return call
 
@@ -44,7 +45,11 @@ def _waitall(sync: Callable[[], None] = mx.nd.waitall) -> None:
 with open(os.path.join(os.path.dirname(__file__), "plant.json")) as _file:
     for _op, _slowdown in json.load(_file).items():
         *_path, _name = _op.split(".")
-        _module = functools.reduce(getattr, _path, mx.nd)
-        setattr(_module, _name, _timed(getattr(_module, _name), _slowdown))
+        _owner = functools.reduce(getattr, _path, mx if _op.startswith(("np.", "npx.", "gluon.")) else mx.nd)
+        if _op.startswith("gluon."):
+            _owner, _name = getattr(_owner, _name), "__call__"
+        elif _op.startswith("_"):
+            _owner = mx.nd._internal
+        setattr(_owner, _name, _timed(getattr(_owner, _name), _slowdown))
 mx.autograd.backward = _timed(mx.autograd.backward, None)
 mx.nd.waitall = _waitall

@@ -24,7 +24,7 @@ import datetime
 
 from airflow.sdk import CronTriggerTimetable, Param, dag, task_group
 
-from opwatch.catalog.shipped import categories
+from opwatch.catalog.catalog import Catalog
 from opwatch.names import DTYPES, SUITES
 from tasks import benchmark, build, compare, confirm, issues, plan, publish, report, runs_to_measure, status
 from tasks.policy import SETTINGS
@@ -67,7 +67,8 @@ PARAMS = {
 def nightly() -> None:
     @task_group(group_id="run")
     def measure(run: str) -> None:
-        benchmarks = [benchmark.override(task_id=f"benchmark_{name}")(run, name) for name in categories()]
+        categories = Catalog(SETTINGS.catalog).categories()
+        benchmarks = [benchmark.override(task_id=f"benchmark_{name}")(run, name) for name in categories]
         build(run) >> benchmarks >> compare(run) >> confirm(run) >> publish(run)
 
     night = plan()

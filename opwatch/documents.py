@@ -14,6 +14,7 @@ from opwatch.errors import InputError, hint
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 12
+MAX_ENTRIES = 10_000
 MAX_VALUES = 500_000  # with YAML aliases expanded
 
 
@@ -108,3 +109,11 @@ def validate(model: type[Model], data: Any, name: str) -> Model:
         else:
             problem = f"{first['msg']}. Correct it."
         raise InputError(f"{name}{', at ' + place if place else ''}: {problem}") from None
+
+
+def listed(model: type[Model], document: Any, name: str, noun: str, example: str) -> list[Model]:
+    if not isinstance(document, list) or not document:
+        raise InputError(f"{name} holds no list of {noun}s. Write one such as {example}.")
+    if len(document) > MAX_ENTRIES:
+        raise InputError(f"{name} holds more than the limit of {MAX_ENTRIES:,} {noun}s. Split it.")
+    return [validate(model, entry, f"{name}, {noun} {number}") for number, entry in enumerate(document, 1)]

@@ -89,6 +89,7 @@ class BranchSettings(Section):
 class Settings(Section):
     schedule: str
     suite: Suite
+    catalog: str
     retries: int = Field(ge=0, le=10)
     verdicts: VerdictSettings
     measure: MeasureSettings
@@ -114,7 +115,9 @@ def find(config: Path | None = None) -> Path:
 
 def load(path: Path) -> Settings:
     merged = _overlay(documents.read(DEFAULTS, "TOML"), documents.read(path, "TOML"))
-    return documents.validate(Settings, merged, str(path))
+    settings = documents.validate(Settings, merged, str(path))
+    folder = settings.catalog and str(path.absolute().parent / Path(settings.catalog).expanduser())
+    return settings.model_copy(update={"catalog": folder})
 
 
 def _overlay(defaults: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ columns:
   covers_suite: [bool, "Whether it is complete and includes the configured suite. A night's latest such run is authoritative"]
   request_id: [string, "A hash of the builds, cases and rules asked for"]
   cases: [int, "The number of cases"]
+  uncovered_ops: [strings, "Operators that the candidate added and no case runs; empty for `compare` and `bench`"]
   flavor_verified: [bool, "False if a build is too old to report its features"]
   hosts: [strings, "The hosts that measured"]
   hardware_class: [string, "Their CPU model"]

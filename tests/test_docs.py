@@ -10,9 +10,11 @@ import pytest
 from opwatch import settings
 from opwatch.catalog import case
 from opwatch.store import schema
+from tests.support.builds import LATEST, OLD_NATIVE
 from tests.support.commands import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RESULT = r"(BatchNorm|Pooling|pooling|add|exp|forward).*\d"
 ELSEWHERE = {
     "make nightly": "tests/acceptance/test_newcomer.py",
     "make test": ".ci/run",
@@ -29,21 +31,26 @@ def examples(page):
 def test_the_examples_run():
     ran = 0
     for language, text, saved_as, status in (example for page in PAGES for example in examples(page)):
-        if language == "toml":
+        if saved_as:
+            Path(saved_as).parent.mkdir(exist_ok=True)
+            Path(saved_as).write_text(text)
+        elif language == "toml":
             Path("example.toml").write_text(text)
             assert settings.load(Path("example.toml")) != settings.load(settings.DEFAULTS)
-        elif saved_as:
-            Path(saved_as).write_text(text)
         elif text.startswith("make"):
             for command in re.findall(r"^make \w+", text, re.MULTILINE):
                 assert command in (ROOT / ELSEWHERE[command]).read_text()
         else:
             interpreter = {"sh": ["bash", "-e"], "python": [sys.executable]}[language]
-            done = subprocess.run([*interpreter, "-c", text], capture_output=True, text=True)
-            assert done.returncode == status, text + done.stdout + done.stderr
-            assert "BatchNorm" in done.stdout or "Pooling" in done.stdout, text + done.stdout
-            ran += 1
-    assert ran >= 5
+            # What is shown with the newest MXNet must work on 1.5.1 too.
+            for code in dict.fromkeys([text, text.replace(LATEST, OLD_NATIVE)]):
+                Path("results.md").unlink(missing_ok=True)
+                done = subprocess.run([*interpreter, "-c", code], capture_output=True, text=True)
+                assert done.returncode == status, code + done.stdout + done.stderr
+                assert re.search(RESULT, done.stdout, re.DOTALL), code + done.stdout
+                assert not re.search(r"\b(error|crashed|failed):", done.stdout + done.stderr), code + done.stdout
+                ran += 1
+    assert ran >= 15
 
 
 def test_the_column_docs_follow_the_schemas():

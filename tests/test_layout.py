@@ -7,7 +7,20 @@ from tests.support.commands import ROOT
 # A module may import only from its own layer and those before it.
 LAYERS = [
     *("errors", "locations", "identity", "progress", "documents", "names", "settings", "probe", "verdicts"),
-    *("builds", "catalog", "measure", "store", "report", "tracker", "pipeline", "embedded", "cli", "__main__"),
+    *(
+        "builds",
+        "catalog",
+        "measure",
+        "store",
+        "report",
+        "formats",
+        "tracker",
+        "pipeline",
+        "studies",
+        "embedded",
+        "cli",
+        "__main__",
+    ),
 ]
 
 
@@ -35,7 +48,7 @@ def test_imports_point_one_way():
 
 def test_the_probe_needs_only_what_a_build_has():
     assert roots("opwatch/probe") - sys.stdlib_module_names == {"mxnet", "numpy"}
-    for path in (ROOT / "opwatch/probe").glob("*.py"):
+    for path in (ROOT / "opwatch/probe").rglob("*.py"):
         ast.parse(path.read_text(), feature_version=(3, 7))
 
 

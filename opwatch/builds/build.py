@@ -1,10 +1,11 @@
 """A build: as pinned before it exists, and as found by asking it."""
 
 import hashlib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from opwatch.errors import InputError
 from opwatch.identity import short_hash
@@ -28,7 +29,9 @@ class Build(BaseModel, frozen=True):
     libraries: list[str]
     python_version: str
     numpy_version: str
-    operators: list[str]
+    operators: list[str]  # as cases name them
+    registry: dict[str, list[str]]  # each distinct operator, with all its registered names
+    variables: dict[str, str] = Field(default_factory=dict)  # the environment that its processes get besides
 
     @property
     def flavor(self) -> str:
@@ -48,6 +51,13 @@ class Build(BaseModel, frozen=True):
     def revision(self) -> str:
         """What the flavors of one commit have in common. Wheels after 1.7 don't record their commit."""
         return self.commit or self.version
+
+    def knows(self, op: str) -> bool:
+        name = op.removeprefix("_internal.")
+        return name in self.operators or any(name in names for names in self.registry.values())
+
+    def with_variables(self, variables: Mapping[str, str]) -> Self:
+        return self.model_copy(update={"variables": {**self.variables, **variables}})
 
     def prove_flavor(self, flavor: str) -> None:
         if self.flavor != flavor:

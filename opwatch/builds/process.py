@@ -16,7 +16,7 @@ LAUNCHER = locations.PACKAGE / "probe" / "launch.py"
 START_SECONDS = 180  # the first import compiles all of MXNet's Python
 
 # Only these reach a build, so no secret can end up in an operator's error message.
-_INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES")
+_INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "CXX")
 _INHERITED_PREFIXES = ("OPENBLAS_", "MXNET_", "MKLDNN_", "DNNL_", "ONEDNN_")
 # These choose which MXNet is loaded: right for the user's own interpreter, wrong for an isolated wheel.
 _SELECTING = ("PYTHONPATH", "PYTHONHOME", "MXNET_LIBRARY_PATH", "PYENV_ROOT", "PYENV_VERSION")
@@ -41,7 +41,7 @@ class ProbeProcess:
         self._requests, self._replies = os.fdopen(request_write, "wb", 0), os.fdopen(reply_read, "rb")
         try:
             self._process = subprocess.Popen(
-                [python, str(LAUNCHER), str(request_read), str(reply_write), str(memory_mb << 20)],
+                launch_command(python, request_read, reply_write, memory_mb),
                 env={**_environment(isolated), **variables},
                 pass_fds=(request_read, reply_write),
                 stdin=subprocess.DEVNULL,
@@ -111,6 +111,17 @@ class ProbeProcess:
         return ProbeError("out_of_memory" if out_of_memory else "crashed", f"{how}: {last}" if last else how)
 
 
+def launch_command(python: str, reads: int, writes: int, memory_mb: int) -> list[str]:
+    return [python, str(LAUNCHER), str(reads), str(writes), str(memory_mb << 20)]
+
+
+def script_environment(isolated: bool) -> dict[str, str]:
+    """A user's script is theirs, and gets all their variables but those that would load another MXNet."""
+    hidden = ("PYTHONHOME", "MXNET_LIBRARY_PATH") if isolated else ()
+    own = {name: value for name, value in os.environ.items() if name not in hidden}
+    return {**_environment(isolated), **own}
+
+
 def _environment(isolated: bool) -> dict[str, str]:
     inherited = {
         name: value
@@ -120,4 +131,9 @@ def _environment(isolated: bool) -> dict[str, str]:
     if isolated:
         inherited["SETUPTOOLS_USE_DISTUTILS"] = "stdlib"  # MXNet imports distutils, and setuptools' copy loads slowly
     # Bytecode goes to the cache, so a user's interpreter is never written to.
-    return {**inherited, "PYTHONPYCACHEPREFIX": str(locations.cache() / "bytecode"), "PYTHONWARNINGS": "ignore"}
+    return {
+        **inherited,
+        "PYTHONPYCACHEPREFIX": str(locations.cache() / "bytecode"),
+        "OPWATCH_LIBRARIES": str(locations.cache() / "libraries"),
+        "PYTHONWARNINGS": "ignore",
+    }

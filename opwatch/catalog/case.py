@@ -4,24 +4,31 @@ import json
 import math
 import re
 from functools import cached_property
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, Field, PositiveInt
+from pydantic import AfterValidator, BaseModel, Field, PositiveInt, field_validator, model_validator
 
+from opwatch import locations
+from opwatch.builds.build import file_hash
 from opwatch.errors import hint
 from opwatch.identity import short_hash
-from opwatch.names import Context, Dtype, one_of
+from opwatch.names import DTYPES, Context, Dtype, one_of
 from opwatch.verdicts.samples import BACKWARD, FORWARD
 
 CUSTOM = "custom"  # the category of operators that the catalog doesn't know
-_ELEMENT_RULES = ("positive", "signed", "weights", "above_one", "near_one", "distinct", "binary")
-PLAIN_RULES = (*_ELEMENT_RULES, "definite", "triangular", "spectrum")
+DEFAULT_RULE = "positive"
+_ELEMENT_RULES = (DEFAULT_RULE, "signed", "weights", "above_one", "near_one", "distinct", "binary", "counting")
+PLAIN_RULES = (*_ELEMENT_RULES, "rising", "shares", "definite", "triangular", "spectrum")
+_RULE_WITH_DETAIL = r"(below|lengths):\w+(\[(\w+=)?-?\d+\])?|cycle:-?\d+(\.\d+)?(,-?\d+(\.\d+)?)*|file:\S+"
+TENSOR_KINDS = (*DTYPES, "bool", "csr", "row_sparse")
 
 
 def _operator(name: str) -> str:
-    name = re.sub(r"^(mx\.|mxnet\.)?(nd|ndarray)\.", "", name.strip())
-    if not re.fullmatch(r"(?!__)\w{1,100}(\.(?!__)\w{1,100})?", name, re.ASCII):
-        raise ValueError(f"{name!r} is not an operator's name. Write it as it follows `mx.nd.`.")
+    name = re.sub(r"^(mx\.|mxnet\.)?((nd|ndarray)\.)?", "", name.strip())
+    word = r"(?!__)\w{1,100}"
+    if not re.fullmatch(rf"{word}(\.{word}){{0,3}}(\+{word}){{0,15}}", name, re.ASCII):
+        raise ValueError(f"{name!r} is not an operator's name. Write it as in relu, np.add or gluon.nn.Dense.")
     return name
 
 
@@ -48,10 +55,20 @@ def _value(value: Any) -> Any:
 
 
 def _rule(rule: str) -> str:
-    rule = rule.strip().lower()
-    if rule not in PLAIN_RULES and not re.fullmatch(r"(below|lengths):\w+(\[(\w+=)?-?\d+\])?", rule):
-        raise ValueError(f"unknown values rule {rule!r}. {hint(rule, [*PLAIN_RULES, 'below:N', 'lengths:N'])}")
-    return rule
+    filling, *kinds = re.sub(r", +", ",", rule).split() or [""]
+    filling = filling if filling.startswith("file:") else filling.lower()
+    if filling not in PLAIN_RULES and not re.fullmatch(_RULE_WITH_DETAIL, filling, re.ASCII):
+        known = [*PLAIN_RULES, "below:N", "lengths:N", "cycle:A,B", "file:PATH"]
+        raise ValueError(f"unknown values rule {filling!r}. {hint(filling, known)}")
+    for kind in kinds:
+        if kind.lower() not in TENSOR_KINDS:
+            raise ValueError(f"unknown type or storage {kind!r} in a values rule. {hint(kind, TENSOR_KINDS)}")
+    return " ".join([filling, *map(str.lower, kinds)])
+
+
+def library_path(library: str) -> Path:
+    """Our own libraries go by their bare names, which hold wherever opwatch is installed."""
+    return locations.PACKAGE / "probe" / "extensions" / library
 
 
 Operator = Annotated[str, AfterValidator(_operator)]
@@ -68,15 +85,30 @@ class Case(BaseModel, frozen=True):
     dtype: Dtype = "float32"
     ctx: Context = "cpu"
     threads: PositiveInt = 1
+    library: str | None = None
+    library_hash: str | None = None  # stands for the library in the id
     # The rest says how a case is treated, not what it runs, so it is no part of the id.
     category: str = CUSTOM
     backward: bool = True
     check: Check = "values"
     updates_inputs: bool = False
 
+    @model_validator(mode="before")
+    @classmethod
+    def _hash_library(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and fields.get("library") and not fields.get("library_hash"):
+            return {**fields, "library_hash": file_hash(library_path(fields["library"]))[:16]}
+        return fields
+
+    @field_validator("values")
+    @classmethod
+    def _drop_default_rules(cls, rules: ValueRules) -> ValueRules:
+        return {name: rule for name, rule in rules.items() if rule != DEFAULT_RULE}
+
     @cached_property
     def id(self) -> str:
-        return short_hash(self.op, self.inputs, self.values, self.training, self.dtype, self.ctx, self.threads)
+        runs = (self.op, self.inputs, self.values, self.training, self.library_hash)
+        return short_hash(*runs, self.dtype, self.ctx, self.threads)
 
     @property
     def phases(self) -> tuple[str, ...]:
@@ -91,12 +123,33 @@ class Case(BaseModel, frozen=True):
         """In the largest shape among the inputs."""
         return min(_elements(list(self.inputs.values())), 2**63 - 1)
 
+    @property
+    def links(self) -> list[str]:
+        """The blocks of a chain, or else the operator alone."""
+        namespace, dot, names = self.op.rpartition(".")
+        return [namespace + dot + name for name in names.split("+")]
+
+    def flattened_to(self, elements: int) -> "Case":
+        """The same call on vectors, for an element-wise operator."""
+        return self.but(inputs={name: _with_shapes(value, [elements]) for name, value in self.inputs.items()})
+
     def check_for(self, phase: str) -> str:
         # A gradient follows the arbitrary signs of its outputs, in more than its own signs.
         return "shape" if phase == BACKWARD and self.check == "magnitudes" else self.check
 
     def but(self, **changes: Any) -> "Case":
         return Case.model_validate({**self.model_dump(), **changes})
+
+
+class Timing(NamedTuple):
+    case: Case
+    phase: str
+
+
+def _with_shapes(value: Any, shape: list[int]) -> Any:
+    if isinstance(value, list):
+        return shape if _product(value) else [_with_shapes(element, shape) for element in value]
+    return value
 
 
 def _elements(value: Any) -> int:

@@ -9,12 +9,12 @@ from pydantic import PositiveInt
 
 from opwatch import documents
 from opwatch.catalog import shipped
-from opwatch.catalog.case import Case, Check, Inputs, Operator, ValueRules
+from opwatch.catalog.case import DEFAULT_RULE, Case, Check, Inputs, Operator, ValueRules, library_path
 from opwatch.errors import InputError, match
 from opwatch.names import Context, Dtype
 
-MAX_CASES = 10_000
 EXAMPLE = '[{"op": "relu", "inputs": {"data": [1024, 1024]}}]'
+LIBRARY_KINDS = (".so", ".cc", ".cpp", ".py")
 
 
 class Entry(documents.Section):
@@ -28,32 +28,55 @@ class Entry(documents.Section):
     dtype: Dtype | None = None
     ctx: Context | None = None
     threads: PositiveInt | None = None
+    library: str | None = None
+    quick: bool = True
 
 
 def is_inline(source: str) -> bool:
     return source.lstrip().startswith("[")
 
 
-def read(source: str) -> list[Case]:
-    """Read a file, or the JSON list itself. A case's `model_fields_set` tells if it fixes its dtype, ctx or threads."""
+def language(path: Path) -> str:
+    return "JSON" if path.suffix.lower() == ".json" else "YAML"
+
+
+def entries(source: str) -> list[Entry]:
     if is_inline(source):
         name, document = "--cases", documents.parse(source.encode(errors="replace"), "JSON", "--cases")
     else:
-        name, document = source, documents.read(Path(source), "JSON" if source.lower().endswith(".json") else "YAML")
-    if not isinstance(document, list) or not document:
-        raise InputError(f"{name} holds no list of cases. Write one such as {EXAMPLE}.")
-    if len(document) > MAX_CASES:
-        raise InputError(f"{name} holds more than the limit of {MAX_CASES:,} cases. Split it.")
-    known = shipped.operators()
-    entries = (documents.validate(Entry, entry, f"{name}, case {number}") for number, entry in enumerate(document, 1))
-    return [_complete(entry, known) for entry in entries]
+        name, document = source, documents.read(Path(source), language(Path(source)))
+    return documents.listed(Entry, document, name, "case", EXAMPLE)
 
 
-def _complete(entry: Entry, known: set[str]) -> Case:
-    op = match(entry.op, known) or entry.op
+def read(source: str) -> list[Case]:
+    """Read a file, or the JSON list itself. A case's `model_fields_set` tells if it fixes its dtype, ctx or threads."""
+    return [complete(entry, Path() if is_inline(source) else Path(source).parent) for entry in entries(source)]
+
+
+def complete(entry: Entry, folder: Path, category: str | None = None) -> Case:
+    """`folder` is where a relative path to a library starts."""
+    op = entry.op if entry.library else match(entry.op, shipped.operators()) or entry.op
     traits = shipped.traits(op, entry.inputs)
-    rules = {**traits.get("values", {}), **(entry.values or {})}
-    return Case(**{**traits, **entry.model_dump(exclude_none=True), "op": op, "values": rules})
+    fields = {**traits, **entry.model_dump(exclude_none=True, include=set(Case.model_fields)), "op": op}
+    fields["values"] = {**traits.get("values", {}), **(entry.values or {})}
+    if entry.library:
+        fields["library"] = _find_library(entry.library, folder)
+    if category:
+        fields["category"] = category
+    return Case(**fields)
+
+
+def _find_library(written: str, folder: Path) -> str:
+    path = (folder / Path(written).expanduser()).absolute()
+    if path.suffix not in LIBRARY_KINDS:
+        raise InputError(
+            f"The library {written} is of no known kind. Name a file that ends in {', '.join(LIBRARY_KINDS)}."
+        )
+    if path.is_file():
+        return str(path)
+    if library_path(written).is_file():  # one of ours, as in the command that an issue gives
+        return written
+    raise InputError(f"There is no library at {path}. Check the path, which starts at the cases file's folder.")
 
 
 def inline(cases: Iterable[Case]) -> str:
@@ -63,5 +86,7 @@ def inline(cases: Iterable[Case]) -> str:
 
 def _entry(case: Case) -> dict[str, Any]:
     implied = Case(op=case.op, inputs=case.inputs, **shipped.traits(case.op, case.inputs))
-    own = {name: value for name, value in case if name != "category" and value != getattr(implied, name)}
+    own = {name: value for name, value in case if name in Entry.model_fields and value != getattr(implied, name)}
+    if "values" in own:
+        own["values"] = {**dict.fromkeys(implied.values, DEFAULT_RULE), **case.values}
     return {"op": case.op, "inputs": case.inputs, **own}

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from opwatch.cli import doctor, measuring, querying, scheduling
+from opwatch.cli import doctor, measuring, opperf, querying, scheduling, studying
 from opwatch.cli.options import Config
 from opwatch.errors import OpwatchError
 from opwatch.progress import say
@@ -20,12 +20,18 @@ for command in (
     scheduling.nightly,
     scheduling.up,
     measuring.compare,
-    measuring.bench,
     measuring.explain,
+    opperf.bench,
+    studying.coverage,
+    studying.tune,
+    studying.parity,
+    studying.custom_ops,
     querying.query,
     doctor.doctor,
 ):
     app.command()(command)
+# What follows the build belongs to the script, flags and all.
+app.command("exec", context_settings={"allow_interspersed_args": False})(opperf.execute)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,4 +1,4 @@
-"""The commands that measure without Airflow: compare, bench and explain."""
+"""The commands that set two builds side by side, without Airflow: compare and explain."""
 
 import json
 from collections.abc import Iterable
@@ -8,13 +8,14 @@ import typer
 
 from opwatch.catalog.selection import Selection
 from opwatch.cli import output
-from opwatch.cli.options import Base, Budget, Candidate, Config, Keep, OneBuild, with_selection, workspace_with
+from opwatch.cli.options import Base, Budget, Candidate, Config, Keep, with_selection, workspace_with
 from opwatch.errors import InputError, OpwatchError
 from opwatch.measure import host
 from opwatch.measure.explain import explain as explain_case
 from opwatch.pipeline import publish
 from opwatch.pipeline.adhoc import measure_adhoc, plan_adhoc
 from opwatch.pipeline.build import make_builds
+from opwatch.pipeline.notes import RunPlan
 from opwatch.pipeline.rows import case_columns
 from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
@@ -41,11 +42,13 @@ def compare(
 ) -> None:
     """Judge one build against another. Exits 1 if a case regressed or broke, and 3 if too much is inconclusive."""
     workspace = workspace_with(config, threshold, budget)
-    outcome = _measure(workspace, {BASELINE: base, CANDIDATE: candidate}, selection, store)
+    outcome = measure_and_store(
+        workspace, plan_adhoc(workspace, {BASELINE: base, CANDIDATE: candidate}, selection), store
+    )
     run, shown = outcome.run, phrases.worth_showing(outcome.comparisons)
     closing = list(filter(None, [f"{phrases.tally(shown).capitalize()}.", phrases.sensitivity(outcome.comparisons)]))
     if form == "json":
-        output.show_json(_public("comparisons", outcome.comparisons))
+        output.show_json(public_rows("comparisons", outcome.comparisons))
     elif form == "md":
         builds = "{} against {}, on {}.".format(
             *(markdown.code(run[name]) for name in (CANDIDATE, BASELINE, "hardware_class"))
@@ -55,32 +58,10 @@ def compare(
         output.show(tables.verdicts(shown))
         output.line()
         output.line(" ".join(closing))
-    _warn(run)
+    warn(run)
     if any(row["verdict"] in ALARMS for row in shown):
         raise typer.Exit(1)
     if run["missing"] or (run["inconclusive_share"] or 0) > workspace.settings.verdicts.max_inconclusive:
-        raise typer.Exit(OpwatchError.exit_status)
-
-
-@with_selection
-def bench(
-    build: OneBuild,
-    selection: Selection,
-    form: Annotated[Literal["table", "json", "md"], typer.Option("--format", case_sensitive=False)] = "table",
-    budget: Budget = None,
-    store: Keep = True,
-    config: Config = None,
-) -> None:
-    """Time one build. Numbers from two such runs are not comparable: use compare for that."""
-    outcome = _measure(workspace_with(config, budget=budget), {CANDIDATE: build}, selection, store)
-    if form == "json":
-        output.show_json(_public("measurements", outcome.measurements))
-    elif form == "md":
-        print(tables.measurements(outcome.measurements).markdown())
-    else:
-        output.show(tables.measurements(outcome.measurements))
-    _warn(outcome.run)
-    if outcome.run["missing"] or outcome.run["out_of_time"]:
         raise typer.Exit(OpwatchError.exit_status)
 
 
@@ -109,7 +90,7 @@ def explain(
             for case, phase in subjects
         ]
     if form == "json":
-        output.show_json({**_public("comparisons", [row])[0], **each.model_dump()} for row, each in found)
+        output.show_json({**public_rows("comparisons", [row])[0], **each.model_dump()} for row, each in found)
         return
     quote, mark = (markdown.code, "### ") if form == "md" else (str, "")
     sections = [("The builds", explanation.about_builds(found[0][1], quote))]
@@ -122,10 +103,9 @@ def explain(
             output.line(text)
 
 
-def _measure(workspace: Workspace, sides: dict[str, str], selection: Selection, store: bool) -> publish.Outcome:
+def measure_and_store(workspace: Workspace, plan: RunPlan, store: bool) -> publish.Outcome:
     if store:
         workspace.store.prove_writable()
-    plan = plan_adhoc(workspace, sides, selection)
     outcome = measure_adhoc(workspace, plan)
     if store:
         try:
@@ -135,14 +115,14 @@ def _measure(workspace: Workspace, sides: dict[str, str], selection: Selection, 
     return outcome
 
 
-def _warn(run: schema.Row) -> None:
+def warn(run: schema.Row) -> None:
     for text in [f"Incomplete: {part}" for part in run["missing"]] + [
         f"Warning: {warning}" for warning in run["warnings"]
     ]:
         say(text)
 
 
-def _public(table: str, rows: Iterable[schema.Row]) -> list[schema.Row]:
+def public_rows(table: str, rows: Iterable[schema.Row]) -> list[schema.Row]:
     """The table's own columns, with the inputs as an object."""
     names = [name for name in schema.arrow_schema(table).names if name != "definition"]
     return [{**{name: row[name] for name in names if name in row}, "inputs": json.loads(row["inputs"])} for row in rows]

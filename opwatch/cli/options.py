@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -22,6 +22,7 @@ Config = Annotated[Path | None, Option(help="The settings file. Default: ./opwat
 Budget = Annotated[
     float | None, Option(metavar="SECONDS", help="Stop measuring after this long. Default: the settings'.")
 ]
+Format = Annotated[Literal["table", "json", "md", "csv"], Option("--format", case_sensitive=False)]
 Keep = Annotated[bool, Option("--store/--no-store", help="Keep the results in the store, under the branch adhoc.")]
 
 

@@ -1,6 +1,5 @@
 """Printing rows and tables. Outside text stays text: no markup, control codes or spreadsheet formulas."""
 
-import csv
 import datetime
 import decimal
 import json
@@ -17,6 +16,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from opwatch.progress import printable
+from opwatch.report.delimited import csv_text
 from opwatch.report.tables import Table
 
 _COLOURS = {
@@ -36,12 +36,14 @@ def line(text: str = "") -> None:
 def show(table: Table) -> None:
     header, rows = list(map(printable, table.header)), [list(map(printable, row)) for row in table.rows]
     drawn, width = _draw(header, rows), Console().width
-    if sys.stdout.isatty() and cell_len(drawn[1]) > width and header[:2] == ["Operator", "Inputs"]:
+    if sys.stdout.isatty() and cell_len(drawn[1]) > width and header[-1:] == ["Note"]:
         # Too wide for the terminal: each row's inputs and note go on a line below it.
-        title, rule, *lines = _draw([header[0], *header[2:-1]], [[row[0], *row[2:-1]] for row in rows])
+        below = [at for at, title in enumerate(header) if title in ("Inputs", "Note")]
+        kept_header, *kept = ([cell for at, cell in enumerate(row) if at not in below] for row in (header, *rows))
+        title, rule, *lines = _draw(kept_header, kept)
         drawn = [title, rule]
         for text, row in zip(lines, rows, strict=True):
-            details = "; ".join(filter(None, (row[1], row[-1])))
+            details = "; ".join(filter(None, (row[at] for at in below)))
             drawn += [text, *textwrap.wrap(details, width, initial_indent="    ", subsequent_indent="    ")]
     print("\n".join(drawn), flush=True)
 
@@ -76,8 +78,22 @@ def _plain(value: Any) -> Any:
 
 
 def show_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    csv.writer(sys.stdout, lineterminator="\n").writerows([_inert(cell) for cell in row] for row in (header, *rows))
+    sys.stdout.write(csv_text(header, rows))
 
 
-def _inert(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+def show_as(form: str, rows: Sequence[Mapping[str, Any]], table: Table, closing: Sequence[str] = ()) -> None:
+    """`rows` are for programs; `table` and the `closing` sentences are for people."""
+    if form == "json":
+        show_json(rows)
+    elif form == "csv":
+        show_csv(list(rows[0]), (list(map(_flat, row.values())) for row in rows))
+    elif form == "md":
+        print("\n\n".join([table.markdown(), *closing]))
+    else:
+        show(table)
+        for text in ["", *closing] if closing else ():
+            line(text)
+
+
+def _flat(cell: Any) -> Any:
+    return json.dumps(cell) if isinstance(cell, list | dict) else cell

@@ -70,7 +70,7 @@ def _check_before_starting(workspace: Workspace, request: NightRequest) -> None:
     for plan in plans:
         if plan.problem:
             say(f"{plan.label} cannot be built: {plan.problem}")
-        elif any(case.op not in known or case.ctx != "cpu" for case in plan.cases):
+        elif any(case.op not in known or case.library or case.ctx != "cpu" for case in plan.cases):
             make_builds(plan)  # only the builds can tell whether such a case is a slip
 
 

@@ -14,8 +14,8 @@ from opwatch.verdicts.samples import BASELINE, CANDIDATE
 class Answers:
     """Compares the candidate with the baseline and, with `remember`, the baseline with its first process."""
 
-    def __init__(self, folder: Path, remember: bool) -> None:
-        self._folder, self._remember = folder, remember
+    def __init__(self, folder: str, remember: bool) -> None:
+        self._folder, self._remember = Path(folder), remember
 
     def compare(
         self, case: Case, phase: str, digests: dict[str, str], save: Callable[[str, str], bool]

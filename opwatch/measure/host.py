@@ -11,6 +11,7 @@ import psutil
 from filelock import FileLock
 from pydantic import BaseModel
 
+from opwatch.errors import InputError
 from opwatch.progress import waiting_for
 
 # Not under OPWATCH_HOME or TMPDIR: every user and project on the host must meet the same lock.
@@ -44,6 +45,12 @@ def idlest_cores(count: int) -> list[int]:
     return sorted(os.sched_getaffinity(0), key=lambda core: (load[core] // 50 if core < len(load) else 0, -core))[
         :count
     ]
+
+
+def cores_for(threads: int) -> list[int]:
+    if threads > this_host().cores:
+        raise InputError(f"{threads} threads need as many cores, and this host has {this_host().cores}. Use fewer.")
+    return idlest_cores(threads)
 
 
 def spare_core(busy: int) -> int | None:

@@ -1,24 +1,32 @@
 """One process pair's turn at one subject: its answers, its times in alternation, and its memory."""
 
+import contextlib
+import operator
+import random
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
+from opwatch.builds.build import Build
 from opwatch.builds.process import ProbeError
-from opwatch.catalog.case import Case
+from opwatch.catalog.case import Case, Timing
+from opwatch.measure import host
 from opwatch.measure.answers import Answers
 from opwatch.measure.workers import Worker
 from opwatch.probe.costs import FAULT_NS
-from opwatch.verdicts.samples import MEMORY, OUTPUT, SIDES, TIME, Sample, block_ratios
+from opwatch.settings import MeasureSettings
+from opwatch.verdicts.samples import BASELINE, CANDIDATE, MEMORY, OUTPUT, SIDES, TIME, Sample, block_ratios
+from opwatch.verdicts.stages import Series
 
 BATCH_NS = 330_000  # long enough to dilute the sync, and short enough that most batches miss the timer's interrupt
 # The other side's sample empties the caches, and the last level takes about five calls to fill again. Timed cold, a
 # memory-bound case hides most of a kernel's slowdown. In a call too long to repeat in this time, that matters little.
 REFILL_NS = 3_500_000
 COMPUTE_BOUND_NS = 4  # an element
-MAX_BLOCKS = 64
+MAX_BLOCKS, MAX_SINGLE_CALLS = 64, 15
+REQUEST_NS = 1e9  # of calls in one request, so that a long series is no time-out
 MAX_RETAKES, LONG_CALL_NS = 2, 20_000_000  # disturbances average out within a long call
 
 
@@ -30,6 +38,7 @@ class Effort:
     seconds: float
     min_blocks: int = 1
     depth: int = 1  # scales a sample up, for warmer caches and so a truer size of a change
+    single_calls: bool = False  # sync after each call, so that Python never competes with a kernel's threads
 
 
 @dataclass(frozen=True)
@@ -38,34 +47,90 @@ class Pair:
     workers: dict[str, Worker]
     spare_core: int | None  # where one side can do untimed work while the other does its own
 
+    @classmethod
+    def start(
+        cls,
+        number: int,
+        builds: Mapping[str, Build],
+        threads: Mapping[str, int],
+        cores: list[int],
+        settings: MeasureSettings,
+        folder: str,
+    ) -> Self:
+        pair = cls(number, {}, host.spare_core(cores[0]) if len(cores) == 1 else None)
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(pair)
+            for side in random.sample(list(builds), len(builds)):
+                pair.workers[side] = Worker(builds[side], threads[side], settings)
+            for worker in pair.workers.values():
+                with worker.awake():
+                    worker.settle(cores, folder)
+            stack.pop_all()
+        return pair
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
     def close(self) -> None:
         for worker in self.workers.values():
             worker.close()
 
 
 class Turn:
-    def __init__(self, pair: Pair, order: Sequence[str], case: Case, phase: str, first_round: int = 0) -> None:
+    def __init__(
+        self,
+        pair: Pair,
+        order: Sequence[str],
+        case: Case,
+        phase: str,
+        first_round: int = 0,
+        rival: Timing | None = None,
+    ) -> None:
+        """`rival` is what the candidate runs, if not the same as the baseline."""
         self._pair, self._case, self._phase, self.next_round = pair, case, phase, first_round
+        self._work = {BASELINE: Timing(case, phase), CANDIDATE: rival or Timing(case, phase)}
         self._live = list(order)
         self.samples: list[Sample] = []
         self.spoiled = False  # a process died, so the pair is over
 
-    def take(self, metrics: set[str], effort: Effort, answers: Answers) -> None:
-        prepared = self._untimed(
-            "prepare", case=self._case.model_dump(), phase=self._phase, keep_answer=OUTPUT in metrics
-        )
+    def take(self, metrics: set[str], effort: Effort | Series, answers: Answers) -> None:
+        requests = {
+            side: {"case": case.model_dump(), "phase": phase, "keep_answer": OUTPUT in metrics}
+            for side, (case, phase) in self._work.items()
+        }
+        prepared = self._untimed("prepare", requests)
         if OUTPUT in metrics and len(prepared) == len(SIDES):
             digests = {side: reply["digest"] for side, reply in prepared.items()}
             for side, found in answers.compare(self._case, self._phase, digests, self._save_answer).items():
                 self._record(OUTPUT, side, value=found.tolerances, reason=found.reason)
         if TIME in metrics and prepared:
-            self._alternate([reply["call_ns"] for reply in prepared.values()], effort)
+            call_ns = [reply["call_ns"] for reply in prepared.values()]
+            if isinstance(effort, Series):
+                self._count_off(max(call_ns), effort)
+            else:
+                self._alternate(call_ns, effort)
         if MEMORY in metrics:  # last, since it empties the heap
-            for side, peak in self._untimed("peak_memory").items():
+            for side, peak in self._untimed("peak_memory", {}).items():
                 self._record(MEMORY, side, value=float(peak))
+
+    def _count_off(self, call_ns: float, series: Series) -> None:
+        total, step = series.warmup + series.runs, max(1, int(REQUEST_NS / call_ns))
+        for start in range(0, total, step):
+            replies = self._each(operator.methodcaller("ask", "series", calls=min(step, total - start)))
+            self.samples += [
+                self._sample(TIME, side, run, 0, wall, 1, 1, cpu, faults)
+                for side, timed in replies.items()
+                for run, (wall, cpu, faults) in enumerate(timed, start - series.warmup)
+                if run >= 0
+            ]
 
     def _alternate(self, call_ns: list[float], effort: Effort) -> None:
         calls, batches = _sample_size(call_ns, self._case.elements, effort.depth)
+        if effort.single_calls:
+            calls, batches = 1, min(calls * batches, MAX_SINGLE_CALLS)
         times: dict[str, list[float]] = {side: [] for side in SIDES}
         start, retakes = time.monotonic(), MAX_RETAKES if max(call_ns) < LONG_CALL_NS else 0
         for block in range(MAX_BLOCKS):
@@ -92,11 +157,11 @@ class Turn:
             ]
         return samples
 
-    def _untimed(self, method: str, **arguments: Any) -> dict[str, Any]:
-        if self._pair.spare_core is None:
-            return self._each(lambda worker: worker.ask(method, **arguments, elsewhere=None))
-        for side, elsewhere in zip(self._live, (None, [self._pair.spare_core]), strict=False):
-            self._pair.workers[side].process.send(method, **arguments, elsewhere=elsewhere)
+    def _untimed(self, method: str, arguments: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
+        """`arguments` are by side. The sides work at once if there is a spare core; threaded ones wake in turn."""
+        spare = self._pair.spare_core
+        for side, elsewhere in zip(self._live, (None, None if spare is None else [spare]), strict=False):
+            self._pair.workers[side].process.send(method, **arguments.get(side, {}), elsewhere=elsewhere)
         return self._each(Worker.receive)
 
     def _each(self, request: Callable[[Worker], Any], reverse: bool = False) -> dict[str, Any]:

@@ -8,18 +8,17 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from opwatch.builds.build import Build
 from opwatch.catalog.case import Case
+from opwatch.errors import InputError
 from opwatch.measure import host
 from opwatch.measure.answers import Answers
 from opwatch.measure.pair import Effort, Pair, Turn
-from opwatch.measure.workers import Worker
 from opwatch.settings import MeasureSettings
 from opwatch.verdicts.rules import MIN_PAIRS
 from opwatch.verdicts.samples import BACKWARD, FORWARD, OUTPUT, TIME, Evidence, Sample, Subject, gather
-from opwatch.verdicts.stages import Stage
+from opwatch.verdicts.stages import Series, Stage
 
 # Cases that share a pair. Enough to make start-up small; few enough that a short budget finishes some of them.
 CASES_PER_PAIR = 150
@@ -55,7 +54,7 @@ class _Sampler:
     ) -> None:
         self._builds, self._stage, self._settings = builds, stage, settings
         self._deadline, self._folder = deadline, folder
-        self._answers = Answers(Path(folder), remember=stage.confirms)
+        self._answers = Answers(folder, remember=stage.confirms)
         self._evidence: dict[Subject, Evidence] = defaultdict(Evidence)
         self._leaders: dict[Subject, int] = defaultdict(lambda: random.randrange(2))
         self._taken: dict[Subject, list[Sample]] = defaultdict(list)
@@ -69,10 +68,11 @@ class _Sampler:
 
     def finish(self, cases: list[Case], threads: int) -> bool:
         """Whether every case got all that it wanted before the deadline."""
-        if threads > host.this_host().cores:
-            self._refuse(cases, f"{threads} threads need as many cores, and this host has {host.this_host().cores}")
+        try:
+            cores = host.cores_for(threads)
+        except InputError as error:
+            self._refuse(cases, str(error))
             return True
-        cores = host.idlest_cores(threads)
         queue: list[Case] = []
         try:
             while cases := [case for case in cases if any(self._wants(case, phase) for phase in case.phases)]:
@@ -105,13 +105,11 @@ class _Sampler:
         """Work through `queue`, leaving in it what a dead process or the deadline kept this pair from."""
         self._pairs += 1
         start = time.monotonic()
-        pair = Pair(self._pairs, {}, host.spare_core(cores[0]) if threads == 1 else None)
+        pair = Pair.start(
+            self._pairs, self._builds, dict.fromkeys(self._builds, threads), cores, self._settings, self._folder
+        )
         with contextlib.ExitStack() as stack:
-            stack.callback(pair.close)
-            for side in random.sample(list(self._builds), len(self._builds)):
-                pair.workers[side] = Worker(self._builds[side], threads, self._settings)
-            for worker in pair.workers.values():
-                worker.settle(cores, self._folder)
+            stack.enter_context(pair)
             # A pair started for a few doubtful cases may as well sample for half as long as it took to start.
             seconds = (time.monotonic() - start) / 2 / sum(len(case.phases) for case in queue)
             close_look = replace(CLOSE_LOOK, seconds=max(CLOSE_LOOK.seconds, seconds))
@@ -130,7 +128,8 @@ class _Sampler:
             return True
         evidence = self._evidence[Subject(case.id, phase)]
         is_glance = not self._stage.confirms and evidence.pairs < MIN_PAIRS[TIME]
-        turn = self._take(pair, case, phase, metrics, GLANCE if is_glance else close_look, evidence.pairs)
+        effort = self._stage.series(evidence) or (GLANCE if is_glance else close_look)
+        turn = self._take(pair, case, phase, metrics, effort, evidence.pairs)
         evidence.add_pair(turn.samples)
         return not turn.spoiled
 
@@ -149,7 +148,7 @@ class _Sampler:
     def _is_doubtful(self, case: Case, phase: str) -> bool:
         return self._stage.is_doubtful(self._evidence[Subject(case.id, phase)])
 
-    def _take(self, pair: Pair, case: Case, phase: str, metrics: set[str], effort: Effort, swaps: int) -> Turn:
+    def _take(self, pair: Pair, case: Case, phase: str, metrics: set[str], effort: Effort | Series, swaps: int) -> Turn:
         subject = Subject(case.id, phase)
         order = sorted(pair.workers, reverse=(self._leaders[subject] + swaps) % 2 == 1)
         turn = Turn(pair, order, case, phase, self._rounds[subject, pair.number])

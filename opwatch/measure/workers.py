@@ -29,6 +29,7 @@ class Worker:
             **dict.fromkeys(_THREAD_COUNTS, str(threads)),
             **(QUIET_ALLOCATOR if settings.allocator == "quiet" else {}),
             "MXNET_CPU_TEMP_COPY": "1",  # one scratch buffer to warm up, not four in turn
+            **build.variables,
             **(extra or {}),
         }
         self.process = ProbeProcess(build.python, build.pin.kind != "interpreter", settings.memory_mb, variables)

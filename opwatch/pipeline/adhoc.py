@@ -17,14 +17,17 @@ from opwatch.pipeline.notes import ADHOC, ALL_CATEGORIES, Builds, RunPlan, now
 from opwatch.pipeline.workspace import Workspace
 from opwatch.store.backend import Folder
 from opwatch.verdicts.samples import BASELINE, CANDIDATE
+from opwatch.verdicts.stages import Series
 
 
-def plan_adhoc(workspace: Workspace, sides: Mapping[str, str], selection: Selection) -> RunPlan:
+def plan_adhoc(
+    workspace: Workspace, sides: Mapping[str, str], selection: Selection, series: Series | None = None
+) -> RunPlan:
     """`sides` gives the candidate's BUILD and, to compare, the baseline's."""
     settings = workspace.settings
     found = cases_of_findings(workspace.store, selection.findings) if selection.findings else []
     # Selected before any build is made, so that a slip in it is reported at once.
-    cases = {flavor: select(selection, settings.suite, options, found) for flavor, options in settings.flavors.items()}
+    cases = {flavor: select(selection, settings, flavor, found) for flavor in settings.flavors}
     by_text = {text: pins.pin(text, Path.cwd()) for text in dict.fromkeys(sides.values())}
     flavor = cache.obtain(by_text[sides[CANDIDATE]]).flavor
     today = now().date()
@@ -42,6 +45,7 @@ def plan_adhoc(workspace: Workspace, sides: Mapping[str, str], selection: Select
         suite=selection.suite_name(settings.suite),
         verdicts=settings.verdicts,
         measure=settings.measure,
+        series=series,
     )
 
 

@@ -12,8 +12,8 @@ from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
 from opwatch.report.phrases import plural
 from opwatch.store.staging import Staging
-from opwatch.verdicts.samples import BASELINE, SCREEN
-from opwatch.verdicts.stages import Screen, Stage, Survey
+from opwatch.verdicts.samples import SCREEN
+from opwatch.verdicts.stages import Counted, Screen, Stage
 
 SCREEN_SHARE = 0.75  # of the budget; the rest is kept for confirming
 SURVEY_PROCESSES = 3  # for one build's numbers: the median of three outvotes one unlucky process
@@ -40,7 +40,7 @@ def benchmark(workspace: Workspace, plan: RunPlan, part: str) -> None:
             "This run is already published, and stays as it is. Clear the plan task, or trigger a new run."
         )
     builds = built(workspace, plan)
-    stage: Stage = Screen(plan.rules()) if BASELINE in builds else Survey(SURVEY_PROCESSES)
+    stage: Stage = Counted(SURVEY_PROCESSES, plan.series) if plan.series else Screen(plan.rules())
     with host.exclusive():
         where = (
             ""

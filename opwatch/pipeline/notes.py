@@ -12,7 +12,7 @@ from opwatch.settings import MeasureSettings, VerdictSettings
 from opwatch.store.tables import RunAddress
 from opwatch.verdicts.rules import Rules
 from opwatch.verdicts.samples import BASELINE, Subject
-from opwatch.verdicts.stages import Questions
+from opwatch.verdicts.stages import Questions, Series
 
 NIGHTLY, BACKFILL, ADHOC = "nightly", "backfill", "adhoc"
 OWN = "own"  # the pairing of a run's two builds
@@ -95,6 +95,7 @@ class RunPlan(RunRef):
     request_id: str | None = None
     verdicts: VerdictSettings
     measure: MeasureSettings
+    series: Series | None = None  # for one build's numbers, with nothing to judge
     watches: list[Watch] = Field(default_factory=list)
     open_issues: list[OpenIssue] = Field(default_factory=list)
 
@@ -117,6 +118,7 @@ class NightPlan(BaseModel):
 
 class Builds(BaseModel):
     sides: dict[str, Build]
+    uncovered: list[str] = Field(default_factory=list)  # operators that the candidate added, and no case runs
 
 
 class Failure(BaseModel):

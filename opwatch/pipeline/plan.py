@@ -60,13 +60,12 @@ def draft_runs(workspace: Workspace, night: str, request: NightRequest, origin: 
     date, settings = _parse_date(request.date), workspace.settings
     found = cases_of_findings(workspace.store, request.findings)
     lanes = [
-        (branch, flavor, select(request, settings.suite, settings.flavors[flavor], found))
-        for branch, flavor in _lanes(workspace, request)
+        (branch, flavor, select(request, settings, flavor, found)) for branch, flavor in _lanes(workspace, request)
     ]
     histories = {branch: History(workspace.store, branch) for branch, _, _ in lanes}
     plans = []
     for branch, flavor, cases in lanes:
-        configured = select(Selection(), settings.suite, settings.flavors[flavor])
+        configured = select(Selection(), settings, flavor)
         plan = RunPlan(
             run=f"{date}-{short_hash(night, branch, flavor)}",
             night=night,

@@ -106,6 +106,7 @@ def _run_row(results: Results, comparisons: list[Row], missing: list[str], at: d
         "covers_suite": plan.covers_suite and not missing,
         "request_id": plan.request_id,
         "cases": len(plan.cases),
+        "uncovered_ops": results.uncovered,
         "flavor_verified": bool(results.builds) and all(made.features is not None for made in results.builds.values()),
         "hosts": sorted({note.host.name for note in results.notes}),
         "hardware_class": results.hardware_class,

@@ -39,7 +39,15 @@ def _summarise_run(workspace: Workspace, ref: RunRef) -> RunSummary:
     ]
     builds = f"{run['baseline']} to {run['candidate']}" if run["candidate"] else "no builds"
     return RunSummary(
-        ref.branch, ref.flavor, ref.optional, ref.reused, builds, run["missing"], run["warnings"], list(comparisons)
+        ref.branch,
+        ref.flavor,
+        ref.optional,
+        ref.reused,
+        builds,
+        run["missing"],
+        run["warnings"],
+        list(comparisons),
+        run["uncovered_ops"],
     )
 
 

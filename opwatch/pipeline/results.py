@@ -40,6 +40,7 @@ class Results:
         builds = staging.load("builds", Builds) if "builds" in staged else None
         suspects = staging.load("compare", Suspects) if "compare" in staged else None
         self.builds = builds.sides if builds else {}
+        self.uncovered = builds.uncovered if builds else []
         self.parts = suspects.parts if suspects else arrived(staged, plan)
         self.samples, screen_notes = load_screen(staging, self.parts)
         self.notes: list[Part] = list(screen_notes)

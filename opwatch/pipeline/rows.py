@@ -20,7 +20,7 @@ def run_columns(plan: RunPlan) -> Row:
 
 
 def case_columns(case: Case) -> Row:
-    facts = case.model_dump(include={"op", "category", "dtype", "threads", "ctx"})
+    facts = case.model_dump(include={"op", "category", "dtype", "training", "threads", "ctx"})
     return {
         **facts,
         "case_id": case.id,

@@ -3,104 +3,108 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import re
 from typing import Any, Callable
 
 import mxnet as mx
 import numpy as np
 
-from . import operators, values
+from . import blocks, libraries, operators
+from .tensors import Tensors
+from .values import as_tuple
 
-KEPT_ELEMENTS = 1 << 20  # cases share tensors up to this size, 256 MB at the very most
 HEAD_SLOT = 1000  # head gradients are drawn apart from the inputs
 
 
 class Call:
     """One phase of a case, with its inputs in place."""
 
-    def __init__(self, case: dict[str, Any], phase: str, shared: str | None = None) -> None:
-        self.case, self.phase, self.shared = case, phase, shared
-        self.context = mx.cpu() if case["ctx"] == "cpu" else mx.gpu(int(case["ctx"][4:-1]))
-        self.tensors: list[Any] = []
-        self.differentiable: list[Any] = []
-        forward = self._bind(operators.find(case["op"]))
+    def __init__(
+        self, case: dict[str, Any], phase: str, shared: str | None = None, function: Callable[..., Any] | None = None
+    ) -> None:
+        """`function` is called in place of the build's own function for the operator."""
+        self.case, self.phase = case, phase
+        self.registered: str | None = None
+        self._tensors = Tensors(case, shared)
+        self._parameters: list[Any] = []
+        if case["library"]:
+            libraries.load(case["library"])
+        if hasattr(mx, "np"):
+            mx.util.set_np_shape(operators.is_numpy(case["op"]))
+        mx.autograd.set_training(False)
+        if case["op"].startswith("gluon."):
+            forward, self._parameters = blocks.bind(case, self._tensors)
+            self.registered = "_CachedOp" if case["inputs"].get("hybridize") else None
+        else:
+            operator = operators.find(case["op"])
+            self.registered = operator.registered
+            forward = self._bind(operator, function or operator.function)
         self.run: Callable[[], Any] = self._record(forward) if phase == "backward" else forward
         mx.autograd.set_training(case["training"])
         mx.nd.waitall()
 
     def first_answer(self, keep: bool) -> list[Any]:
         """Run once on fresh inputs. With `keep`, return the gradients, or the outputs and any updated state."""
-        result = self.run()
-        arrays = [tensor.grad for tensor in self.differentiable] if self.phase == "backward" else _as_list(result)
-        for array in arrays:
+        answer = _flattened(self.run())
+        if self.phase == "backward":
+            answer = [tensor.grad for tensor in self._tensors.differentiable + self._parameters]
+        elif self.case["updates_inputs"]:
+            answer += self._tensors.inputs
+        for array in filter(_is_tensor, answer):
             array.wait_to_read()  # before 1.5, waitall swallows an operator's error
         mx.nd.waitall()
-        if not keep:
-            return []
-        answer = [array.asnumpy() for array in arrays]
-        if self.phase == "forward" and self.case["updates_inputs"]:
-            answer += [tensor.asnumpy() for tensor in self.tensors]
-        return answer
+        return [array.asnumpy() if _is_tensor(array) else np.asarray(array) for array in answer] if keep else []
 
-    def _bind(self, operator: operators.Operator) -> Callable[[], Any]:
+    def _bind(self, operator: operators.Operator, function: Callable[..., Any]) -> Callable[[], Any]:
         spelling = {argument.lower(): argument for argument in operator.arguments}
         positional, named = [], {}
+        inputs = dict(self.case["inputs"])
+        in_place = inputs.pop("out") if any(isinstance(each, str) for each in _flattened(inputs.get("out"))) else None
         # Sorted, because the order of a case's inputs is no part of its id. Length first: args2 before args10.
-        for written in sorted(self.case["inputs"], key=lambda name: (len(name), name)):
-            value = self.case["inputs"][written]
+        for written in sorted(inputs, key=lambda name: (len(name), name)):
+            value = inputs[written]
             name = written if written in operator.arguments else spelling.get(written.lower())
             if operator.variadic and (name == operator.variadic or re.fullmatch(r"args?\d*", written)):
-                shapes = value if isinstance(value, list) and value and isinstance(value[0], list) else [value]
-                positional += [self._tensor(written, shape) for shape in shapes]
-            elif name is None:
-                raise operators.NotInBuildError(
-                    f"{self.case['op']} has no argument {written} in MXNet {mx.__version__}"
-                )
+                positional += _flattened(self._tensor_or_list(written, value))
+            elif name is None and not (self.case["library"] or "op_type" in operator.arguments):
+                raise operators.lacks(f"argument {written} of {self.case['op']}")
             elif name in operator.tensors and isinstance(value, list):
-                named[name] = self._tensor(written, value)
-            else:
-                named[name] = tuple(value) if isinstance(value, list) else value
-        if not self.tensors:  # samplers and constructors have no input to take these from
-            wanted = {"ctx": self.context, "dtype": self.case["dtype"]}
+                named[name] = self._tensor_or_list(written, value)
+            else:  # a custom operator's attributes are in no registry
+                named[name or written] = as_tuple(value)
+        if in_place:
+            named["out"] = self._tensors.named(in_place)
+        if not self._tensors.inputs:  # samplers and constructors have no input to take these from
+            wanted = {"ctx": self._tensors.context, "dtype": self.case["dtype"]}
             named = {**{name: value for name, value in wanted.items() if name in operator.arguments}, **named}
-        return functools.partial(operator.function, *positional, **named)
+        if operators.is_numpy(self.case["op"]) and not operator.registered:
+            # Its decorators rename the leading arguments, so those go by position.
+            bound = inspect.signature(function).bind_partial(*positional, **named)
+            return functools.partial(function, *bound.args, **bound.kwargs)
+        return functools.partial(function, *positional, **named)
 
-    def _tensor(self, name: str, shape: Any) -> Any:
-        if not isinstance(shape, list) or not all(isinstance(size, int) and size > 0 for size in shape):
-            raise ValueError(f"{name} is a tensor: give its shape, such as [32, 64], not {shape}")
-        rule = self.case["values"].get(name, "positive")
-        tensor = self._upload(rule, tuple(shape), self.case["dtype"], len(self.tensors))
-        self.tensors.append(tensor)
-        if not values.is_discrete(rule):
-            self.differentiable.append(tensor)
-        return tensor
-
-    def _upload(self, rule: str, shape: tuple[int, ...], dtype: str, slot: int) -> Any:
-        wanted = values.contents(rule, shape, dtype, slot, self.case["inputs"])
-        if np.prod(shape) > KEPT_ELEMENTS:
-            return _new_tensor(wanted, self.context, self.shared)
-        return _kept_tensor(wanted, self.context, self.shared).copy()  # an operator may change its inputs
+    def _tensor_or_list(self, name: str, value: Any) -> Any:
+        if isinstance(value, list) and any(isinstance(each, list) for each in value):
+            # Text can stand among the tensors, as einsum's subscripts do.
+            return [each if isinstance(each, str) else self._tensors.argument(name, each) for each in value]
+        return self._tensors.argument(name, value)
 
     def _record(self, forward: Callable[[], Any]) -> Callable[[], Any]:
-        for tensor in self.differentiable:
+        for tensor in self._tensors.differentiable:
             tensor.attach_grad()
         with mx.autograd.record():
-            outputs = _as_list(forward())
+            outputs = list(filter(_is_tensor, _flattened(forward())))
         # Not ones: under a constant head, softmax and the normalisations have a gradient of zero.
-        heads = [
-            self._upload("signed", output.shape, np.dtype(output.dtype).name, HEAD_SLOT + index)
-            for index, output in enumerate(outputs)
-        ]
+        heads = [self._tensors.like(output, "signed", HEAD_SLOT + index) for index, output in enumerate(outputs)]
         return functools.partial(mx.autograd.backward, outputs, heads, retain_graph=True)
 
 
-def _new_tensor(wanted: values.Contents, context: Any, shared: str | None) -> Any:
-    return mx.nd.array(values.draw(wanted, shared), ctx=context, dtype=wanted.dtype)
+def _is_tensor(value: Any) -> bool:
+    return isinstance(value, mx.nd.NDArray)
 
 
-_kept_tensor = functools.lru_cache(maxsize=32)(_new_tensor)
-forget_tensors = _kept_tensor.cache_clear
-
-
-def _as_list(result: Any) -> list[Any]:
-    return list(result) if isinstance(result, (list, tuple)) else [result]
+def _flattened(result: Any) -> list[Any]:
+    if isinstance(result, (list, tuple)):
+        return [each for part in result for each in _flattened(part)]
+    return [] if result is None else [result]

@@ -11,6 +11,7 @@ from typing import Any
 import mxnet as mx
 import numpy as np
 
+from . import registry
 from .operators import public_names
 
 
@@ -20,7 +21,7 @@ def describe() -> dict[str, Any]:
     return {
         "version": mx.__version__,
         "commit": _commit(package),
-        "features": _features(),
+        "features": features(),
         "package": package,
         "library": mx.base._LIB._name,
         "libraries": _loaded_libraries(),
@@ -30,6 +31,7 @@ def describe() -> dict[str, Any]:
         "python_version": platform.python_version(),
         "numpy_version": np.__version__,
         "operators": public_names(),
+        "registry": registry.distinct(),
     }
 
 
@@ -41,7 +43,7 @@ def _commit(package: str) -> str | None:
         return None
 
 
-def _features() -> list[str] | None:
+def features() -> list[str] | None:
     try:
         runtime = importlib.import_module("mxnet.runtime")
     except ImportError:  # before 1.5

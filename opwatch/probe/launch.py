@@ -1,4 +1,4 @@
-"""The script that a build's interpreter runs: `launch.py REQUEST_FD REPLY_FD MEMORY_BYTES`."""
+"""The script that a build's interpreter runs: `launch.py READ_FD WRITE_FD MEMORY_BYTES [FOLDER SCRIPT ARGUMENT...]`."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ PR_SET_PDEATHSIG = 1
 
 
 def main() -> None:
-    requests, replies, memory = (int(word) for word in sys.argv[1:])
+    reads, writes, memory = (int(word) for word in sys.argv[1:4])
     # A hung operator never sees its pipe close, so the kernel ends this process along with its driver.
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
@@ -26,8 +26,11 @@ def main() -> None:
     package = sys.modules["opwatch_probe"] = types.ModuleType("opwatch_probe")
     package.__path__ = [folder]
 
+    if sys.argv[4:]:
+        importlib.import_module("opwatch_probe.opperf.script").run(reads, writes, *sys.argv[4:])
+        return
     importlib.import_module("opwatch_probe.startup").import_mxnet()
-    importlib.import_module("opwatch_probe.server").serve(requests, replies)
+    importlib.import_module("opwatch_probe.server").serve(reads, writes)
     os._exit(0)  # MXNet's orderly shutdown is slow, and can hang after an error
 
 

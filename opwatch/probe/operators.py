@@ -1,8 +1,7 @@
-"""Finding an operator in `mxnet.nd`, and learning which of its arguments are tensors."""
+"""Finding an operator in `mxnet.nd`, `np` or `npx`, and learning which of its arguments are tensors."""
 
 from __future__ import annotations
 
-import ctypes
 import functools
 import inspect
 import re
@@ -10,7 +9,18 @@ from typing import Any, Callable, NamedTuple
 
 import mxnet as mx
 
-NAMESPACES = ("contrib", "image", "linalg", "random", "sparse")
+from . import registry
+
+NAMESPACES = (
+    *("", "contrib.", "image.", "linalg.", "random.", "sparse."),
+    *("np.", "np.linalg.", "np.random.", "npx.", "npx.image.", "npx.random."),
+    *("gluon.nn.", "gluon.rnn.", "gluon.loss.", "gluon.contrib.nn."),
+)
+# Most of mxnet.np is written by hand and declares no types. There, a list is a tensor unless it is one of these.
+_TUPLES = {
+    *("axes", "axis", "batch_shape", "destination", "dimensions", "indices_or_sections", "new_shape", "newshape"),
+    *("pad_width", "pvals", "range", "reps", "shape", "shift", "size", "source"),
+}
 
 
 class NotInBuildError(Exception):
@@ -19,45 +29,65 @@ class NotInBuildError(Exception):
 
 class Operator(NamedTuple):
     function: Callable[..., Any]
+    registered: str | None  # its name in the registry, if the function is that operator and no more
     arguments: frozenset[str]
     tensors: frozenset[str]
+    required: frozenset[str]  # the tensors that a plain call needs
     variadic: str | None  # the argument that takes any number of tensors
 
 
+def is_numpy(name: str) -> bool:
+    return name.startswith(("np.", "npx.", "_np"))
+
+
+def resolve(path: str) -> Any:
+    """What a case's name stands for, or None."""
+    root = mx if path.split(".")[0] in ("np", "npx", "gluon") else mx.nd
+    return functools.reduce(lambda found, part: getattr(found, part, None), filter(None, path.split(".")), root)
+
+
 def public_names() -> list[str]:
-    modules = {"": mx.nd, **{f"{name}.": getattr(mx.nd, name, None) for name in NAMESPACES}}
     return sorted(
         prefix + name
-        for prefix, module in modules.items()
-        for name, value in inspect.getmembers(module, inspect.isfunction)
+        for prefix in NAMESPACES
+        for name, _ in inspect.getmembers(resolve(prefix), inspect.isclass if "gluon" in prefix else inspect.isfunction)
         if not name.startswith("_")
     )
 
 
+def lacks(what: str) -> NotInBuildError:
+    return NotInBuildError(f"MXNet {mx.__version__} has no {what}")
+
+
 @functools.lru_cache(maxsize=None)
 def find(name: str) -> Operator:
-    function: Any = mx.nd
-    for part in name.split("."):
-        function = getattr(function, part, None)
-    if not callable(function):
-        raise NotInBuildError(f"MXNet {mx.__version__} has no operator {name}")
+    function = resolve(name) or resolve(f"_internal.{name}") or registry.wrapper(name)
+    if not callable(function) or not is_numpy(name) <= hasattr(mx, "np"):
+        raise lacks(f"operator {name}")
+    if inspect.unwrap(function).__module__.split(".")[0] == "numpy" or "fallback" in function.__module__:
+        raise lacks(f"operator {name}: it leaves that function to NumPy")
+    parameters = inspect.signature(function).parameters
+    registered = registry.look_up(_registry_name(name))
+    is_generated = inspect.unwrap(function).__code__.co_filename == "<string>"
+    if is_numpy(name) and not is_generated:
+        variadic = next(
+            (each for each in parameters if parameters[each].kind == inspect.Parameter.VAR_POSITIONAL), None
+        )
+        tensors = frozenset(parameters) - _TUPLES
+        required = frozenset(
+            each for each in tensors - {"kwargs"} if parameters[each].default is inspect.Parameter.empty
+        )
+        return Operator(function, None, frozenset(parameters), tensors, required, variadic)
     # Hand-written wrappers such as nd.add are not in the registry, and describe their arguments in prose.
-    types = dict(re.findall(r"^\s*(\w+) ?: (.+)$", function.__doc__ or "", re.MULTILINE))
-    types.update(_registered_types(name if "." not in name else "_" + name.replace(".", "_")))
-    tensors = frozenset(
-        argument for argument, kind in types.items() if re.search("ndarray|symbol", kind, re.IGNORECASE)
-    )
-    variadic = next((argument for argument in tensors if types[argument].endswith("[]")), None)
-    return Operator(function, frozenset(types) | frozenset(inspect.signature(function).parameters), tensors, variadic)
+    types = {} if is_numpy(name) else dict(re.findall(r"^\s*(\w+) ?: (.+)$", function.__doc__ or "", re.MULTILINE))
+    types.update(registered.types if registered else {}, out="NDArray")
+    tensors = frozenset(each for each, kind in types.items() if re.search("ndarray|symbol", kind, re.IGNORECASE))
+    variadic = next((each for each in tensors if types[each].endswith("[]")), None)
+    own_name = registered.name if registered and is_generated else None
+    return Operator(function, own_name, frozenset(types) | frozenset(parameters), tensors, tensors - {"out"}, variadic)
 
 
-def _registered_types(name: str) -> dict[str, str]:
-    library, handle = mx.base._LIB, ctypes.c_void_p()
-    if library.NNGetOpHandle(name.encode(), ctypes.byref(handle)) != 0:
-        return {}
-    count = ctypes.c_uint()
-    real_name, summary, count_argument, returns = (ctypes.c_char_p() for _ in range(4))
-    names, types, descriptions = (ctypes.POINTER(ctypes.c_char_p)() for _ in range(3))
-    outputs: list[Any] = [real_name, summary, count, names, types, descriptions, count_argument, returns]
-    mx.base.check_call(library.MXSymbolGetAtomicSymbolInfo(handle, *map(ctypes.byref, outputs)))
-    return {names[index].decode(): types[index].decode() for index in range(count.value)}
+def _registry_name(name: str) -> str:
+    """contrib.fft is _contrib_fft, and npx.image.crop is _npx__image_crop."""
+    *path, last = name.split(".")
+    return last if path in ([], ["_internal"]) else "".join(f"_{part}_" for part in path) + last

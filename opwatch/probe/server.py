@@ -7,21 +7,17 @@ import gc
 import hashlib
 import json
 import os
-import re
 import time
 from typing import Any, Iterator
 
 import mxnet as mx
 import numpy as np
 
-from . import memory, timing
-from .calls import Call, forget_tensors
+from . import libraries, memory, operators, threads, timing, tracing
+from .calls import Call
 from .describe import describe
-from .operators import NotInBuildError
-
-OUT_OF_MEMORY = re.compile(r"bad_alloc|Failed to allocate|out of memory|Cannot allocate", re.IGNORECASE)
-NO_GRADIENT = re.compile(r"non-differentiable|not in a computational graph|no inputs in computation graph")
-UNKNOWN_ARGUMENT = re.compile(r"Cannot find argument|valid values are")
+from .failures import explain_failure
+from .tensors import forget_tensors
 
 
 class Probe:
@@ -62,6 +58,22 @@ class Probe:
 
     def sample(self, calls: int, batches: int = 1) -> tuple[float, float, float]:
         return timing.sample(self.call.run, calls, batches)
+
+    def series(self, calls: int) -> list[tuple[float, float, float]]:
+        return timing.series(self.call.run, calls)
+
+    def threads_used(self) -> int:
+        return threads.threads_used(self.call.run)
+
+    def trace(self, case: dict[str, Any]) -> list[str]:
+        return tracing.operators_run(Call(case, "forward", self.shared))
+
+    def load_library(self, library: str, op: str) -> None:
+        libraries.load(library)
+        try:
+            operators.find(op)
+        except operators.NotInBuildError:
+            raise libraries.LibraryError(f"it defines no operator {op}. Check the name.") from None
 
     def peak_memory(self, elsewhere: list[int] | None) -> int:
         with self._working(elsewhere):
@@ -104,43 +116,6 @@ def serve(request_fd: int, reply_fd: int) -> None:
             try:
                 reply = {"result": getattr(probe, method)(**arguments)}
             except Exception as error:
-                reply = {"status": _classify(error, arguments), "reason": _first_line(error)}
+                reply = explain_failure(error, arguments.get("case"), arguments.get("phase", "forward"))
             replies.write(json.dumps(reply).encode() + b"\n")
             replies.flush()
-
-
-def _classify(error: Exception, request: dict[str, Any]) -> str:
-    _drain_errors()
-    text = str(error)
-    if isinstance(error, NotInBuildError) or UNKNOWN_ARGUMENT.search(text):
-        return "missing"
-    if isinstance(error, MemoryError) or OUT_OF_MEMORY.search(text):
-        return "out_of_memory"
-    if NO_GRADIENT.search(text) or ("case" in request and _only_the_type_fails(request["case"], request["phase"])):
-        return "unsupported"
-    return "error"
-
-
-def _only_the_type_fails(case: dict[str, Any], phase: str) -> bool:
-    """MXNet words "unsupported type" in dozens of ways, so try the same call in float32."""
-    if case["dtype"] == "float32":
-        return False
-    try:
-        Call({**case, "dtype": "float32"}, phase).first_answer(keep=False)
-    except Exception:
-        _drain_errors()
-        return False
-    return True
-
-
-def _drain_errors() -> None:
-    """The engine holds on to an error until a sync, where it would be blamed on the next case."""
-    with contextlib.suppress(Exception):
-        mx.nd.waitall()
-
-
-def _first_line(error: Exception) -> str:
-    """MXNet's message without its time stamp, source line and stack."""
-    lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith(("Traceback", " "))]
-    text = re.sub(r"\[\d\d:\d\d:\d\d\] \S+:\d+: |^MXNetError: ", "", lines[0] if lines else "").strip()
-    return (text if isinstance(error, (mx.MXNetError, NotInBuildError)) else f"{type(error).__name__}: {text}")[:300]

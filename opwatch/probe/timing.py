@@ -37,6 +37,11 @@ def sample(run: Callable[[], Any], calls: int, batches: int = 1) -> tuple[float,
     return wall, cpu_time, fault_count
 
 
+def series(run: Callable[[], Any], calls: int) -> list[tuple[float, float, float]]:
+    """Each call as a sample of its own, none dropped."""
+    return [sample(run, 1) for _ in range(calls)]
+
+
 def warm_up(run: Callable[[], Any], wall: float, faults: float) -> float:
     """Given the first call's cost, repeat until growing the heap takes under 2% of a call. Return a call's time."""
     for done in range(MAX_WARM_UPS):

@@ -3,51 +3,78 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
 import re
+import urllib.parse
 import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
 
 SHARED_FROM, SHARED_UP_TO = 1 << 14, 1 << 25  # elements: worth a file, and not too much for a temporary folder
+DENSE, STORAGES = "default", ("csr", "row_sparse")
+SPARSITY = 10  # a sparse tensor keeps one in this many of its elements or rows
 
 
-def is_discrete(rule: str) -> bool:
-    """Indices, lengths and masks have no gradient."""
-    return rule == "binary" or rule.startswith(("below:", "lengths:"))
+def as_tuple(value: Any) -> Any:
+    """JSON's lists, as the tuples that MXNet and opperf take."""
+    return tuple(map(as_tuple, value)) if isinstance(value, list) else value
 
 
 class Contents(NamedTuple):
     """All that decides a tensor's values, which are the same in every process and build."""
 
     rule: str
-    limit: int
+    detail: str  # what follows the rule's colon, with references resolved
     dtype: str
+    storage: str
     slot: int  # tells a case's tensors apart
     shape: tuple[int, ...]
 
+    @property
+    def has_gradient(self) -> bool:
+        is_discrete = self.rule in ("binary", "below", "lengths", "counting", "cycle")
+        return self.dtype.startswith("float") and self.storage == DENSE and not is_discrete
+
 
 def contents(rule: str, shape: tuple[int, ...], dtype: str, slot: int, inputs: dict[str, Any]) -> Contents:
-    name, _, reference = rule.partition(":")
-    return Contents(name, _limit(reference, inputs) if reference else 0, dtype, slot, shape)
+    filling, *words = rule.split()
+    name, _, detail = filling.partition(":")
+    storage = next((word for word in words if word in STORAGES), DENSE)
+    dtype = next((word for word in words if word not in STORAGES), dtype)
+    return Contents(
+        name, str(_limit(detail, inputs)) if name in ("below", "lengths") else detail, dtype, storage, slot, shape
+    )
 
 
 def draw(wanted: Contents, shared: str | None) -> Any:
     """Drawing can cost more than timing the call, so processes share the result through the folder `shared`."""
-    name, limit, dtype, slot, shape = wanted
-    key = "-".join(map(str, (name, limit, dtype, slot, *shape)))
+    name, detail, dtype, storage, _, shape = wanted
+    if name == "file":
+        return _stored(detail, shape).astype(dtype)
+    seed = zlib.crc32(repr(wanted).encode())
+    key = hashlib.sha1(repr(wanted).encode()).hexdigest()
     path = os.path.join(shared, key + ".npy") if shared and SHARED_FROM <= np.prod(shape) <= SHARED_UP_TO else None
     if path and os.path.exists(path):
         return np.load(path, mmap_mode="r")
-    # RandomState's stream is frozen across NumPy versions; Generator's is not.
-    random = np.random.RandomState(zlib.crc32(key.encode()))
-    array = np.asarray(_generate(name, limit, shape, np.dtype(dtype), random)).astype(dtype)
+    random = np.random.RandomState(seed)  # its stream is frozen across NumPy versions; Generator's is not
+    array = np.asarray(_generate(name, detail, shape, np.dtype(dtype), random)).astype(dtype)
+    if storage != DENSE:
+        units = array.reshape(-1 if storage == "csr" else (len(array), -1))
+        units[random.permutation(len(units))[1 + len(units) // SPARSITY :]] = 0
     if path:
         partial = f"{path}.{os.getpid()}.npy"
         with contextlib.suppress(OSError):  # a full disk only costs time
             np.save(partial, array)
             os.replace(partial, path)
+    return array
+
+
+def _stored(quoted_path: str, shape: tuple[int, ...]) -> Any:
+    array = np.load(urllib.parse.unquote(quoted_path))
+    if array.shape != shape:
+        raise ValueError(f"the stored tensor has the shape {array.shape}, and the case says {shape}")
     return array
 
 
@@ -64,15 +91,17 @@ def _limit(reference: str, inputs: dict[str, Any]) -> int:
     return int(inputs[found[1]][int(found[3] if axis is None else axis)])
 
 
-def _generate(name: str, limit: int, shape: tuple[int, ...], dtype: Any, random: Any) -> Any:
+def _generate(name: str, detail: str, shape: tuple[int, ...], dtype: Any, random: Any) -> Any:
+    if name == "cycle":
+        return np.resize([float(number) for number in detail.split(",")], shape)
+    if name == "binary" or dtype.kind == "b":
+        return (random.permutation(int(np.prod(shape))).reshape(shape) + 1) % 2  # half, and never none
     whole = dtype.kind in "iu"
     largest_exact = int(np.iinfo(dtype).max) if whole else 2 ** (np.finfo(dtype).nmant + 1)
-    if name == "binary":
-        return random.randint(0, 2, shape)
-    if name == "below":
-        return random.randint(0, min(limit, largest_exact), shape)
-    if name == "lengths":
-        return random.randint(0, min(limit, largest_exact), shape) + 1
+    if name in ("below", "lengths"):
+        return random.randint(0, min(int(detail), largest_exact), shape) + (name == "lengths")
+    if name == "counting":
+        return np.arange(np.prod(shape)).reshape(shape) % largest_exact
     if name == "distinct":  # no ties, as far as the type has values, so sorting has one right answer
         count = int(np.prod(shape))
         ranks = random.permutation(count).reshape(shape) % largest_exact
@@ -88,6 +117,10 @@ def _generate(name: str, limit: int, shape: tuple[int, ...], dtype: Any, random:
         return sizes + 1
     if name == "near_one":  # a product of millions of them stays finite
         return np.ones(shape) if whole else 1 + (sizes - 0.5) / 256
+    if name == "rising":
+        return np.sort(sizes)
+    if name == "shares":
+        return sizes / sizes.sum(axis=-1, keepdims=True)
     if name == "positive":
         return sizes
     raise ValueError(f"unknown values rule {name}")

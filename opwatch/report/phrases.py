@@ -39,7 +39,7 @@ def ratio(row: Row) -> str:
 
 def inputs(row: Row) -> str:
     extras = [row["dtype"]] * (row["dtype"] != "float32") + [row["ctx"]] * (row["ctx"] != "cpu")
-    extras += [f"{row['threads']} threads"] * (row["threads"] > 1)
+    extras += [f"{row['threads']} threads"] * (row["threads"] > 1) + ["training"] * bool(row["training"])
     arguments = " ".join(f"{name}={_brief(given)}" for name, given in json.loads(row["inputs"]).items())
     return arguments[:300] + "..." * (len(arguments) > 300) + (f" [{', '.join(extras)}]" if extras else "")
 

@@ -1,6 +1,7 @@
 """A night in a page: what regressed, what is missing, and where the issues and the Parquet are."""
 
 import datetime
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel
@@ -26,6 +27,7 @@ class RunSummary:
     missing: list[str]
     warnings: list[str]
     comparisons: list[Row]
+    uncovered: Sequence[str] = ()
 
     @property
     def alarms(self) -> list[Row]:
@@ -35,6 +37,8 @@ class RunSummary:
         lines = ["Already complete, so not measured again (--again would)."] * self.reused
         lines += [f"{'Skipped (optional)' if self.optional else 'Missing'}: {part}" for part in self.missing]
         lines += [f"Warning: {warning}" for warning in self.warnings]
+        if self.uncovered:
+            lines.append(f"New in the candidate, and run by no case: {', '.join(self.uncovered)}.")
         return lines + list(filter(None, [phrases.sensitivity(self.comparisons)]))
 
     def headline(self) -> str:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from opwatch.verdicts import behaviour
 from opwatch.verdicts.rules import Rules
@@ -10,6 +11,13 @@ from opwatch.verdicts.samples import CANDIDATE, FORWARD, MEMORY, METRICS, OUTPUT
 
 # Metrics to confirm, each with the ratio last reported for its open finding, if it has one.
 Questions = dict[Subject, dict[str, float | None]]
+
+
+class Series(NamedTuple):
+    """Calls by count, as opperf makes them."""
+
+    warmup: int
+    runs: int
 
 
 class Stage(ABC):
@@ -22,6 +30,10 @@ class Stage(ABC):
 
     def is_doubtful(self, evidence: Evidence) -> bool:
         return False
+
+    def series(self, evidence: Evidence) -> Series | None:
+        """The next process's calls, if the stage fixes them."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -69,6 +81,19 @@ class Survey(Stage):
 
     def wants(self, subject: Subject, evidence: Evidence) -> set[str]:
         return set() if evidence.failed or evidence.pairs >= self.pairs else {TIME, MEMORY}
+
+
+@dataclass(frozen=True)
+class Counted(Survey):
+    """One build's numbers. Each process warms up, and takes its share of the runs."""
+
+    calls: Series
+
+    def wants(self, subject: Subject, evidence: Evidence) -> set[str]:
+        return super().wants(subject, evidence) if evidence.pairs < self.calls.runs else set()
+
+    def series(self, evidence: Evidence) -> Series:
+        return Series(self.calls.warmup, len(range(evidence.pairs, self.calls.runs, self.pairs)))
 
 
 def deciding_evidence(evidence: Mapping[Subject, Evidence], subject: Subject) -> Evidence:

@@ -6,8 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from opwatch import settings
 from opwatch.catalog import files, shipped
 from opwatch.catalog.case import Case
+from opwatch.catalog.catalog import Catalog
 from opwatch.catalog.selection import LARGE, Selection, select
 from opwatch.errors import InputError
 from opwatch.settings import FlavorSettings
@@ -22,17 +24,9 @@ def read(content, name="cases.json"):
 
 
 def chosen(flavor=FLAVOR, **flags):
-    return select(Selection(**flags), "quick", flavor)
-
-
-def test_the_catalog_is_broad_and_quick_touches_every_category():
-    categories = set(shipped.categories()) - {"custom"}
-    assert len(categories) == 16
-    assert len(shipped.operators()) >= 60
-    assert {case.category for case in shipped.suite("quick")} == categories
-    full = [case.id for case in shipped.suite("full")]
-    assert len(full) == len(set(full))
-    assert {case.id for case in shipped.suite("quick")} < set(full)
+    return select(
+        Selection(**flags), settings.load(settings.DEFAULTS).model_copy(update={"flavors": {"mkl": flavor}}), "mkl"
+    )
 
 
 def test_an_id_follows_what_the_case_runs_and_nothing_else():
@@ -84,6 +78,9 @@ BOMB = "a: &a [x,x,x,x,x,x,x,x,x,x]\n" + "".join(
         ("c.json", '[{"op": "relu; rm", "inputs": {}}]', "not an operator's name"),
         ("c.json", '[{"op": "relu", "inputs": {"data": NaN}}]', "finite number"),
         ("c.json", '[{"op": "relu", "inputs": {}, "values": {"data": "sined"}}]', "Did you mean 'signed'"),
+        ("c.json", '[{"op": "relu", "inputs": {}, "values": {"data": "signed crs"}}]', "Did you mean 'csr'"),
+        ("c.json", '[{"op": "mine", "inputs": {}, "library": "absent.so"}]', "no library at /.*/absent.so"),
+        ("c.json", '[{"op": "mine", "inputs": {}, "library": "c.json"}]', "no known kind"),
         ("c.json", "[" * 100_000, "nests deeper"),
         ("c.yaml", "&a [*a]", "nests deeper"),
         ("c.yaml", BOMB, "more than the limit"),
@@ -110,15 +107,24 @@ def test_any_json_gives_cases_or_a_clear_error(document):
         assert len(files.read(json.dumps(document))) == len(document)
 
 
-@given(st.sampled_from(shipped.suite("full")), st.integers(1, 4), st.sampled_from(["float32", "int8"]), st.booleans())
-def test_inline_text_reads_back_as_the_same_case(case, threads, dtype, backward):
-    case = case.but(threads=threads, dtype=dtype, backward=backward)
-    assert files.read(files.inline([case])) == [case]
+@given(st.integers(1, 4), st.sampled_from(["float32", "int8"]), st.booleans(), st.integers(0, 59))
+def test_inline_text_reads_back_as_the_same_case(threads, dtype, backward, start):
+    cases = [case.but(threads=threads, dtype=dtype, backward=backward) for case in shipped.suite("full")[start::60]]
+    assert files.read(files.inline(cases)) == cases
+
+
+def test_a_librarys_content_is_in_the_id_and_its_place_is_not():
+    def case_id(folder, source):
+        Path(folder).mkdir()
+        Path(folder, "mine.cc").write_text(source)
+        return read('[{"op": "mine", "inputs": {}, "library": "mine.cc"}]', f"{folder}/cases.json")[0].id
+
+    assert case_id("here", "one") == case_id("there", "one") != case_id("edited", "two")
 
 
 def test_full_repeats_only_the_large_shapes_with_more_threads():
     threaded = [case for case in chosen(suite="full") if case.threads == 2]
-    assert len(threaded) == sum(case.elements >= LARGE for case in shipped.suite("full")) > 50
+    assert len(threaded) == sum(case.elements >= LARGE for case in Catalog().suite("full")) > 50
     assert {case.threads for case in chosen() + chosen(suite="full", threads=1) + chosen(ops=["relu"])} == {1}
 
 
@@ -131,4 +137,6 @@ def test_each_of_a_flavors_types_runs_and_whole_numbers_have_no_gradient():
 
 
 def test_operators_and_categories_add_up():
-    assert {case.op for case in chosen(ops=["RELU"], categories=["Pooling"])} == {"relu", "Pooling", "UpSampling"}
+    assert {case.op for case in chosen(ops=["RELU"], categories=["Pooling"])} == {
+        *("relu", "Pooling", "Pooling_v1", "UpSampling", "contrib.AdaptiveAvgPooling2D", "contrib.BilinearResize2D")
+    }

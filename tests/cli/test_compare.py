@@ -173,17 +173,6 @@ def test_a_host_too_noisy_for_the_threshold_does_not_pass(monkeypatch):
     assert "| `exp` | `data=(256,256)` | forward | time |" in done.stdout
 
 
-def test_bench_gives_each_case_its_own_numbers():
-    sizes = [("exp", {"data": [size, size]}) for size in (2, 1024)]
-    measured = rows("bench", OLD, "--cases", cases(*sizes, ("add_n", {"args": [[2, 2], [2, 2]]})))
-    times = {(row["op"], row["elements"], row["phase"]): row["time_ns"] for row in measured}
-    assert times["exp", 1024 * 1024, "forward"] > 10 * times["exp", 4, "forward"]
-    assert times["add_n", 4, "backward"] > 0
-    assert rows("query", "SELECT count(*) AS n, any_value(origin) AS origin FROM measurements") == [
-        {"n": 6, "origin": "adhoc"}
-    ]
-
-
 def test_explain_names_the_new_primitive_without_perf():
     without_perf = {**os.environ, "PATH": str(Path(sys.executable).parent)}
     text = opwatch("explain", OLD, NEW, "--cases", cases(BATCH_NORM), "--forward-only", env=without_perf).stdout

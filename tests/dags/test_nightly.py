@@ -30,13 +30,15 @@ print(json.dumps({
 
 
 def test_the_dags_policy():
+    Path("opwatch.toml").write_text('catalog = "."')
+    Path("ours.json").write_text(cases("exp"))
     environment = {**os.environ, "AIRFLOW_HOME": str(Path("airflow").absolute()), "PYTHONPATH": str(ROOT)}
     printed = subprocess.check_output(
         [sys.executable, "-c", DESCRIBE, ROOT / "dags/nightly.py"], env=environment, text=True
     )
     dag = json.loads(printed.splitlines()[-1])
     assert {task for task in dag["tasks"] if "benchmark" in task} == {
-        f"run.benchmark_{name}" for name in shipped.categories()
+        f"run.benchmark_{name}" for name in (*shipped.categories(), "ours")
     }
     assert all(dag["tasks"].values())
     assert dag["leaves"] == ["status"]
@@ -57,6 +59,7 @@ def test_a_night_files_one_issue_in_gitea_and_leaves_parquet_in_minio(bucket, re
     assert all(words in issue["body"] for words in (OLD, NEW, "Host:", "the baseline runs none"))
     assert re.search(r"BatchNorm .* regressed", first.stdout)
     assert f"filed, {issue['html_url']}" in first.stdout
+    assert re.search(r"New in the candidate, and run by no case: .*_np", first.stdout)
     assert "not measured again" in second.stdout
     assert f"already filed, {issue['html_url']}" in second.stdout
 

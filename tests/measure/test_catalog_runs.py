@@ -1,16 +1,13 @@
 """Every case in the catalog, once, in a real build."""
 
-import contextlib
+import json
+from pathlib import Path
 
-import numpy as np
 import pytest
 
-from opwatch import settings
-from opwatch.builds.process import ProbeError
-from opwatch.catalog import shipped
-from opwatch.measure import host
-from opwatch.measure.workers import Worker
-from tests.support.builds import LATEST, obtain
+from opwatch.catalog.catalog import Catalog
+from tests.support.builds import LATEST, OLD, OLD_NATIVE
+from tests.support.commands import ROOT, opwatch
 
 WHEELS = [
     *(
@@ -22,29 +19,27 @@ WHEELS = [
 ]
 
 
-def problems(build, suite, allowed):
-    found = []
-    with contextlib.closing(Worker(obtain(build), 1, settings.load(settings.DEFAULTS).measure)) as worker:
-        worker.settle(host.idlest_cores(1))
-        for case in shipped.suite(suite):
-            for phase in case.phases:
-                try:
-                    worker.ask("prepare", case=case.model_dump(), phase=phase, keep_answer=True, elsewhere=None)
-                except ProbeError as error:
-                    found += [(case.op, phase, error.reason)] * (error.status not in allowed)
-                    continue
-                worker.ask("save_answer", path="answer.npz")
-                with np.load("answer.npz") as answer:
-                    if not len(answer) or not all(np.isfinite(array).all() for array in answer.values()):
-                        found.append((case.op, phase, "no answer, or not finite"))
-    return found
+def problems(build, suite):
+    Path("cases.json").write_text(json.dumps([case.model_dump() for case in Catalog().suite(suite)]))
+    opwatch("exec", build, ROOT / "tests/support/audit.py", "cases.json", "problems.json")
+    return json.loads(Path("problems.json").read_text())
 
 
-def test_every_case_gives_a_finite_answer():
-    assert problems(LATEST, "full", allowed=()) == []
+def our_failures(build, suite):
+    return [found for found in problems(build, suite) if found["status"] not in ("missing", "unsupported")]
+
+
+def test_every_case_runs_the_shapes_that_it_records_and_gives_a_finite_answer():
+    found = [(each["op"], each["inputs"].get("layout"), each["status"]) for each in problems(LATEST, "full")]
+    assert found == [("Convolution", "NHWC", "unsupported")]
+
+
+@pytest.mark.parametrize("build", [OLD_NATIVE, pytest.param(OLD, marks=pytest.mark.acceptance)])
+def test_what_an_old_version_lacks_is_no_failure(build):
+    assert our_failures(build, "full") == []
 
 
 @pytest.mark.acceptance
 @pytest.mark.parametrize("wheel", WHEELS)
 def test_every_released_wheel_runs_the_quick_suite(wheel):
-    assert problems(wheel, "quick", allowed=()) == []
+    assert our_failures(wheel, "quick") == []

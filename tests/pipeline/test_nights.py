@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from opwatch.catalog import files, shipped
+from opwatch.catalog import files
+from opwatch.catalog.catalog import Catalog
 from opwatch.errors import OpwatchError
 from opwatch.pipeline import report
 from opwatch.pipeline.benchmark import benchmark
@@ -27,7 +28,7 @@ from tests.support.servers import free_port
 @pytest.fixture(autouse=True)
 def _small_suite(monkeypatch):
     suite = [case.but(backward=False) for case in files.read(cases("exp", "tanh"))]
-    monkeypatch.setattr(shipped, "suite", lambda _: suite)
+    monkeypatch.setattr(Catalog, "suite", lambda *_: suite)
     monkeypatch.setattr("opwatch.pipeline.confirm.MAX_EXPLAINED", 0)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from opwatch.builds import cache, pins
 
 OLD, NEW = "mxnet-mkl==1.5.1.post0", "mxnet-mkl==1.6.0"  # BatchNorm is about 3x slower in NEW
-LATEST = "mxnet==1.9.1"
+OLD_NATIVE, LATEST = "mxnet==1.5.1.post0", "mxnet==1.9.1"
 
 
 def obtain(text):

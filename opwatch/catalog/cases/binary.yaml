@@ -5,16 +5,44 @@
     - {lhs: [1024, 1024], rhs: [1024, 1024]}
     - {lhs: [4, 4], rhs: [4, 4]}
     - {lhs: [32, 64, 128], rhs: [1, 64, 1]}
-- ops: [broadcast_equal, broadcast_greater, broadcast_lesser, broadcast_logical_and, broadcast_mod]
+    - {lhs: [10007, 1], rhs: [1, 3]}
+- ops: [broadcast_equal, broadcast_not_equal, broadcast_greater, broadcast_greater_equal, broadcast_lesser,
+        broadcast_lesser_equal, broadcast_logical_and, broadcast_logical_or, broadcast_logical_xor]
   backward: false
   cases: *broadcasts
+- ops: [broadcast_mod]
+  cases: [{lhs: [M, N], rhs: [1, N]}]
 - ops: [elemwise_add, elemwise_sub, elemwise_mul, elemwise_div]
   quick: [elemwise_mul]
+  elementwise: true
   cases:
     - {lhs: [256, 256], rhs: [256, 256]}
     - {lhs: [4, 4], rhs: [4, 4]}
     - {lhs: [1024, 1024], rhs: [1024, 1024]}
+    - {lhs: [10007, 1], rhs: [10007, 1]}
+- ops: [_maximum, _minimum, _power, _hypot, _mod]
+  elementwise: true
+  cases: &equals [{lhs: [M, N], rhs: [M, N]}]
+- ops: [_equal, _not_equal, _greater, _greater_equal, _lesser, _lesser_equal, _logical_and, _logical_or, _logical_xor,
+        _grad_add]
+  elementwise: true
+  backward: false
+  cases: *equals
+- ops: [contrib.allclose]
+  backward: false
+  cases: [{a: [M, N], b: [M, N]}]
 - ops: [add_n]
   cases:
     - {args: [[2, 2], [2, 2]]}
-    - {args: [[512, 512], [512, 512], [512, 512], [512, 512]]}
+    - {args: [[M, N], [M, N], [M, N], [M, N]]}
+
+# What `x + 2` and its kin run
+- ops: [_plus_scalar, _minus_scalar, _rminus_scalar, _mul_scalar, _div_scalar, _rdiv_scalar, _mod_scalar, _rmod_scalar,
+        _power_scalar, _rpower_scalar, _maximum_scalar, _minimum_scalar, _hypot_scalar]
+  elementwise: true
+  cases: &scalars [{data: [M, N], scalar: 0.3}]
+- ops: [_equal_scalar, _not_equal_scalar, _greater_scalar, _greater_equal_scalar, _lesser_scalar, _lesser_equal_scalar,
+        _logical_and_scalar, _logical_or_scalar, _logical_xor_scalar]
+  elementwise: true
+  backward: false
+  cases: *scalars

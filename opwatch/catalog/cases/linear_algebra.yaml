@@ -3,29 +3,38 @@
   values: {A: definite}
   cases: &squares
     - {A: [4, 64, 64]}
-    - {A: [512, 512]}
-- ops: [linalg_inverse, linalg_det]
+    - {A: [S, S]}
+- ops: [linalg_inverse, linalg_det, linalg_slogdet]
   values: {A: definite}
   cases: *squares
 - ops: [linalg_potri, linalg_sumlogdiag]
   values: {A: triangular}
   cases: *squares
-- ops: [linalg_syrk]
+- ops: [linalg_syrk, linalg_extractdiag, linalg_extracttrian]
   cases: *squares
+- ops: [linalg_makediag]
+  cases: [{A: [S]}]
+- ops: [linalg_maketrian]
+  sizes: {L: [32896, 10, 703]}  # the triangles of 256, 4 and 37 rows
+  cases: [{A: [L]}]
 - ops: [linalg_trsm, linalg_trmm]
   values: {A: triangular}
   cases:
-    - {A: [256, 256], B: [256, 256]}
+    - {A: [S, S], B: [S, S]}
+    - {A: [128, 128], B: [128, 128], rightside: true, transpose: true}
 - ops: [linalg_gemm2]
   cases:
     - {A: [8, 128, 128], B: [8, 128, 128]}
+    - {A: [S, S], B: [S, S], transpose_b: true}
+- ops: [linalg_gemm]
+  cases: [{A: [S, S], B: [S, S], C: [S, S]}]
 - ops: [linalg.syevd]
   values: {A: spectrum}
   check: magnitudes
-  cases:
-    - {A: [4, 32, 32]}
+  sizes: {S: [128, 4, 37]}
+  cases: [{A: [S, S]}]
 - ops: [linalg_gelqf]
   values: {A: triangular}
   check: magnitudes
-  cases:
-    - {A: [64, 128]}
+  sizes: {S: [128, 4, 37]}
+  cases: [{A: [S, 2*S]}]

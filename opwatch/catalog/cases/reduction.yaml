@@ -5,11 +5,21 @@
     - {data: [4, 4]}
     - {data: [1024, 1024]}
     - {data: [10000, 100], axis: 0}
+    - {data: [10007, 1], axis: 1}
 - ops: [max, min]
   values: {data: distinct}
   cases: *axes
 - ops: [prod, nanprod]
   values: {data: near_one}
   cases:
+    - {data: [M, N], axis: 0}
     - {data: [256, 256], axis: 1}
-    - {data: [10000, 100], axis: 0}
+- ops: [moments]
+  cases: [{data: [M, N], axes: [0]}]
+- ops: [cumsum]
+  cases:
+    - {a: [M, N], axis: 0}
+    - {a: [256, 256], axis: 1}
+- ops: [histogram]
+  backward: false
+  cases: [{a: [L], bins: 10, range: [0, 1]}]

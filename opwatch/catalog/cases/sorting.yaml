@@ -1,16 +1,25 @@
 - ops: [sort]
   quick: [sort]
-  values: {data: distinct}
+  values: &distinct {data: distinct}
   cases: &rows
     - {data: [64, 256], axis: -1}
-    - {data: [1024, 1024], axis: -1}
+    - {data: [M, N], axis: -1}
+    - {data: [256, 64], axis: 0}
 - ops: [argsort, argmax, argmin]
-  values: {data: distinct}
+  values: *distinct
   backward: false
   cases: *rows
+- ops: [argmax_channel]
+  values: *distinct
+  backward: false
+  cases: [{data: [M, N]}]
 - ops: [topk]
-  values: {data: distinct}
+  values: *distinct
   backward: false
   cases:
     - {data: [64, 1000], k: 5}
-    - {data: [4, 100000], k: 100, ret_typ: value}
+    - {data: [M, N], k: 2, axis: 0, ret_typ: both}
+    - {data: [64, 1000], k: 5, ret_typ: mask}
+- ops: [topk]
+  values: *distinct
+  cases: [{data: [4, 100000], k: 100, ret_typ: value}]

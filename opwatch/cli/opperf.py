@@ -1,0 +1,99 @@
+"""The commands that stand in for opperf: bench and exec."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from opwatch.builds import cache, pins
+from opwatch.catalog.selection import Selection
+from opwatch.cli import output
+from opwatch.cli.measuring import measure_and_store, public_rows, warn
+from opwatch.cli.options import Budget, Config, Format, Keep, OneBuild, with_selection, workspace_with
+from opwatch.errors import InputError, OpwatchError, match
+from opwatch.formats import opperf
+from opwatch.pipeline import rows
+from opwatch.pipeline.adhoc import plan_adhoc
+from opwatch.pipeline.notes import OWN
+from opwatch.pipeline.script import run_script
+from opwatch.pipeline.workspace import Workspace
+from opwatch.progress import say
+from opwatch.report import tables
+from opwatch.verdicts.samples import CANDIDATE, SCREEN
+from opwatch.verdicts.stages import Series
+
+MAX_CALLS = 100_000
+
+
+def _flag(*names: str, **details: Any) -> Any:
+    return typer.Option(*names, rich_help_panel="opperf's flags", case_sensitive=False, **details)
+
+
+@with_selection
+def bench(
+    build: OneBuild,
+    selection: Selection,
+    form: Format = "table",
+    output_format: Annotated[
+        Literal["json", "md", "csv"] | None,
+        _flag("-f", "--output-format", help="Write opperf's file. Default: by the file's name, else json."),
+    ] = None,
+    output_file: Annotated[
+        Path | None, _flag("-o", "--output-file", help="A new file. Default: ./mxnet_operator_benchmarks.FORMAT.")
+    ] = None,
+    profiler: Annotated[
+        Literal["native", "python"] | None,
+        _flag("-p", "--profiler", help="In the file: each phase and memory (native), or percentiles of both together."),
+    ] = None,
+    warmup: Annotated[int, _flag("-w", "--warmup", min=0, max=MAX_CALLS, help="Untimed calls in each process.")] = 25,
+    runs: Annotated[int, _flag("-r", "--runs", min=1, max=MAX_CALLS, help="Timed calls, over three processes.")] = 100,
+    int64_tensor: Annotated[
+        Literal["on", "off"], _flag("--int64-tensor", help="Require a build that holds over 2^31 elements a tensor.")
+    ] = "off",
+    budget: Budget = None,
+    store: Keep = True,
+    config: Config = None,
+) -> None:
+    """Time one build. Numbers from two such runs are not comparable: use compare for that."""
+    file_format = output_format or (output_file and match(output_file.suffix[1:], opperf.FORMATS)) or "json"
+    if path := output_file or (Path(f"mxnet_operator_benchmarks.{file_format}") if output_format or profiler else None):
+        _require_new(path)
+    workspace = workspace_with(config, budget=budget)
+    plan = plan_adhoc(workspace, {CANDIDATE: build}, selection, Series(warmup, runs))
+    made = cache.obtain(plan.pins[CANDIDATE])
+    if int64_tensor == "on":
+        opperf.require_int64_tensors(made)
+    outcome = measure_and_store(workspace, plan, store)
+    output.show_as(form, public_rows("measurements", outcome.measurements), tables.measurements(outcome.measurements))
+    if path:
+        results = opperf.results(plan.cases, rows.read_samples(outcome.samples, OWN, SCREEN), profiler or "native")
+        path.write_text(opperf.render(results, file_format, profiler or "native", made.features), encoding="utf-8")
+        say(f"Wrote {path}")
+    warn(outcome.run)
+    if outcome.run["missing"] or outcome.run["out_of_time"]:
+        raise typer.Exit(OpwatchError.exit_status)
+
+
+def _require_new(path: Path) -> None:
+    try:
+        path.touch(exist_ok=False)
+        path.unlink()
+    except OSError as error:
+        raise InputError(f"Cannot create {path}: {error.strerror}. Name a new file with --output-file.") from error
+
+
+def execute(
+    build: OneBuild,
+    script: Annotated[Path, typer.Argument(help="A Python script.", show_default=False)],
+    arguments: Annotated[list[str] | None, typer.Argument(help="The script's own.", show_default=False)] = None,
+    threads: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Before BUILD. Default: $OMP_NUM_THREADS, else 1.")
+    ] = None,
+    config: Config = None,
+) -> None:
+    """Run a script in a build, with `benchmark.opperf` importable. Exits with the script's status."""
+    if not script.is_file():
+        raise InputError(f"There is no script at {script}. Check the path; opwatch's own flags go before the build.")
+    settings = Workspace(config).settings
+    made = cache.obtain(pins.pin(build, Path.cwd()))
+    raise typer.Exit(run_script(made, settings, [str(script), *(arguments or ())], threads))

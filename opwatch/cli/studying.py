@@ -1,0 +1,137 @@
+"""The commands that examine one build: coverage, parity, custom-ops and tune."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from opwatch import documents
+from opwatch.builds import cache, pins
+from opwatch.catalog import pairs as pairs_file
+from opwatch.catalog import shipped
+from opwatch.catalog.case import Timing
+from opwatch.catalog.catalog import Catalog
+from opwatch.catalog.pairs import Pair
+from opwatch.catalog.selection import Selection, select, vary
+from opwatch.cli import output
+from opwatch.cli.options import Config, Format, OneBuild, with_selection
+from opwatch.errors import InputError, OpwatchError, choose
+from opwatch.measure import coverage as covering
+from opwatch.measure import host
+from opwatch.measure.libraries import require_loadable
+from opwatch.pipeline.build import require_runnable
+from opwatch.pipeline.workspace import Workspace
+from opwatch.progress import say
+from opwatch.report.phrases import Row, plural
+from opwatch.report.tables import Table
+from opwatch.studies import custom_ops as custom_study
+from opwatch.studies import parity as parity_study
+from opwatch.studies import tune as tune_study
+from opwatch.studies import tune_report
+
+
+def coverage(build: OneBuild, form: Format = "table", config: Config = None) -> None:
+    """List each distinct operator of a build as covered (a case ran it), excluded (with the reason) or missing."""
+    settings = Workspace(config).settings
+    cases = Catalog(settings.catalog).suite("full")
+    found = covering.coverage(cache.obtain(pins.pin(build, Path.cwd())), cases, settings.measure)
+    counts = Counter(each.status for each in found)
+    tally = ", ".join(f"{counts[status]} {status}" for status in covering.STATUSES)
+    cells = [
+        [each.op, each.status, each.reason or ", ".join(each.run_by[:3]) + ", ..." * (len(each.run_by) > 3)]
+        for each in sorted(found, key=lambda each: covering.STATUSES.index(each.status))
+    ]
+    table = Table(["Operator", "Status", "Note"], cells)
+    output.show_as(form, [each._asdict() for each in found], table, [f"{plural(len(found), 'operator')}: {tally}."])
+
+
+def parity(
+    build: OneBuild,
+    pairs: Annotated[
+        Path | None, typer.Option(help="Your own pairs, in JSON or YAML, in place of the catalog's.")
+    ] = None,
+    op: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only the pairs with this operator.")] = None,
+    threads: Annotated[int | None, typer.Option(metavar="N", help="Default: 1.")] = None,
+    dtype: Annotated[str | None, typer.Option(metavar="TYPE", help="Default: float32.")] = None,
+    ctx: Annotated[str | None, typer.Option(metavar="cpu|gpu(N)", help="Default: cpu.")] = None,
+    form: Format = "table",
+    config: Config = None,
+) -> None:
+    """Time pairs of calls that should cost about the same, and give the ratio that they really have."""
+    settings = Workspace(config).settings
+    flags = documents.validate(Selection, {"threads": threads, "dtype": dtype, "ctx": ctx}, "The options")
+    listed = pairs_file.read(pairs) if pairs else Catalog(settings.catalog).pairs()
+    ops = {choose("operator", name, {half.case.op for pair in listed for half in pair.halves}) for name in op or ()}
+
+    def placed(half: Timing) -> Timing:
+        return Timing(next(iter(vary(half.case, flags, settings.flavors["native"]))), half.phase)
+
+    chosen = [
+        Pair(pair.name, *map(placed, pair.halves))
+        for pair in listed
+        if not ops or any(half.case.op in ops for half in pair.halves)
+    ]
+    made = cache.obtain(pins.pin(build, Path.cwd()))
+    cases = [half.case for pair in chosen for half in pair.halves]
+    require_runnable(cases, [made])
+    require_loadable(cases, [made], settings.measure)
+    say(f"measuring {plural(len(chosen), 'pair')}")
+    rows = parity_study.parity(made, chosen, settings.measure)
+    output.show_as(form, rows, parity_study.table(rows))
+    _require_figures(rows)
+
+
+def custom_ops(build: OneBuild, form: Format = "table", config: Config = None) -> None:
+    """Time `square` as a built-in, a Python CustomOp and a C++ library, and give the overhead of each."""
+    settings = Workspace(config).settings
+    made = cache.obtain(pins.pin(build, Path.cwd()))
+    say("measuring square as a built-in, in Python and in C++")
+    rows = custom_study.custom_ops(made, settings.measure)
+    output.show_as(form, rows, custom_study.table(rows))
+    _require_figures(rows)
+
+
+@with_selection
+def tune(
+    build: OneBuild,
+    selection: Selection,
+    chart: Annotated[
+        Path | None,
+        typer.Option(help="Where to draw the curves: .png, .svg or .pdf. Default: in $OPWATCH_HOME/report."),
+    ] = None,
+    form: Format = "table",
+    config: Config = None,
+) -> None:
+    """Find where OpenMP pays for each element-wise kernel, and where MXNet's choice loses. --threads: all cores."""
+    workspace, cores = Workspace(config), host.this_host().cores
+    threads = len(host.cores_for(selection.threads or cores))
+    if threads < 2:
+        raise InputError(
+            "tune sets one thread against several. Give --threads 2 or more, on a host with as many cores."
+        )
+    if selection.ctx not in (None, "cpu"):
+        raise InputError("tune is about OpenMP, which only the CPU uses. Leave out --ctx.")
+    if chart and chart.suffix.lower() not in tune_report.CHART_KINDS:
+        raise InputError(f"Cannot draw {chart}. Name a file that ends in {', '.join(tune_report.CHART_KINDS)}.")
+    selected = select(selection.model_copy(update={"suite": selection.suite or "full"}), workspace.settings, "native")
+    cases = {case.op: case for case in reversed(selected) if selection.cases or case.op in shipped.elementwise()}
+    if not cases:
+        raise InputError("No selected operator is element-wise. Choose one such as exp, relu or elemwise_add.")
+    made = cache.obtain(pins.pin(build, Path.cwd()))
+    require_runnable(cases.values(), [made])
+    tuning = tune_study.tune(made, [cases[op] for op in sorted(cases)], threads, workspace.settings)
+    output.show_as(form, tuning.rows, tune_report.table(tuning), tune_report.conclusions(tuning, cores))
+    if any(row["curve"] for row in tuning.rows):
+        chart = chart or workspace.home / "report" / f"tune-{made.id}.png"
+        tune_report.draw(tuning, f"MXNet {made.version} ({made.flavor}) on {host.this_host().hardware_class}", chart)
+        say(f"Curves: {chart}")
+    _require_figures(tuning.rows)
+
+
+def _require_figures(rows: Sequence[Row]) -> None:
+    if failed := next((row for row in rows if row["status"] == "failed"), None):
+        raise OpwatchError(f"Incomplete, since a call failed: {failed['reason']}")
+    if all(row["status"] != "ok" for row in rows):
+        raise OpwatchError(f"Nothing was measured: {rows[0]['reason']}")

@@ -1,0 +1,80 @@
+"""Which of a build's registered operators the cases really run."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from opwatch.builds.build import Build
+from opwatch.builds.process import ProbeError
+from opwatch.catalog import shipped
+from opwatch.catalog.case import Case
+from opwatch.measure import host
+from opwatch.measure.workers import Worker
+from opwatch.settings import MeasureSettings
+
+COVERED, EXCLUDED, MISSING = STATUSES = ("covered", "excluded", "missing")
+
+
+class Coverage(NamedTuple):
+    op: str
+    status: str
+    reason: str
+    aliases: list[str]
+    run_by: list[str]  # operators as cases name them
+
+
+def coverage(build: Build, cases: Iterable[Case], settings: MeasureSettings) -> list[Coverage]:
+    with host.exclusive():
+        run_by, failures = _trace(build, _representatives(cases), settings)
+    exclusions, found = shipped.exclusions(), []
+    for op, names in sorted(build.registry.items()):
+        failure = next((failures[name.lstrip("_")] for name in names if name.lstrip("_") in failures), None)
+        if op in run_by:
+            status, reason = COVERED, ""
+        elif op in exclusions:
+            status, reason = EXCLUDED, exclusions[op]
+        elif failure and failure.status == "unsupported":
+            status, reason = EXCLUDED, f"This build does not support its case: {failure.reason}"
+        else:
+            status, reason = MISSING, f"Its case fails: {failure.reason}" if failure else "No case runs it"
+        found.append(Coverage(op, status, reason, [name for name in names if name != op], sorted(run_by.get(op, ()))))
+    return found
+
+
+def newly_uncovered(baseline: Build, candidate: Build, cases: Iterable[Case], settings: MeasureSettings) -> list[str]:
+    """The operators that the candidate added, and that no case runs."""
+    known = {name for names in baseline.registry.values() for name in names}
+    added = {op for op, names in candidate.registry.items() if known.isdisjoint(names)}
+    found = coverage(candidate, cases, settings) if added else []
+    return [each.op for each in found if each.op in added and each.status != COVERED]
+
+
+def _representatives(cases: Iterable[Case]) -> list[Case]:
+    """Of the cases that differ only in their numbers, the smallest."""
+    smallest: dict[Any, Case] = {}
+    for case in sorted(cases, key=lambda case: (case.elements, len(case.inputs_json))):
+        kinds = {(name, value if isinstance(value, str) else type(value)) for name, value in case.inputs.items()}
+        if not case.library or case.op == "Custom":  # a C++ library's operators are not the build's
+            smallest.setdefault((case.op, frozenset(kinds)), case)
+    return list(smallest.values())
+
+
+def _trace(
+    build: Build, queue: list[Case], settings: MeasureSettings
+) -> tuple[dict[str, set[str]], dict[str, ProbeError]]:
+    run_by: dict[str, set[str]] = defaultdict(set)
+    failures: dict[str, ProbeError] = {}
+    while queue:
+        with contextlib.closing(Worker(build, 1, settings)) as worker:
+            worker.settle(host.idlest_cores(1))
+            while queue:
+                case = queue.pop()
+                try:
+                    for op in worker.ask("trace", case=case.model_dump()):
+                        run_by[op].add(case.op)
+                except ProbeError as error:
+                    failures[case.op.replace(".", "_").lstrip("_")] = error
+                    if error.is_fatal:
+                        break
+    return run_by, failures

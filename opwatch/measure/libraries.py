@@ -1,0 +1,39 @@
+"""Proving that a user's own libraries load, before any measuring."""
+
+import contextlib
+from collections.abc import Collection, Iterable
+
+from opwatch.builds.build import Build
+from opwatch.builds.process import START_SECONDS, ProbeError
+from opwatch.catalog.case import Case
+from opwatch.errors import InputError
+from opwatch.measure.workers import Worker
+from opwatch.settings import MeasureSettings
+
+
+def require_loadable(cases: Iterable[Case], builds: Collection[Build], settings: MeasureSettings) -> None:
+    """A library that loads in one of the builds is a difference between them, and left to the verdicts."""
+    libraries: dict[tuple[str, str], str] = {}
+    for case in cases:
+        key = (case.op, str(case.inputs.get("op_type")))
+        if case.library and libraries.setdefault(key, case.library) != case.library:
+            raise InputError(
+                f"{libraries[key]} and {case.library} both define {case.op}, and one process can hold only one. "
+                "Rename an operator, or measure them apart."
+            )
+    for (op, _), library in libraries.items():
+        failures = [(build, _try(build, library, op, settings)) for build in builds]
+        for build, failure in failures if all(failure for _, failure in failures) else ():
+            if failure and failure.status != "missing":
+                ended = f"loading it ended the process ({failure.reason}). Compile it against this build's lib_api.h."
+                cause = ended if failure.is_fatal else failure.reason
+                raise InputError(f"{build.pin.source} cannot use the library {library}: {cause}")
+
+
+def _try(build: Build, library: str, op: str, settings: MeasureSettings) -> ProbeError | None:
+    with contextlib.closing(Worker(build, 1, settings)) as worker:
+        try:
+            worker.process.ask("load_library", START_SECONDS, library=library, op=op)
+        except ProbeError as error:
+            return error
+    return None

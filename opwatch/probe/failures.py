@@ -1,0 +1,68 @@
+"""Telling what a build lacks or doesn't support from what went wrong."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from typing import Any
+
+import mxnet as mx
+
+from .calls import Call
+from .libraries import LibraryError
+from .operators import NotInBuildError
+
+OUT_OF_MEMORY = re.compile(r"bad_alloc|Failed to allocate|out of memory|Cannot allocate", re.IGNORECASE)
+NO_GRADIENT = re.compile(r"non-differentiable|not in a computational graph|no inputs in computation graph")
+UNSUPPORTED = re.compile(r"only implemented in GPU|not implemented for [CG]PU|If not using CUDNN|Type inconsistent")
+UNKNOWN_ARGUMENT = re.compile(r"Cannot find argument|valid values are")
+CHANNELS_LAST = ("NWC", "NHWC", "NDHWC")  # most CPU kernels refuse these, each in its own words
+
+
+def explain_failure(error: Exception, case: dict[str, Any] | None, phase: str) -> dict[str, str]:
+    _drain_errors()
+    status, reason = _classify(error, case, phase)
+    return {"status": status, "reason": reason or _first_line(error)}
+
+
+def _classify(error: Exception, case: dict[str, Any] | None, phase: str) -> tuple[str, str | None]:
+    """With a reason where MXNet's own would mislead."""
+    text = str(error)
+    if isinstance(error, NotInBuildError) or UNKNOWN_ARGUMENT.search(text):
+        return "missing", None
+    if isinstance(error, MemoryError) or OUT_OF_MEMORY.search(text):
+        return "out_of_memory", None
+    if NO_GRADIENT.search(text):
+        return "unsupported", "it has no gradient for these inputs"
+    if UNSUPPORTED.search(text) or (case and _only_the_type_fails(case, phase)):
+        return "unsupported", None
+    if case and case["ctx"] == "cpu" and case["inputs"].get("layout") in CHANNELS_LAST:
+        return "unsupported", f"the CPU refuses the layout {case['inputs']['layout']}: {_first_line(error)}"
+    return "error", None
+
+
+def _only_the_type_fails(case: dict[str, Any], phase: str) -> bool:
+    """MXNet words "unsupported type" in dozens of ways, so try the same call in float32."""
+    if case["dtype"] == "float32":
+        return False
+    try:
+        Call({**case, "dtype": "float32"}, phase).first_answer(keep=False)
+    except Exception:
+        _drain_errors()
+        return False
+    return True
+
+
+def _drain_errors() -> None:
+    """The engine holds on to an error until a sync, where it would be blamed on the next case."""
+    with contextlib.suppress(Exception):
+        mx.nd.waitall()
+
+
+def _first_line(error: Exception) -> str:
+    """MXNet's message without its time stamp, source line and stack."""
+    lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith(("Traceback", " "))]
+    text = re.sub(r"\[\d\d:\d\d:\d\d\] \S+:\d+: |^MXNetError: ", "", lines[0] if lines else "").strip()
+    return (
+        text if isinstance(error, (mx.MXNetError, NotInBuildError, LibraryError)) else f"{type(error).__name__}: {text}"
+    )[:500]

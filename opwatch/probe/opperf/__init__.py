@@ -1,0 +1,1 @@
+"""opperf's Python interface, for scripts that `opwatch exec` runs."""

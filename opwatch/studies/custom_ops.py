@@ -1,0 +1,74 @@
+"""What a custom operator costs beyond a built-in one: `square` as each of the three kinds."""
+
+from collections.abc import Sequence
+
+from opwatch.builds.build import Build
+from opwatch.catalog import shipped
+from opwatch.catalog.case import Case, Timing
+from opwatch.measure import host
+from opwatch.measure.pair import Effort
+from opwatch.measure.race import Heat, race
+from opwatch.report import phrases
+from opwatch.report.phrases import Row
+from opwatch.report.tables import Table
+from opwatch.settings import MeasureSettings
+from opwatch.verdicts.samples import BACKWARD, BASELINE, CANDIDATE, FORWARD, OUTPUT, SIDES, TIME
+
+BUILT_IN = "square"
+KINDS = {"python": "Custom", "c++": "cpp_square"}
+SMALL, LARGE = 16, 1 << 20  # elements
+PROCESS_PAIRS = 10
+EFFORT = Effort(precision=0.004, seconds=0.1, min_blocks=2, depth=2)
+
+
+def custom_ops(build: Build, settings: MeasureSettings) -> list[Row]:
+    cases = {case.op: case for case in shipped.suite("full")}
+    heats = {
+        (kind, phase): [_heat(cases[BUILT_IN], cases[op], phase, size) for size in (SMALL, LARGE)]
+        for phase in (FORWARD, BACKWARD)
+        for kind, op in KINDS.items()
+    }
+    with host.exclusive():
+        everything = [heat for both in heats.values() for heat in both]
+        race(dict.fromkeys(SIDES, build), everything, PROCESS_PAIRS, EFFORT, settings, (TIME, OUTPUT))
+    return [{"kind": kind, "phase": phase, **_costs(*both)} for (kind, phase), both in heats.items()]
+
+
+def _heat(built_in: Case, custom: Case, phase: str, size: int) -> Heat:
+    return Heat(Timing(built_in.flattened_to(size), phase), Timing(custom.flattened_to(size), phase))
+
+
+def _costs(small: Heat, large: Heat) -> Row:
+    """A call's cost is that of the small size, and an element's the slope between the two."""
+    names = ("built_in_call_ns", "built_in_element_ns", "overhead_call_ns", "overhead_element_ns", "outputs_equal")
+    if failed := next((heat for heat in (small, large) if heat.failure), None):
+        return {**dict.fromkeys(names), **failed.outcome()}
+    call, whole = (heat.time_ns(BASELINE) or 0 for heat in (small, large))
+    # From the paired ratios, in which the host's changes of speed cancel.
+    extra_call, extra_whole = call * (small.ratio()["ratio"] - 1), whole * (large.ratio()["ratio"] - 1)
+    answers = [answer for heat in (small, large) for answer in heat.evidence.answers[CANDIDATE]]
+    wrong = next((answer.reason for answer in answers if (answer.value or 0) > 1), None)
+    figures = (
+        call,
+        (whole - call) / (LARGE - SMALL),
+        extra_call,
+        (extra_whole - extra_call) / (LARGE - SMALL),
+        not wrong,
+    )
+    return {**dict(zip(names, figures, strict=True)), "status": "failed" if wrong else "ok", "reason": wrong}
+
+
+def table(rows: Sequence[Row]) -> Table:
+    header = ["Kind", "Phase", "Built-in, a call", "an element", "Overhead, a call", "an element", "Note"]
+    return Table(header, [[row["kind"], row["phase"], *_figures(row), _note(row)] for row in rows])
+
+
+def _figures(row: Row) -> list[str]:
+    if row["built_in_call_ns"] is None:
+        return [""] * 4
+    built_in = [phrases.duration(row["built_in_call_ns"]), f"{row['built_in_element_ns']:.2f} ns"]
+    return [*built_in, f"{row['overhead_call_ns'] / 1e3:+.0f} us", f"{row['overhead_element_ns']:+.2f} ns"]
+
+
+def _note(row: Row) -> str:
+    return "outputs equal" if row["status"] == "ok" else f"{row['status']}: {row['reason']}"

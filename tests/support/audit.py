@@ -1,0 +1,64 @@
+"""Run by `opwatch exec`: calls each case in a file, and prints what is wrong with any as JSON."""
+
+import json
+import sys
+
+import mxnet as mx
+import numpy as np
+from opwatch_probe.calls import Call
+from opwatch_probe.failures import explain_failure
+
+
+def arguments_of(run):
+    """What the first Python function under `run` is given, seen from outside the measuring code."""
+    seen = []
+
+    def watch(frame, event, _):
+        if event == "call":
+            sys.setprofile(None)
+            seen.extend(frame.f_locals.values())
+
+    sys.setprofile(watch)
+    run()
+    return seen
+
+
+def shapes(value, of_tensors):
+    if isinstance(value, mx.nd.NDArray):
+        return {value.shape} if of_tensors else set()
+    if not isinstance(value, (list, tuple, dict)):
+        return set()
+    parts = list(value.values()) if isinstance(value, dict) else value
+    if parts is value and parts and all(type(part) is int for part in parts):
+        return set() if of_tensors else {tuple(parts)}
+    return set().union(*(shapes(part, of_tensors) for part in parts))
+
+
+def problem(case, phase):
+    call = Call(case, phase)
+    first = call.first_answer(keep=True)
+    if phase == "forward":
+        given, recorded = arguments_of(call.run), shapes([case["inputs"], None], False)
+        tensors = shapes([*given, None], True)
+        if not tensors <= recorded <= tensors | shapes([*given, None], False):
+            return f"ran {tensors}, and recorded {recorded}"
+    enough = np.any if case["check"] == "shape" else np.all  # samplers of graphs leave their padding unset
+    for answer in (first, call.first_answer(keep=True)):
+        if not answer or not all(enough(np.isfinite(array)) for array in answer):
+            return "no answer, or not finite"
+    return None
+
+
+problems = []
+with open(sys.argv[1]) as file:
+    for case in json.load(file):
+        for phase in ("forward", "backward")[: 1 + case["backward"]]:
+            try:
+                found = {"status": "wrong", "reason": problem(case, phase)}
+            except Exception as error:
+                found = explain_failure(error, case, phase)
+            if found["reason"]:
+                problems.append({"op": case["op"], "inputs": case["inputs"], "phase": phase, **found})
+                break
+with open(sys.argv[2], "w") as file:
+    json.dump(problems, file)
