@@ -38,7 +38,7 @@ def _stage(name: str, run: str, needs_builds: bool = False) -> Iterator[tuple["W
             raise
 
 
-@task(**QUICK, **_NAMED)
+@task(**MEASURING, **_NAMED)  # it runs the cases once, to see what covers the candidate's new operators
 def build(run: str) -> None:
     from opwatch.pipeline.build import build
 

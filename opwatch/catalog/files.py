@@ -15,6 +15,8 @@ from opwatch.names import Context, Dtype
 
 EXAMPLE = '[{"op": "relu", "inputs": {"data": [1024, 1024]}}]'
 LIBRARY_KINDS = (".so", ".cc", ".cpp", ".py")
+# MXNet's Softmax is not its softmax, nor crop its Crop. An argument tells them from a slip of letter case.
+_NAMESAKES = {"Softmax": "label", "crop": "begin"}
 
 
 class Entry(documents.Section):
@@ -55,7 +57,8 @@ def read(source: str) -> list[Case]:
 
 def complete(entry: Entry, folder: Path, category: str | None = None) -> Case:
     """`folder` is where a relative path to a library starts."""
-    op = entry.op if entry.library else match(entry.op, shipped.operators()) or entry.op
+    is_exact = entry.library or _NAMESAKES.get(entry.op) in entry.inputs
+    op = entry.op if is_exact else match(entry.op, shipped.operators()) or entry.op
     traits = shipped.traits(op, entry.inputs)
     fields = {**traits, **entry.model_dump(exclude_none=True, include=set(Case.model_fields)), "op": op}
     fields["values"] = {**traits.get("values", {}), **(entry.values or {})}

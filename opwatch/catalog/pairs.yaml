@@ -4,29 +4,32 @@
 - name: strided against transposed 1-D convolution
   first:
     op: Convolution
-    inputs: {data: [16, 1, 25600], <<: &filter {weight: [129, 1, 256], kernel: [256], stride: [64], pad: [96],
-             no_bias: true}, num_filter: 129}
+    inputs: {data: [16, 1, 25600], weight: [129, 1, 256], kernel: [256], stride: [64], pad: [96], num_filter: 129,
+             no_bias: true}
     backward: false
   second:
     op: Deconvolution
-    inputs: {data: [16, 129, 400], <<: *filter, num_filter: 1}
+    inputs: {data: [16, 129, 400], weight: [129, 1, 256], kernel: [256], stride: [64], pad: [96], num_filter: 1,
+             no_bias: true}
     backward: false
 
 - name: convolution, NCHW against NHWC
   first:
     op: Convolution
-    inputs: {data: [1, 64, 28, 28], weight: [64, 64, 3, 3], <<: &layer {kernel: [3, 3], num_filter: 64, no_bias: true}}
+    inputs: {data: [1, 64, 28, 28], weight: [64, 64, 3, 3], kernel: [3, 3], num_filter: 64, no_bias: true}
   second:
     op: Convolution
-    inputs: {data: [1, 28, 28, 64], weight: [64, 3, 3, 64], <<: *layer, layout: NHWC}
+    inputs: {data: [1, 28, 28, 64], weight: [64, 3, 3, 64], kernel: [3, 3], num_filter: 64, no_bias: true, layout: NHWC}
 - name: pooling, NCHW against NHWC
-  first: {op: Pooling, inputs: {data: [1, 64, 56, 56], <<: &pool {kernel: [2, 2], stride: [2, 2], pool_type: max}}}
-  second: {op: Pooling, inputs: {data: [1, 56, 56, 64], <<: *pool, layout: NHWC}}
+  first: {op: Pooling, inputs: {data: [1, 64, 56, 56], kernel: [2, 2], stride: [2, 2], pool_type: max}}
+  second: {op: Pooling, inputs: {data: [1, 56, 56, 64], kernel: [2, 2], stride: [2, 2], pool_type: max, layout: NHWC}}
 - name: batch normalisation, NCHW against NHWC
   first:
     op: BatchNorm
-    inputs: {data: [1, 64, 56, 56], <<: &statistics {gamma: [64], beta: [64], moving_mean: [64], moving_var: [64]}}
-  second: {op: BatchNorm, inputs: {data: [1, 56, 56, 64], <<: *statistics, axis: 3}}
+    inputs: {data: [1, 64, 56, 56], gamma: [64], beta: [64], moving_mean: [64], moving_var: [64]}
+  second:
+    op: BatchNorm
+    inputs: {data: [1, 56, 56, 64], gamma: [64], beta: [64], moving_mean: [64], moving_var: [64], axis: 3}
 
 - name: transpose against its own gradient
   first: &transpose {op: transpose, inputs: {data: [512, 512]}}

@@ -8,12 +8,14 @@ from typing import Annotated
 import typer
 
 from opwatch.builds import cache, pins
+from opwatch.catalog.catalog import Catalog
 from opwatch.cli import output
 from opwatch.cli.options import Config
 from opwatch.errors import OpwatchError
 from opwatch.measure import host
 from opwatch.measure.noise import check_noise
 from opwatch.pipeline.workspace import Workspace
+from opwatch.report.phrases import plural
 from opwatch.settings import WatchedFlavor
 
 
@@ -27,6 +29,7 @@ def doctor(
     workspace = Workspace(config)
     checks: dict[str, Callable[[], str]] = {
         "settings": lambda: str(workspace.config),
+        "catalog": lambda: plural(len(Catalog(workspace.settings.catalog).suite("full")), "case"),
         "store": partial(_store, workspace),
         "tracker": lambda: f"issues can be filed in {workspace.tracker().check()}",
         **{

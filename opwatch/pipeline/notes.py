@@ -17,7 +17,7 @@ from opwatch.verdicts.stages import Questions, Series
 NIGHTLY, BACKFILL, ADHOC = "nightly", "backfill", "adhoc"
 OWN = "own"  # the pairing of a run's two builds
 ISSUE_PAIRING = "issue-"  # starts the name of a pairing that only decides which issue a finding joins
-ALL_CATEGORIES = "all"
+ALL_CATEGORIES = "all-categories"  # no category's name has a hyphen
 
 
 def now() -> datetime.datetime:

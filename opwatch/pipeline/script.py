@@ -43,7 +43,7 @@ def run_script(build: Build, settings: Settings, command: Sequence[str], threads
         stack.callback(script.kill)
         os.close(reply_read)
         os.close(request_write)
-        service = _Service(build, settings)
+        service = ScriptService(build, settings)
         for line in requests:
             method, arguments = json.loads(line)
             try:
@@ -56,7 +56,7 @@ def run_script(build: Build, settings: Settings, command: Sequence[str], threads
     return 128 - status if status < 0 else status
 
 
-class _Service:
+class ScriptService:
     """Each public method is a request."""
 
     def __init__(self, build: Build, settings: Settings) -> None:

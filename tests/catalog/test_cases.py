@@ -62,6 +62,12 @@ def test_a_users_case_inherits_what_the_catalog_knows_of_its_operator():
     assert (case.category, case.values) == ("linear_algebra", {"A": "definite"})
 
 
+def test_letter_case_tells_operators_apart_only_where_mxnet_has_both():
+    written = [("Softmax", "data"), ("Softmax", "label"), ("crop", "begin"), ("CROP", "h_w")]
+    found = read(json.dumps([{"op": op, "inputs": {argument: [2]}} for op, argument in written]))
+    assert [case.op for case in found] == ["softmax", "Softmax", "crop", "Crop"]
+
+
 BOMB = "a: &a [x,x,x,x,x,x,x,x,x,x]\n" + "".join(
     f"{b}: &{b} [{','.join(['*' + a] * 10)}]\n" for a, b in zip("abcdefgh", "bcdefghi", strict=True)
 )

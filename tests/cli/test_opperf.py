@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from opwatch.catalog.catalog import Catalog
-from opwatch.pipeline.script import _Service
+from opwatch.pipeline.script import ScriptService
 from opwatch.pipeline.workspace import Workspace
 from opwatch.probe.opperf.suites import ALL_OPERATORS, SUITES
 from tests.support.builds import LATEST, OLD, cases, faulty, obtain
@@ -97,6 +97,15 @@ def test_integers_run_and_an_unsupported_type_is_no_failure():
     assert (whole["backward_status"], half["status"]) == ("unsupported", "unsupported")
 
 
+def test_an_array_keeps_its_own_type_and_storage():
+    (typed,), (stored,) = shown(
+        'show(timed(nd.batch_take, {"a": (2, 2), "indices": nd.zeros(2, dtype="int32")}, run_backward=False))\n'
+        'show(timed(nd.contrib.getnnz, {"data": nd.ones((2, 2)).tostype("csr")}, run_backward=False))'
+    )
+    assert typed["avg_time_forward_batch_take"] > 0
+    assert stored["avg_time_forward_getnnz"] > 0
+
+
 def test_variadic_operators_get_a_backward_time():
     (results,) = shown('show(timed(nd.add_n, {"args": [(2, 2), (2, 2)]}, {"args0": nd.ones((2, 2)), "args1": (2, 2)}))')
     assert [each["avg_time_backward_add_n"] > 0 for each in results] == [True, True]
@@ -183,7 +192,7 @@ sys.exit(7)
 
 
 def test_the_catalog_has_cases_for_every_name_that_opperf_reports():
-    offered = _Service(obtain(LATEST), Workspace().settings).catalog(ALL_OPERATORS, "off", "float32", "cpu")
+    offered = ScriptService(obtain(LATEST), Workspace().settings).catalog(ALL_OPERATORS, "off", "float32", "cpu")
     assert {case["op"] for case in offered} == set(ALL_OPERATORS)
     assert len(offered) < len(Catalog().suite("full"))
 

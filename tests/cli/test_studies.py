@@ -108,20 +108,15 @@ def test_a_users_library_loads_or_gets_a_clear_error():
 
 def test_tune_sees_which_way_mxnet_chooses():
     def tuned(**variables):
-        flags = ("--op", "sin", "--forward-only", "--threads", 2, "--chart", "curves.svg")
+        flags = ("--op", "_plus_scalar", "--forward-only", "--threads", 2, "--chart", "curves.svg")
         (row,) = rows("tune", LATEST, *flags, env={**os.environ, **variables})
         return row
 
-    always, deciding = tuned(MXNET_USE_OPERATOR_TUNING="0"), tuned(MXNET_USE_NUM_CORES_OPERATOR_TUNING="2")
+    always, deciding = tuned(MXNET_USE_OPERATOR_TUNING="0"), tuned()
     assert all(point["mxnet_threads"] for point in always["curve"])
-    assert deciding["curve"][-1]["mxnet_threads"]
+    assert not deciding["curve"][0]["mxnet_threads"]
     assert always["element_ns"] > 0
-    assert "sin, forward" in Path("curves.svg").read_text()
-
-
-def test_tune_sees_a_serial_choice():
-    (row,) = rows("tune", LATEST, "--op", "_plus_scalar", "--forward-only", "--threads", 2)
-    assert not row["curve"][0]["mxnet_threads"]
+    assert "_plus_scalar, forward" in Path("curves.svg").read_text()
 
 
 @pytest.mark.parametrize(

@@ -40,16 +40,24 @@ def as_case(path: str, inputs: dict[str, Any]) -> tuple[dict[str, Any], dict[str
     for name, value in inputs.items():
         if _holds_values(path, name, value):
             array = value.asnumpy() if isinstance(value, mx.nd.NDArray) else np.asarray(value)
-            descriptor, file = tempfile.mkstemp(".npy", dir=DRIVER.folder)
-            with open(descriptor, "wb") as stored:
-                np.save(stored, array)
-            case["values"][name] = f"file:{urllib.parse.quote(file)} {getattr(value, 'stype', '')}".replace(
-                " default", ""
-            )
+            case["values"][name] = " ".join([f"file:{urllib.parse.quote(_saved(array))}", *_own_kinds(value)])
+            recorded[name] = f"<NDArray {'x'.join(map(str, array.shape))} @{getattr(value, 'context', mx.cpu())}>"
             value = array.shape
-            recorded[name] = f"<NDArray {'x'.join(map(str, value))} @{getattr(inputs[name], 'context', mx.cpu())}>"
         case["inputs"][name] = _plain(value)
     return case, recorded
+
+
+def _saved(array: Any) -> str:
+    descriptor, path = tempfile.mkstemp(".npy", dir=DRIVER.folder)
+    with open(descriptor, "wb") as file:
+        np.save(file, array)
+    return path
+
+
+def _own_kinds(value: Any) -> list[str]:
+    """A type or storage that the script chose for an NDArray outranks `dtype`."""
+    kinds = (np.dtype(value.dtype).name, value.stype) if isinstance(value, mx.nd.NDArray) else ()
+    return [kind for kind in kinds if kind not in ("float32", "default")]
 
 
 def _holds_values(path: str, name: str, value: Any) -> bool:
