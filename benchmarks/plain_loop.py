@@ -9,10 +9,12 @@ import argparse
 import contextlib
 import json
 import os
+import random
 import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ from opwatch.builds import cache, pins
 from opwatch.report.markdown import table
 
 TOLERANCE = 0.25
+MEMORY = 4 << 30
 _NORMALISED = {"data": [1, 3, 224, 224], "gamma": [3], "beta": [3], "moving_mean": [3], "moving_var": [3]}
 _DENSE = {"data": [5, 2048], "weight": [512, 2048], "num_hidden": 512, "no_bias": True}
 KNOWN: dict[tuple[str, str], dict[str, dict[str, Any]]] = {
@@ -36,48 +39,52 @@ KNOWN: dict[tuple[str, str], dict[str, dict[str, Any]]] = {
     ("mxnet==1.7.0.post2", "mxnet==1.8.0.post0"): {"log_softmax": {"data": [5, 512, 512], "axis": -1}},
 }
 
-LOOP = """
+START = """
 import json, os, sys, time
 import mxnet as mx
 for thread in os.listdir("/proc/self/task"):
     os.sched_setaffinity(int(thread), {max(os.sched_getaffinity(int(thread)))})
-def argument(value):
-    return mx.nd.random.uniform(shape=tuple(value)) if isinstance(value, list) else value
-cases = {op: {name: argument(value) for name, value in given.items()} for op, given in json.loads(sys.argv[1]).items()}
+"""
+BIND = """
+def bind(op, given):
+    made = {name: mx.nd.random.uniform(shape=tuple(v)) if isinstance(v, list) else v for name, v in given.items()}
+    return lambda: getattr(mx.nd, op)(**made)
+"""
+LOOP = """
+last = None
 for line in sys.stdin:
-    op = line.strip()
+    if line != last:
+        call, last = bind(*json.loads(line)), line
     calls, start = 0, time.perf_counter()
     while time.perf_counter() - start < 0.02:
-        getattr(mx.nd, op)(**cases[op])
+        call()
         mx.nd.waitall()
         calls += 1
     print((time.perf_counter() - start) / calls, flush=True)
 """
 
 
-def loop_ratios(
-    builds: tuple[str, str], cases: dict[str, dict[str, Any]], pairs: int = 6, rounds: int = 8
-) -> dict[str, float]:
-    pythons = [cache.obtain(pins.pin(build, Path.cwd())).python for build in builds]
+def alternate(pythons: list[str], bind: str, calls: Sequence[Any], pairs: int = 6, rounds: int = 6) -> list[float]:
+    """The second build's time over the first's. `bind` is code that defines `bind`, which each call is passed to."""
     environment = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
     options: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    ratios: dict[str, list[float]] = {op: [] for op in cases}
+    ratios: list[list[float]] = [[] for _ in calls]
     for _ in range(pairs):
         with contextlib.ExitStack() as stack:
-            commands = ([python, "-c", LOOP, json.dumps(cases)] for python in pythons)
+            commands = (["prlimit", f"--data={MEMORY}", python, "-c", START + bind + LOOP] for python in pythons)
             sides = [
                 stack.enter_context(subprocess.Popen(each, env=environment, bufsize=0, **options)) for each in commands
             ]
-            for op in cases:
-                times = [[_time(side, op) for side in sides] for _ in range(rounds + 1)]
-                ratios[op] += [after / before for before, after in times[1:]]
-    return {op: statistics.median(found) for op, found in ratios.items()}
+            for call, found in random.sample(list(zip(calls, ratios, strict=True)), len(calls)):
+                times = [[_time(side, json.dumps(call)) for side in sides] for _ in range(rounds + 1)]
+                found += [after / before for before, after in times[1:]]
+    return [statistics.median(found) for found in ratios]
 
 
-def _time(process: subprocess.Popen[Any], op: str) -> float:
+def _time(process: subprocess.Popen[Any], call: str) -> float:
     assert process.stdin
     assert process.stdout
-    process.stdin.write(f"{op}\n".encode())
+    process.stdin.write(f"{call}\n".encode())
     return float(process.stdout.readline())
 
 
@@ -96,7 +103,8 @@ def main() -> None:
             runs = [
                 compare(*builds, flags, Path(folder), f'measure.allocator = "{each}"').timings for each in allocators
             ]
-            for op, plain in loop_ratios(builds, cases).items():
+            pythons = [cache.obtain(pins.pin(build, Path.cwd())).python for build in builds]
+            for op, plain in zip(cases, alternate(pythons, BIND, list(cases.items())), strict=True):
                 ours = [next(row for row in timings if row["op"] == op) for timings in runs]
                 rows.append(
                     [

@@ -11,7 +11,7 @@ The log of `status` names each missing part. What did arrive is stored and judge
 
 | Missing | What to do |
 |---|---|
-| `build` | The message names the wheel and the cause. Correct the settings, and trigger a run |
+| `build` | The message names the cause: a missing wheel, compiler or GPU, or the compile's first error and its log |
 | `benchmark_…`, `confirm` | The task was killed or timed out; check the host's memory, and trigger a run |
 | `publish` | The store was down or refused. Run `opwatch doctor`, then clear `publish` |
 | `issues` | The tracker was down or refused. Clear `issues`, or wait: the next night files what is still slow |
@@ -22,39 +22,28 @@ A published run never changes, so clearing one benchmark task adds nothing to it
 
 import datetime
 
+from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.sdk import CronTriggerTimetable, Param, dag, task_group
 
 from opwatch.catalog.catalog import Catalog
-from opwatch.names import DTYPES, SUITES
-from tasks import benchmark, build, compare, confirm, issues, plan, publish, report, runs_to_measure, status
-from tasks.policy import SETTINGS
-
-
-def _names(description: str) -> Param:
-    return Param(None, type=["null", "array"], items={"type": "string"}, description=description)
-
+from tasks import night as once
+from tasks import run as each
+from tasks.params import FLAVORS, SELECTION, names
+from tasks.policy import NIGHTLY_DAG, QUICK, SETTINGS
 
 PARAMS = {
     "date": Param(
         None, type=["null", "string"], format="date", description="The night, in UTC. Empty: the run's date."
     ),
-    "branches": _names("Branches from the settings. Empty: all."),
-    "flavors": _names("Flavors from the settings. Empty: all."),
-    "ops": _names("Only these operators."),
-    "categories": _names("Only these categories."),
-    "findings": _names("Only the cases of these findings."),
-    "suite": Param(None, type=["null", "string"], enum=[None, *SUITES], description="Empty: the configured suite."),
-    "cases": Param(None, type=["null", "string"], description="A cases file on the workers, or its JSON."),
-    "forward_only": Param(False, type="boolean", description="Leave out the backward passes."),
-    "threads": Param(None, type=["null", "integer"], minimum=1, description="Empty: the flavor's thread counts."),
-    "dtype": Param(None, type=["null", "string"], enum=[None, *DTYPES], description="Empty: the flavor's types."),
-    "ctx": Param(None, type=["null", "string"], description="cpu or gpu(N). Empty: cpu."),
+    "branches": names("Branches from the settings. Empty: all."),
+    "flavors": FLAVORS,
+    **SELECTION,
     "again": Param(False, type="boolean", description="Measure even if this night is already complete."),
 }
 
 
 @dag(
-    dag_id="opwatch_nightly",
+    dag_id=NIGHTLY_DAG,
     description="Benchmark MXNet's operators, and file an issue when a release branch regresses",
     doc_md=__doc__,
     # No start_date: with one, unpausing would start the last missed night at once.
@@ -65,16 +54,25 @@ PARAMS = {
     tags=["opwatch"],
 )
 def nightly() -> None:
-    @task_group(group_id="run")
-    def measure(run: str) -> None:
+    def stages(run: str, placed: dict[str, str]) -> None:
         categories = Catalog(SETTINGS.catalog).categories()
-        benchmarks = [benchmark.override(task_id=f"benchmark_{name}")(run, name) for name in categories]
-        build(run) >> benchmarks >> compare(run) >> confirm(run) >> publish(run)
+        benchmarks = [each.benchmark.override(task_id=f"benchmark_{name}", **placed)(run, name) for name in categories]
+        build, confirm, gains = (task.override(**placed)(run) for task in (each.build, each.confirm, each.gains))
+        build >> benchmarks >> each.compare(run) >> confirm >> each.publish(run) >> gains
 
-    night = plan()
-    reported = report(night)
-    measure.expand(run=runs_to_measure(night)) >> issues(night) >> reported
-    status(night, reported)
+    night = once.plan()
+    filed, reported = once.issues(night), once.report(night)
+    status = once.status(night, reported)
+    filed >> reported
+    # A task's queue is fixed when the DAG is parsed, so GPU runs have a group of their own.
+    for on_gpu, group, placed in ((False, "run", {}), (True, "gpu_run", {"queue": SETTINGS.gpu.queue})):
+        runs = once.runs_to_measure.override(task_id=f"{group}s_to_measure")(night, on_gpu)
+        task_group(group_id=group)(stages).partial(placed=placed).expand(run=runs) >> filed
+    if SETTINGS.bisect:
+        trigger = TriggerDagRunOperator.partial(task_id="bisect", trigger_dag_id="opwatch_bisect", **QUICK)
+        wanted = once.bisections(night)
+        filed >> wanted
+        trigger.expand(conf=wanted) >> status
 
 
 nightly()

@@ -16,6 +16,10 @@ class InputError(OpwatchError):
     exit_status = 2
 
 
+class UnbuildableError(InputError):
+    """This commit or wheel gives no working build, though the next one might."""
+
+
 def hint(word: str, known: Iterable[str]) -> str:
     """Point from a misspelt name to the nearest known one, or list them if they are few."""
     by_folded = {name.lower(): name for name in sorted(known)}

@@ -15,4 +15,4 @@ def home() -> Path:
 
 
 def cache() -> Path:
-    return Path(os.environ.get("OPWATCH_CACHE") or platformdirs.user_cache_dir("opwatch")).expanduser().absolute()
+    return Path(os.environ.get("OPWATCH_CACHE") or platformdirs.user_cache_dir("opwatch")).expanduser().resolve()

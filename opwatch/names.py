@@ -8,7 +8,7 @@ from pydantic import AfterValidator
 
 from opwatch.errors import hint, match
 
-FLAVORS = ("mkl", "native")
+FLAVORS = ("mkl", "native", "cu101", "cu101mkl", "cu92", "cu90")
 SUITES = ("quick", "full")
 DTYPES = ("float16", "float32", "float64", "int8", "uint8", "int32", "int64")
 

@@ -7,11 +7,11 @@ from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
 from croniter import croniter
-from pydantic import AfterValidator, Field, PositiveInt, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
 from opwatch import documents, locations
 from opwatch.documents import Section
-from opwatch.names import Dtype, Flavor, Suite, one_of
+from opwatch.names import Context, Dtype, Flavor, Suite, one_of
 
 CONFIG_VARIABLE = "OPWATCH_CONFIG"
 DEFAULTS = locations.BUNDLE / "opwatch.toml"
@@ -26,7 +26,19 @@ def _server(url: str) -> str:
     return url.rstrip("/")
 
 
+def _variable(name: str) -> str:
+    if name and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        raise ValueError("token_env is the name of a variable, in capitals, not the token itself. Correct it.")
+    return name
+
+
+def _option_value(value: object) -> object:
+    return ("ON" if value else "OFF") if isinstance(value, bool) else str(value) if isinstance(value, int) else value
+
+
 Server = Annotated[str, AfterValidator(_server)]
+Variable = Annotated[str, AfterValidator(_variable)]
+Options = dict[Annotated[str, Field(pattern=r"^\w+$")], Annotated[str, BeforeValidator(_option_value)]]
 
 
 class VerdictSettings(Section):
@@ -58,7 +70,7 @@ class TrackerSettings(Section):
     kind: Annotated[str, one_of("tracker", ("local", "github", "gitea"))]
     repository: str
     url: Server
-    token_env: str
+    token_env: Variable = Field(min_length=1)
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -66,31 +78,58 @@ class TrackerSettings(Section):
             raise ValueError(f'a {self.kind} tracker needs repository = "owner/name". Add it.')
         if self.kind == "gitea" and not self.url:
             raise ValueError("a gitea tracker needs its server's url. Add it.")
-        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.token_env):
-            raise ValueError("token_env is the name of a variable, in capitals, not the token itself. Correct it.")
         return self
+
+
+class GpuSettings(Section):
+    queue: str = Field(pattern=r"^[\w.-]+$")
+    remote: bool
 
 
 class FlavorSettings(Section):
     threads: list[PositiveInt] = Field(min_length=1)
     dtypes: list[Dtype] = Field(min_length=1)
+    ctx: Context
+    options: Options = Field(default_factory=dict)
 
 
 class WatchedFlavor(Section):
-    baseline: str = Field(min_length=1)
-    candidate: str = Field(min_length=1)
+    baseline: str = ""
+    candidate: str = ""
     optional: bool = False
 
 
 class BranchSettings(Section):
+    repository: str = ""
+    ref: str = ""
+    baseline: str = ""
+    token_env: Variable = ""
     flavors: dict[Flavor, WatchedFlavor] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _sources_or_wheels(self) -> Self:
+        if self.repository and not self.baseline:
+            raise ValueError("a branch with a repository needs a baseline: the tag of its last release. Add it.")
+        if not self.repository and (self.ref or self.baseline or self.token_env):
+            raise ValueError("ref, baseline and token_env need a repository. Add it, or give each flavor its builds.")
+        for flavor, watched in self.flavors.items():
+            for side, build in (("baseline", watched.baseline), ("candidate", watched.candidate)):
+                if self.repository and build:
+                    raise ValueError(f"flavors.{flavor}.{side}: both sides come from the repository. Remove this key.")
+                if not self.repository and not build:
+                    raise ValueError(f"flavors.{flavor}.{side}: this key is missing. Add it.")
+        return self
 
 
 class Settings(Section):
     schedule: str
     suite: Suite
+    categories: list[str]
     catalog: str
     retries: int = Field(ge=0, le=10)
+    bisect: bool
+    cache_gb: float = Field(gt=0)
+    gpu: GpuSettings
     verdicts: VerdictSettings
     measure: MeasureSettings
     store: StoreSettings

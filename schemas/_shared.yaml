@@ -2,7 +2,7 @@
 run:
   run: [string, "The run's id, which is also its files' name"]
   date: [date, "The night, in UTC"]
-  origin: [string, "nightly, backfill or adhoc"]
+  origin: [string, "nightly, backfill, gate, bisect or adhoc"]
   branch_name: [string, "The exact branch; the partition `branch` is its slug"]
   format_version: [int, "The version of these tables"]
 case:
@@ -18,10 +18,10 @@ case:
   phase: [string, "forward or backward"]
 builds:
   baseline: [string, "The baseline as a BUILD argument"]
-  baseline_id: [string, "A hash of the baseline's code"]
+  baseline_id: [string, "A hash of the baseline's code, or of its sources and recipe"]
   baseline_commit: [string, "Null for wheels after 1.7, which don't record it"]
   candidate: [string, "The candidate as a BUILD argument"]
-  candidate_id: [string, "A hash of the candidate's code"]
+  candidate_id: [string, "The same for the candidate"]
   candidate_commit: [string, "Null for wheels after 1.7"]
 pins:
   baseline_pin: [string, "JSON that identifies the baseline well enough to make it again"]

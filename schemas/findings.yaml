@@ -1,9 +1,9 @@
 row: One event in the life of a confirmed regression or break.
-key: [run, finding, event]
+key: [run, finding, event, at]
 include: [run, case, builds, pins, ratio]
 columns:
   finding: [string, "The finding's id"]
-  event: [string, "found, filed, worse or recovered"]
+  event: [string, "found, filed, worse, culprit, accepted or recovered"]
   at: [timestamp, "When the event was recorded"]
   metric: [string, "time, memory or output"]
   verdict: [string, "The verdict behind the event"]
@@ -14,5 +14,8 @@ columns:
   issue_key: [string, "Shared by the findings of one issue"]
   issue_number: [int, "On `filed`: the issue's number"]
   issue_url: [string, "On `filed`: its address"]
+  culprit: [string, "On `culprit`: the commit or release, unless the bisection gave a range or several steps"]
+  note: [string, "On `culprit`: the bisection's answer in words. On `accepted`: the reason"]
+  until: [date, "On `accepted`: its last day, if it has one. `ratio` is the ratio accepted"]
   explanation: [string, "On `found`, for a run's worst cases: what `opwatch explain` showed, as JSON"]
   definition: [string, "The case's full definition, as JSON"]

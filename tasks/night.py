@@ -3,6 +3,7 @@
 from airflow.sdk import TriggerRule, get_current_context, task
 from airflow.sdk.exceptions import AirflowFailException
 
+from tasks.params import given
 from tasks.policy import QUICK, explained
 
 
@@ -14,9 +15,8 @@ def plan() -> str:
     from opwatch.pipeline.plan import NightRequest, plan_night
     from opwatch.pipeline.workspace import Workspace
 
-    context = get_current_context()
-    run = context["dag_run"]
-    params = {name: value for name, value in context["params"].items() if value is not None}
+    run = get_current_context()["dag_run"]
+    params = given()
     # Retries share a night; a cleared plan task starts a new one.
     night = short_hash(params.pop("night", None) or [run.run_id, str(run.run_after), run.clear_number])
     params.setdefault(
@@ -28,12 +28,12 @@ def plan() -> str:
 
 
 @task(**QUICK)
-def runs_to_measure(night: str) -> list[str]:
+def runs_to_measure(night: str, on_gpu: bool) -> list[str]:
     from opwatch.pipeline.plan import load_night
     from opwatch.pipeline.workspace import Workspace
 
     with explained():
-        return [run.run for run in load_night(Workspace(), night).runs if not run.reused]
+        return [run.run for run in load_night(Workspace(), night).runs if not run.reused and run.on_gpu == on_gpu]
 
 
 @task(**QUICK, trigger_rule=TriggerRule.ALL_DONE)
@@ -59,6 +59,19 @@ def report(night: str | None) -> str:
     with explained():
         workspace = Workspace()
         return str(report.write_report(workspace, load_night(workspace, _planned(night))))
+
+
+@task(**QUICK, trigger_rule=TriggerRule.ALL_DONE)
+def bisections(night: str | None) -> list[dict[str, list[str]]]:
+    from opwatch.pipeline.issues import findings_to_bisect
+    from opwatch.pipeline.plan import load_night
+    from opwatch.pipeline.workspace import Workspace
+
+    if "night" in given():  # `opwatch nightly` has no scheduler to run them
+        return []
+    with explained():
+        workspace = Workspace()
+        return [{"findings": [each]} for each in findings_to_bisect(workspace, load_night(workspace, _planned(night)))]
 
 
 @task(**QUICK, trigger_rule=TriggerRule.ALL_DONE)

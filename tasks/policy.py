@@ -22,6 +22,10 @@ MEASURING: dict[str, Any] = {
     **QUICK,
     "execution_timeout": datetime.timedelta(minutes=30, seconds=SETTINGS.measure.budget_seconds * _RUNS),
 }
+# From source, a run may compile two builds, and a CUDA build takes about three hours.
+BUILDING: dict[str, Any] = {**QUICK, "execution_timeout": MEASURING["execution_timeout"] + datetime.timedelta(hours=8)}
+BISECTING: dict[str, Any] = {**QUICK, "execution_timeout": datetime.timedelta(days=2)}
+NIGHTLY_DAG = "opwatch_nightly"
 
 
 @contextlib.contextmanager

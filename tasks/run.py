@@ -8,7 +8,7 @@ from airflow.sdk import TriggerRule, get_current_context, task
 from airflow.sdk.exceptions import AirflowSkipException
 
 from opwatch.errors import OpwatchError
-from tasks.policy import MEASURING, QUICK, explained
+from tasks.policy import BUILDING, MEASURING, QUICK, explained
 
 if TYPE_CHECKING:
     from opwatch.pipeline.notes import RunPlan
@@ -21,9 +21,10 @@ _NAMED: dict[str, Any] = {"map_index_template": "{{ run_label | default('') }}"}
 def _stage(name: str, run: str, needs_builds: bool = False) -> Iterator[tuple["Workspace", "RunPlan"]]:
     from opwatch.pipeline.attempts import recorded
     from opwatch.pipeline.plan import load_run
+    from opwatch.pipeline.precedence import night_in_progress
     from opwatch.pipeline.workspace import Workspace
 
-    with explained():
+    with explained(), night_in_progress():
         workspace = Workspace()
         plan = load_run(workspace, run)
         get_current_context()["run_label"] = plan.label  # type: ignore[typeddict-unknown-key]
@@ -38,7 +39,7 @@ def _stage(name: str, run: str, needs_builds: bool = False) -> Iterator[tuple["W
             raise
 
 
-@task(**MEASURING, **_NAMED)  # it runs the cases once, to see what covers the candidate's new operators
+@task(**BUILDING, **_NAMED)
 def build(run: str) -> None:
     from opwatch.pipeline.build import build
 
@@ -65,7 +66,7 @@ def compare(run: str) -> None:
         compare(workspace, plan)
 
 
-@task(**MEASURING, **_NAMED)
+@task(**BUILDING, **_NAMED)  # an older finding's baseline may have to be built again
 def confirm(run: str) -> None:
     from opwatch.pipeline.confirm import confirm
 
@@ -79,3 +80,11 @@ def publish(run: str) -> None:
 
     with _stage("publish", run) as (workspace, plan):
         publish(workspace, plan)
+
+
+@task(**BUILDING, **_NAMED)
+def gains(run: str) -> None:
+    from opwatch.pipeline.gains import confirm_lost_gains
+
+    with _stage("gains", run, needs_builds=True) as (workspace, plan):
+        confirm_lost_gains(workspace, plan.branch, run)

@@ -14,6 +14,7 @@ from tests.support.builds import LATEST, OLD_NATIVE
 from tests.support.commands import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+STANDALONE = [page for page in PAGES if page.name != "freeze.md"]  # which tests/freeze/test_freeze.py runs
 RESULT = r"(BatchNorm|Pooling|pooling|add|exp|forward).*\d"
 ELSEWHERE = {
     "make nightly": "tests/acceptance/test_newcomer.py",
@@ -30,7 +31,7 @@ def examples(page):
 
 def test_the_examples_run():
     ran = 0
-    for language, text, saved_as, status in (example for page in PAGES for example in examples(page)):
+    for language, text, saved_as, status in (example for page in STANDALONE for example in examples(page)):
         if saved_as:
             Path(saved_as).parent.mkdir(exist_ok=True)
             Path(saved_as).write_text(text)
@@ -59,9 +60,8 @@ def test_the_column_docs_follow_the_schemas():
 
 def test_every_setting_and_values_rule_is_documented():
     sections = (settings.VerdictSettings, settings.MeasureSettings, settings.StoreSettings, settings.TrackerSettings)
-    names = {
-        name for model in (*sections, settings.FlavorSettings, settings.WatchedFlavor) for name in model.model_fields
-    }
+    others = (settings.GpuSettings, settings.FlavorSettings, settings.BranchSettings, settings.WatchedFlavor)
+    names = {name for model in (*sections, *others) for name in model.model_fields} - {"flavors"}
     assert [name for name in names if f"{name}`" not in (ROOT / "docs/settings.md").read_text()] == []
     assert [rule for rule in case.PLAIN_RULES if f"`{rule}`" not in (ROOT / "docs/cases.md").read_text()] == []
 

@@ -22,7 +22,7 @@ def test_the_defaults_watch_released_wheels():
     assert defaults.suite == "quick"
     assert {name: list(branch.flavors) for name, branch in defaults.branches.items()} == {
         "v1.6.x": ["mkl", "native"],
-        "v1.9.x": ["mkl"],
+        "v1.9.x": ["mkl", "cu101"],
     }
 
 

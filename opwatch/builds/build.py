@@ -1,12 +1,16 @@
 """A build: as pinned before it exists, and as found by asking it."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
+from opwatch.builds import recipes
+from opwatch.builds.git import Remote
+from opwatch.builds.recipes import Recipe
 from opwatch.errors import InputError
 from opwatch.identity import short_hash
 
@@ -14,15 +18,34 @@ from opwatch.identity import short_hash
 class Pin(BaseModel, frozen=True):
     """Exactly which build is meant. `source` is a BUILD argument that names it, and holds no credentials."""
 
-    kind: Literal["requirement", "wheel", "url", "interpreter"]
+    kind: Literal["requirement", "wheel", "url", "interpreter", "commit", "checkout"]
     source: str
     key: str  # equal keys mean the same build
+    # For builds from source. A checkout that its owner compiled has no recipe.
+    remote: Remote | None = None
+    commit: str | None = None
+    inputs: str | None = None  # a hash of the files that the build depends on
+    recipe: Recipe | None = None
+
+    def made_by(self, recipe: Recipe | None) -> Self:
+        """The same sources, compiled another way."""
+        key = short_hash(self.inputs, recipe and recipe.model_dump(), length=16)
+        return self.model_copy(update={"recipe": recipe, "key": key})
+
+    def like(self, other: "Pin") -> Self:
+        """By the other's recipe, if both are compiled: only builds of one recipe are comparable."""
+        return self.made_by(other.recipe) if self.recipe and other.recipe else self
+
+    @property
+    def name(self) -> str:
+        return self.commit[:12] if self.commit else self.source
 
 
 class Build(BaseModel, frozen=True):
     pin: Pin
     id: str
     python: str
+    library: str  # the libmxnet.so that it loads
     version: str
     commit: str | None
     features: list[str] | None  # None before 1.5, which cannot say
@@ -35,17 +58,30 @@ class Build(BaseModel, frozen=True):
 
     @property
     def flavor(self) -> str:
-        if self.features is None:
-            mkl = any(name.startswith("libmkldnn") for name in self.libraries)
-        else:
-            mkl = bool({"MKLDNN", "ONEDNN"} & set(self.features))
+        return self.pin.recipe.flavor if self.pin.recipe else self._observed_flavor
+
+    @property
+    def _observed_flavor(self) -> str:
         if self.has_cuda:
-            return "cuda"
-        return "mkl" if mkl else "native"
+            return f"cu{self.cuda.replace('.', '')}" if self.cuda else "cuda"
+        return "mkl" if self.has_mkl else "native"
+
+    @property
+    def has_mkl(self) -> bool:
+        if self.features is None:
+            return any(name.startswith("libmkldnn") for name in self.libraries)
+        return bool({"MKLDNN", "ONEDNN"} & set(self.features))
 
     @property
     def has_cuda(self) -> bool:
-        return "CUDA" in (self.features or ())
+        return self.cuda is not None if self.features is None else "CUDA" in self.features
+
+    @property
+    def cuda(self) -> str | None:
+        """The version of the CUDA runtime that it loads."""
+        return next(
+            (found[1] for name in self.libraries if (found := re.match(r"libcudart\.so\.(\d+\.\d+)", name))), None
+        )
 
     @property
     def revision(self) -> str:
@@ -60,10 +96,14 @@ class Build(BaseModel, frozen=True):
         return self.model_copy(update={"variables": {**self.variables, **variables}})
 
     def prove_flavor(self, flavor: str) -> None:
-        if self.flavor != flavor:
+        wanted = recipes.book().flavors[flavor]
+        right_cuda = self.has_cuda == bool(wanted.cuda) and self.cuda in (wanted.cuda, None)
+        if not right_cuda or wanted.mkl not in (self.has_mkl, None):
+            wheels = f"Name a {flavor} build: up to 1.6, mkl is mxnet-mkl and native is mxnet; from 1.7, mkl is mxnet"
+            advice = f"{wheels} and native is mxnet-native."
             raise InputError(
-                f"{self.pin.source} is a {self.flavor} build, not {flavor}. Name a {flavor} build: up to 1.6, mkl is "
-                "mxnet-mkl and native is mxnet; from 1.7, mkl is mxnet and native is mxnet-native."
+                f"{self.pin.source} is a {self._observed_flavor} build, not {flavor}. "
+                + ("Check --flavor, and the flavor's options in the settings." if self.pin.inputs else advice)
             )
 
 

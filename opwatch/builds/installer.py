@@ -7,7 +7,7 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from opwatch.errors import InputError, OpwatchError
+from opwatch.errors import InputError, OpwatchError, UnbuildableError
 
 # MXNet needs a NumPy that still has np.bool, and 3.11 is the last Python for which that NumPy has wheels.
 PYTHON_VERSION = "3.11"
@@ -22,8 +22,8 @@ def resolve(requirement: str) -> str:
     return _uv(["pip", "compile", "-", *options], f"There is no wheel for {requirement}", advice, requirement).strip()
 
 
-def install(target: str, environment: Path) -> None:
-    """Make `environment` hold `target`, a pinned requirement or a wheel's path."""
+def install(target: str | None, environment: Path) -> None:
+    """Make `environment` hold MXNet's dependencies and `target`, a pinned requirement or a wheel's path."""
     python = sys.executable if sys.version.startswith(PYTHON_VERSION + ".") else PYTHON_VERSION
     into = ["pip", "install", "--only-binary=:all:", "--python", str(environment / "bin" / "python")]
     _uv(
@@ -31,11 +31,12 @@ def install(target: str, environment: Path) -> None:
         "Cannot make an environment",
         "Install Python 3.11.",
     )
-    _uv(
-        [*into, "--no-deps", "--", target],
-        f"Cannot install {target}",
-        "Check that it is a whole MXNet wheel for Linux.",
-    )
+    if target:
+        advice = "Check that it is a whole MXNet wheel for Linux."
+        try:
+            _uv([*into, "--no-deps", "--", target], f"Cannot install {target}", advice)
+        except InputError as error:
+            raise UnbuildableError(str(error)) from None
     _uv([*into, *COMPANIONS], "Cannot install MXNet's dependencies", "Check the package index.")
 
 

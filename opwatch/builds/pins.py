@@ -2,21 +2,40 @@
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
-from opwatch.builds import cache, downloads, installer
+from opwatch.builds import cache, checkouts, downloads, git, installer, sources
 from opwatch.builds.build import Pin, file_hash
+from opwatch.builds.recipes import Recipe
+from opwatch.builds.repository import Repository
 from opwatch.errors import InputError
 from opwatch.identity import short_hash
 
-_FORMS = "Give a requirement such as mxnet-mkl==1.6.0, a wheel's path or URL, or the path of a Python that has MXNet."
+MAX_RELEASES = 200
+_FORMS = (
+    "Give a requirement such as mxnet-mkl==1.6.0, a wheel's path or URL, git+URL@REF, a checkout, or the path of a "
+    "Python that has MXNet."
+)
 
 
-def pin(text: str, folder: Path) -> Pin:
-    """Pin a BUILD, and fail here if it doesn't exist. A relative path starts at `folder`."""
+def pin(text: str, folder: Path, recipe: Recipe | None = None, tokens: Mapping[str, str] | None = None) -> Pin:
+    """Pin a BUILD, and fail here if it doesn't exist.
+
+    A relative path starts at `folder`. `recipe` compiles sources, and `tokens` has private repositories' token_env.
+    """
+    if text.startswith("git+"):
+        address, _, ref = text.removeprefix("git+").rpartition("@")
+        if not address or ":" in ref or re.fullmatch(r"\w+://[^/]*", address):  # the @ is a login's
+            raise InputError("A build from git needs a ref. Write it as git+URL@REF.")
+        repository = Repository(git.remote(address, folder, (tokens or {}).get(address, "")))
+        if recipe is None:
+            raise InputError(f"{text} has to be compiled. Say in which flavor, with --flavor.")
+        return pin_commit(repository, repository.resolve(ref), recipe)
     if re.match(r"https?://", text, re.IGNORECASE):
         return Pin(kind="url", source=downloads.public(text), key=downloads.fetch(text).parent.name)
     if "://" in text and not text.startswith("file://"):
@@ -27,12 +46,50 @@ def pin(text: str, folder: Path) -> Pin:
         if not path.is_file():
             raise InputError(f"There is no wheel at {path}. Check the path.")
         return Pin(kind="wheel", source=str(path), key=file_hash(path)[:16])
+    if checkouts.is_checkout(path):
+        return _pin_checkout(path, recipe)
     if "/" in text:
         python = path / "bin" / "python" if (path / "bin" / "python").exists() else path
         if not python.is_file():
             raise InputError(f"There is no Python interpreter at {path}. {_FORMS}")
         return cache.adopt(str(python)).pin
     return _pin_requirement(text)
+
+
+def pin_commit(repository: Repository, commit: str, recipe: Recipe) -> Pin:
+    remote = repository.remote
+    source = f"git+{'file://' * remote.is_local}{remote.url}@{commit[:12]}"
+    unmade = Pin(kind="commit", source=source, key="", remote=remote, commit=commit, inputs=repository.inputs(commit))
+    return unmade.made_by(recipe)
+
+
+def releases_between(oldest: Pin, newest: Pin) -> list[Pin]:
+    """The index's releases of one package that lie between two of them, oldest first."""
+    (name, _, first), (other, _, last) = (each.source.partition("==") for each in (oldest, newest))
+    if {oldest.kind, newest.kind} != {"requirement"} or name != other:
+        return []
+    if Version(first) >= Version(last):
+        raise InputError(f"{oldest.source} is not older than {newest.source}. Give the older release as --good.")
+    found: list[Pin] = []
+    while len(found) < MAX_RELEASES and (exact := installer.resolve(f"{name}>={first},<{last}")) != oldest.source:
+        found.insert(0, _requirement_pin(exact))
+        last = exact.partition("==")[2]
+    return found
+
+
+class NotCompiledError(InputError):
+    pass
+
+
+def _pin_checkout(checkout: Path, recipe: Recipe | None) -> Pin:
+    if recipe is None:
+        advice = "Compile it, or pass --flavor to have it compiled in the cache."
+        if not (library := checkouts.own_library(checkout)):
+            raise NotCompiledError(f"{checkout} has no libmxnet.so in build/ or lib/. {advice}")
+        if edited := checkouts.edited_since(checkout, library):
+            raise NotCompiledError(f"{edited} is newer than {library}, which would not show that edit. {advice}")
+    inputs = sources.checkout_inputs(checkout, compiled=recipe is None)
+    return Pin(kind="checkout", source=str(checkout), key="", inputs=inputs).made_by(recipe)
 
 
 def _pin_requirement(text: str) -> Pin:

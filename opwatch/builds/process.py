@@ -16,8 +16,8 @@ LAUNCHER = locations.PACKAGE / "probe" / "launch.py"
 START_SECONDS = 180  # the first import compiles all of MXNet's Python
 
 # Only these reach a build, so no secret can end up in an operator's error message.
-_INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "CXX")
-_INHERITED_PREFIXES = ("OPENBLAS_", "MXNET_", "MKLDNN_", "DNNL_", "ONEDNN_")
+_INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "LD_LIBRARY_PATH", "CXX")
+_INHERITED_PREFIXES = ("OPENBLAS_", "MXNET_", "MKLDNN_", "DNNL_", "ONEDNN_", "CUDA_")
 # These choose which MXNet is loaded: right for the user's own interpreter, wrong for an isolated wheel.
 _SELECTING = ("PYTHONPATH", "PYTHONHOME", "MXNET_LIBRARY_PATH", "PYENV_ROOT", "PYENV_VERSION")
 
@@ -136,4 +136,5 @@ def _environment(isolated: bool) -> dict[str, str]:
         "PYTHONPYCACHEPREFIX": str(locations.cache() / "bytecode"),
         "OPWATCH_LIBRARIES": str(locations.cache() / "libraries"),
         "PYTHONWARNINGS": "ignore",
+        "CUDA_DEVICE_ORDER": "PCI_BUS_ID",  # as nvidia-smi counts, so that the GPU recorded is the one used
     }

@@ -70,13 +70,14 @@ def _choose_operator(op: str, available: set[str], suite: str, catalog: Catalog)
 
 def vary(case: Case, selection: Selection, flavor: FlavorSettings, threaded: bool = False) -> Iterable[Case]:
     """A flag outranks what a case fixes for itself, which outranks the flavor's settings."""
-    own = case.model_dump(include={"dtype", "threads"} & case.model_fields_set)
+    own = case.model_dump(include={"dtype", "threads", "ctx"} & case.model_fields_set)
     dtype, threads = selection.dtype or own.get("dtype"), selection.threads or own.get("threads")
+    ctx = selection.ctx or own.get("ctx") or flavor.ctx
     counts = flavor.threads if threaded and case.elements >= LARGE else flavor.threads[:1]
     for each_dtype in [dtype] if dtype else flavor.dtypes:
         for count in [threads] if threads else counts:
             backward = case.backward and not selection.forward_only and each_dtype.startswith("float")
-            yield case.but(dtype=each_dtype, threads=count, ctx=selection.ctx or case.ctx, backward=backward)
+            yield case.but(dtype=each_dtype, threads=count, ctx=ctx, backward=backward)
 
 
 def require_known(cases: Iterable[Case], builds: Collection[Build]) -> None:

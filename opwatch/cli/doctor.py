@@ -1,22 +1,26 @@
 """The doctor command: check the set-up, without filing or storing anything."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Annotated
 
 import typer
 
-from opwatch.builds import cache, pins
+from opwatch.builds import cache, recipes, toolchain
 from opwatch.catalog.catalog import Catalog
+from opwatch.catalog.selection import Selection
 from opwatch.cli import output
 from opwatch.cli.options import Config
 from opwatch.errors import OpwatchError
-from opwatch.measure import host
+from opwatch.measure import gpu, host
 from opwatch.measure.noise import check_noise
+from opwatch.pipeline.branches import Branch
+from opwatch.pipeline.build import require_device
+from opwatch.pipeline.lanes import Lane
+from opwatch.pipeline.notes import context_of
 from opwatch.pipeline.workspace import Workspace
 from opwatch.report.phrases import plural
-from opwatch.settings import WatchedFlavor
 
 
 def doctor(
@@ -33,9 +37,9 @@ def doctor(
         "store": partial(_store, workspace),
         "tracker": lambda: f"issues can be filed in {workspace.tracker().check()}",
         **{
-            f"{branch} {flavor}": partial(_builds, workspace, flavor, watched)
-            for branch, settings in workspace.settings.branches.items()
-            for flavor, watched in settings.flavors.items()
+            f"{branch.name} {flavor}": partial(_builds, branch, flavor)
+            for branch in (Branch(workspace, name) for name in workspace.settings.branches)
+            for flavor in branch.settings.flavors
         },
         "host": _host,
     }
@@ -59,18 +63,34 @@ def _store(workspace: Workspace) -> str:
     return f"{workspace.store.backend.address()} can be written, read and listed"
 
 
-def _builds(workspace: Workspace, flavor: str, watched: WatchedFlavor) -> str:
+def _builds(branch: Branch, flavor: str) -> str:
+    lane = Lane(branch, flavor, Selection())
     try:
-        found = [pins.pin(text, workspace.config.parent) for text in (watched.baseline, watched.candidate)]
-        made = [cache.obtain(pin) for pin in found if pin.kind == "interpreter" or cache.holds(pin)]
+        lane.require_means()
+        found = [branch.baseline(flavor), branch.head(flavor)]
+        if lane.on_gpu and branch.workspace.settings.gpu.remote:
+            return f"{found[0].name} and {found[1].name} exist; with gpu.remote, the GPU is not checked here"
+        made = [cache.obtain(pin) for pin in found if cache.holds(pin)]
         for build in made:
             build.prove_flavor(flavor)
+            require_device(lane.cases, build)
     except OpwatchError as error:
-        if watched.optional:
+        if lane.optional:
             return f"optional, and would be skipped: {error}"
         raise
-    state = "are installed" if len(made) == len(found) else "exist; the first run installs them"
-    return f"{found[0].source} and {found[1].source} {state}"
+    state = "are built" if len(made) == len(found) else "exist; the first run builds them"
+    return "; ".join([f"{found[0].name} and {found[1].name} {state}", *_means(lane)])
+
+
+def _means(lane: Lane) -> Iterator[str]:
+    if lane.branch.settings.repository:
+        tools = toolchain.check(lane.flavor)
+        yield f"{tools.compilers}, {'with ccache' if tools.has_ccache else 'without ccache, which would save time'}"
+    if lane.on_gpu:
+        device = gpu.find(context_of(lane.cases))
+        yield f"{device.model}, driver {device.driver}"
+        if warning := device.warning(recipes.book().flavors[lane.flavor].cuda or ""):
+            yield f"warning: {warning}"
 
 
 def _host() -> str:
@@ -80,6 +100,5 @@ def _host() -> str:
 
 
 def _noise(workspace: Workspace) -> str:
-    settings = workspace.settings
-    watched = next(flavor for branch in settings.branches.values() for flavor in branch.flavors.values())
-    return check_noise(cache.obtain(pins.pin(watched.baseline, workspace.config.parent)), settings)
+    branch = Branch(workspace, next(iter(workspace.settings.branches)))
+    return check_noise(cache.obtain(branch.baseline(next(iter(branch.settings.flavors)))), workspace.settings)

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from opwatch.cli import doctor, measuring, opperf, querying, scheduling, studying
+from opwatch.cli import doctor, measuring, opperf, querying, release, scheduling, studying
 from opwatch.cli.options import Config
 from opwatch.errors import OpwatchError
 from opwatch.progress import say
@@ -19,6 +19,10 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (
     scheduling.nightly,
     scheduling.up,
+    release.backfill,
+    release.bisect,
+    release.gate,
+    release.accept,
     measuring.compare,
     measuring.explain,
     opperf.bench,

@@ -2,24 +2,26 @@
 
 import json
 from collections.abc import Iterable
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from opwatch.catalog.selection import Selection
 from opwatch.cli import output
-from opwatch.cli.options import Base, Budget, Candidate, Config, Keep, with_selection, workspace_with
+from opwatch.cli.options import Base, Budget, Candidate, Config, Flavor, Keep, Prose, with_selection, workspace_with
 from opwatch.errors import InputError, OpwatchError
 from opwatch.measure import host
 from opwatch.measure.explain import explain as explain_case
 from opwatch.pipeline import publish
 from opwatch.pipeline.adhoc import measure_adhoc, plan_adhoc
 from opwatch.pipeline.build import make_builds
+from opwatch.pipeline.history import find_findings
 from opwatch.pipeline.notes import RunPlan
+from opwatch.pipeline.proof import prove
 from opwatch.pipeline.rows import case_columns
 from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
-from opwatch.report import explanation, markdown, phrases, tables
+from opwatch.report import explanation, markdown, phrases, proof, tables
 from opwatch.store import schema
 from opwatch.verdicts.rules import ALARMS
 from opwatch.verdicts.samples import BASELINE, CANDIDATE
@@ -30,9 +32,12 @@ MAX_EXPLAINED = 40  # each takes a few seconds
 @with_selection
 def compare(
     base: Base,
-    candidate: Candidate,
     selection: Selection,
-    form: Annotated[Literal["table", "json", "md"], typer.Option("--format", case_sensitive=False)] = "table",
+    candidate: Annotated[
+        str | None, typer.Argument(help="The build under test. With --finding, give only that one.", show_default=False)
+    ] = None,
+    flavor: Flavor = None,
+    form: Prose = "table",
     threshold: Annotated[
         float | None, typer.Option(help="The smallest change that counts. Default: 0.05, for 5%.")
     ] = None,
@@ -42,9 +47,11 @@ def compare(
 ) -> None:
     """Judge one build against another. Exits 1 if a case regressed or broke, and 3 if too much is inconclusive."""
     workspace = workspace_with(config, threshold, budget)
-    outcome = measure_and_store(
-        workspace, plan_adhoc(workspace, {BASELINE: base, CANDIDATE: candidate}, selection), store
-    )
+    if candidate is None:
+        _prove_fix(workspace, base, selection, flavor, form, store)
+        return
+    plan = plan_adhoc(workspace, {BASELINE: base, CANDIDATE: candidate}, selection, flavor)
+    outcome = measure_and_store(workspace, plan, store)
     run, shown = outcome.run, phrases.worth_showing(outcome.comparisons)
     closing = list(filter(None, [f"{phrases.tally(shown).capitalize()}.", phrases.sensitivity(outcome.comparisons)]))
     if form == "json":
@@ -65,18 +72,30 @@ def compare(
         raise typer.Exit(OpwatchError.exit_status)
 
 
+def _prove_fix(
+    workspace: Workspace, build: str, selection: Selection, flavor: str | None, form: str, store: bool
+) -> None:
+    if not selection.findings or selection != Selection(findings=selection.findings):
+        raise InputError("compare needs two builds. With one, it takes --finding and no other selection.")
+    proofs = list(prove(workspace, find_findings(workspace.store, selection.findings), build, flavor, store))
+    output.show_report(form, [each.row() for each in proofs], *(each.report() for each in proofs))
+    if answers := {each.answer for each in proofs} - {proof.FIXED}:
+        raise typer.Exit(1 if proof.NOT_FIXED in answers else OpwatchError.exit_status)
+
+
 @with_selection
 def explain(
     base: Base,
     candidate: Candidate,
     selection: Selection,
-    form: Annotated[Literal["table", "json", "md"], typer.Option("--format", case_sensitive=False)] = "table",
+    flavor: Flavor = None,
+    form: Prose = "table",
     config: Config = None,
 ) -> None:
     """Show why a case is slower: the builds' differences, MKL-DNN primitives, page faults and a profile."""
     if not (selection.ops or selection.categories or selection.cases or selection.findings or selection.suite):
         raise InputError("There is nothing to explain yet. Choose cases with --op, --category, --cases or --finding.")
-    plan = plan_adhoc(Workspace(config), {BASELINE: base, CANDIDATE: candidate}, selection)
+    plan = plan_adhoc(Workspace(config), {BASELINE: base, CANDIDATE: candidate}, selection, flavor)
     subjects = [(case, phase) for case in plan.cases for phase in case.phases]
     if len(subjects) > MAX_EXPLAINED:
         raise InputError(

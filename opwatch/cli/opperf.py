@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from opwatch.builds import cache, pins
+from opwatch.builds import cache
 from opwatch.catalog.selection import Selection
 from opwatch.cli import output
 from opwatch.cli.measuring import measure_and_store, public_rows, warn
-from opwatch.cli.options import Budget, Config, Format, Keep, OneBuild, with_selection, workspace_with
+from opwatch.cli.options import Budget, Config, Flavor, Format, Keep, OneBuild, with_selection, workspace_with
 from opwatch.errors import InputError, OpwatchError, match
 from opwatch.formats import opperf
 from opwatch.pipeline import rows
@@ -50,6 +50,7 @@ def bench(
     int64_tensor: Annotated[
         Literal["on", "off"], _flag("--int64-tensor", help="Require a build that holds over 2^31 elements a tensor.")
     ] = "off",
+    flavor: Flavor = None,
     budget: Budget = None,
     store: Keep = True,
     config: Config = None,
@@ -59,7 +60,7 @@ def bench(
     if path := output_file or (Path(f"mxnet_operator_benchmarks.{file_format}") if output_format or profiler else None):
         _require_new(path)
     workspace = workspace_with(config, budget=budget)
-    plan = plan_adhoc(workspace, {CANDIDATE: build}, selection, Series(warmup, runs))
+    plan = plan_adhoc(workspace, {CANDIDATE: build}, selection, flavor, Series(warmup, runs))
     made = cache.obtain(plan.pins[CANDIDATE])
     if int64_tensor == "on":
         opperf.require_int64_tensors(made)
@@ -89,11 +90,12 @@ def execute(
     threads: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Before BUILD. Default: $OMP_NUM_THREADS, else 1.")
     ] = None,
+    flavor: Flavor = None,
     config: Config = None,
 ) -> None:
     """Run a script in a build, with `benchmark.opperf` importable. Exits with the script's status."""
     if not script.is_file():
         raise InputError(f"There is no script at {script}. Check the path; opwatch's own flags go before the build.")
-    settings = Workspace(config).settings
-    made = cache.obtain(pins.pin(build, Path.cwd()))
-    raise typer.Exit(run_script(made, settings, [str(script), *(arguments or ())], threads))
+    workspace = Workspace(config)
+    made = workspace.build(build, flavor)
+    raise typer.Exit(run_script(made, workspace.settings, [str(script), *(arguments or ())], threads))

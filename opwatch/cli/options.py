@@ -14,7 +14,7 @@ from opwatch.catalog.selection import Selection
 from opwatch.pipeline.workspace import Workspace
 from opwatch.settings import Settings
 
-_BUILD = "a requirement such as mxnet-mkl==1.6.0, a wheel's path or URL, or the path of a Python that has MXNet"
+_BUILD = "a requirement such as mxnet-mkl==1.6.0, a wheel's path or URL, git+URL@REF, a checkout, or a Python's path"
 Base = Annotated[str, Argument(help=f"The build to compare against: {_BUILD}.", show_default=False)]
 Candidate = Annotated[str, Argument(help="The build under test, in the same forms.", show_default=False)]
 OneBuild = Annotated[str, Argument(help=f"The build: {_BUILD}.", show_default=False)]
@@ -23,6 +23,9 @@ Budget = Annotated[
     float | None, Option(metavar="SECONDS", help="Stop measuring after this long. Default: the settings'.")
 ]
 Format = Annotated[Literal["table", "json", "md", "csv"], Option("--format", case_sensitive=False)]
+Prose = Annotated[Literal["table", "json", "md"], Option("--format", case_sensitive=False)]
+Flavor = Annotated[str | None, Option(metavar="NAME", help="The flavor in which to compile sources.")]
+Flavors = Annotated[list[str] | None, Option(metavar="NAME", help="Repeatable. Default: all in the settings.")]
 Keep = Annotated[bool, Option("--store/--no-store", help="Keep the results in the store, under the branch adhoc.")]
 
 
@@ -41,7 +44,7 @@ _SELECTION: dict[str, Any] = {
     "forward_only": Annotated[bool | None, _selecting("--forward-only", help="Leave out the backward passes.")],
     "threads": Annotated[int | None, _selecting(metavar="N", help="Default: the flavor's, which start with 1.")],
     "dtype": Annotated[str | None, _selecting(metavar="TYPE", help="Default: the flavor's, float32.")],
-    "ctx": Annotated[str | None, _selecting(metavar="cpu|gpu(N)", help="Default: cpu.")],
+    "ctx": Annotated[str | None, _selecting(metavar="cpu|gpu(N)", help="Default: the flavor's.")],
 }
 
 

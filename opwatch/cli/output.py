@@ -17,6 +17,7 @@ from rich.text import Text
 
 from opwatch.progress import printable
 from opwatch.report.delimited import csv_text
+from opwatch.report.prose import Report
 from opwatch.report.tables import Table
 
 _COLOURS = {
@@ -92,6 +93,16 @@ def show_as(form: str, rows: Sequence[Mapping[str, Any]], table: Table, closing:
     else:
         show(table)
         for text in ["", *closing] if closing else ():
+            line(text)
+
+
+def show_report(form: str, rows: Sequence[Mapping[str, Any]], *reports: Report) -> None:
+    if form == "json":
+        show_json(rows)
+    elif form == "md":
+        print("\n\n".join(report.markdown() for report in reports))
+    else:
+        for text in [text for report in reports for text in ("", *report.lines())][1:]:
             line(text)
 
 

@@ -9,7 +9,7 @@ import typer
 from opwatch.catalog import shipped
 from opwatch.catalog.selection import Selection
 from opwatch.cli import output
-from opwatch.cli.options import Config, with_selection
+from opwatch.cli.options import Config, Flavors, with_selection
 from opwatch.embedded import once, server
 from opwatch.errors import InputError, OpwatchError
 from opwatch.identity import short_hash
@@ -21,6 +21,7 @@ from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
 from opwatch.report import tables
 from opwatch.report.summary import NightSummary
+from opwatch.verdicts.samples import CANDIDATE
 
 MAX_ALARMS_SHOWN = 30
 
@@ -32,9 +33,7 @@ def nightly(
     branch: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Repeatable. Default: all in the settings.")
     ] = None,
-    flavor: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Repeatable. Default: all in the settings.")
-    ] = None,
+    flavor: Flavors = None,
     again: Annotated[bool, typer.Option("--again", help="Measure even if this night is already complete.")] = False,
     config: Config = None,
 ) -> None:
@@ -69,8 +68,8 @@ def _check_before_starting(workspace: Workspace, request: NightRequest) -> None:
     known = shipped.operators()
     for plan in plans:
         if plan.problem:
-            say(f"{plan.label} cannot be built: {plan.problem}")
-        elif any(case.op not in known or case.library or case.ctx != "cpu" for case in plan.cases):
+            say(f"{plan.label} {'is optional, and skipped' if plan.optional else 'cannot be built'}: {plan.problem}")
+        elif not plan.pins[CANDIDATE].recipe and any(case.op not in known or case.library for case in plan.cases):
             make_builds(plan)  # only the builds can tell whether such a case is a slip
 
 

@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from opwatch import documents
-from opwatch.builds import cache, pins
 from opwatch.catalog import pairs as pairs_file
 from opwatch.catalog import shipped
 from opwatch.catalog.case import Timing
@@ -16,7 +15,7 @@ from opwatch.catalog.catalog import Catalog
 from opwatch.catalog.pairs import Pair
 from opwatch.catalog.selection import Selection, select, vary
 from opwatch.cli import output
-from opwatch.cli.options import Config, Format, OneBuild, with_selection
+from opwatch.cli.options import Config, Flavor, Format, OneBuild, with_selection
 from opwatch.errors import InputError, OpwatchError, choose
 from opwatch.measure import coverage as covering
 from opwatch.measure import host
@@ -32,11 +31,12 @@ from opwatch.studies import tune as tune_study
 from opwatch.studies import tune_report
 
 
-def coverage(build: OneBuild, form: Format = "table", config: Config = None) -> None:
+def coverage(build: OneBuild, flavor: Flavor = None, form: Format = "table", config: Config = None) -> None:
     """List each distinct operator of a build as covered (a case ran it), excluded (with the reason) or missing."""
-    settings = Workspace(config).settings
+    workspace = Workspace(config)
+    settings = workspace.settings
     cases = Catalog(settings.catalog).suite("full")
-    found = covering.coverage(cache.obtain(pins.pin(build, Path.cwd())), cases, settings.measure)
+    found = covering.coverage(workspace.build(build, flavor), cases, settings.measure)
     counts = Counter(each.status for each in found)
     tally = ", ".join(f"{counts[status]} {status}" for status in covering.STATUSES)
     cells = [
@@ -56,11 +56,13 @@ def parity(
     threads: Annotated[int | None, typer.Option(metavar="N", help="Default: 1.")] = None,
     dtype: Annotated[str | None, typer.Option(metavar="TYPE", help="Default: float32.")] = None,
     ctx: Annotated[str | None, typer.Option(metavar="cpu|gpu(N)", help="Default: cpu.")] = None,
+    flavor: Flavor = None,
     form: Format = "table",
     config: Config = None,
 ) -> None:
     """Time pairs of calls that should cost about the same, and give the ratio that they really have."""
-    settings = Workspace(config).settings
+    workspace = Workspace(config)
+    settings = workspace.settings
     flags = documents.validate(Selection, {"threads": threads, "dtype": dtype, "ctx": ctx}, "The options")
     listed = pairs_file.read(pairs) if pairs else Catalog(settings.catalog).pairs()
     ops = {choose("operator", name, {half.case.op for pair in listed for half in pair.halves}) for name in op or ()}
@@ -73,7 +75,7 @@ def parity(
         for pair in listed
         if not ops or any(half.case.op in ops for half in pair.halves)
     ]
-    made = cache.obtain(pins.pin(build, Path.cwd()))
+    made = workspace.build(build, flavor)
     cases = [half.case for pair in chosen for half in pair.halves]
     require_runnable(cases, [made])
     require_loadable(cases, [made], settings.measure)
@@ -83,10 +85,11 @@ def parity(
     _require_figures(rows)
 
 
-def custom_ops(build: OneBuild, form: Format = "table", config: Config = None) -> None:
+def custom_ops(build: OneBuild, flavor: Flavor = None, form: Format = "table", config: Config = None) -> None:
     """Time `square` as a built-in, a Python CustomOp and a C++ library, and give the overhead of each."""
-    settings = Workspace(config).settings
-    made = cache.obtain(pins.pin(build, Path.cwd()))
+    workspace = Workspace(config)
+    settings = workspace.settings
+    made = workspace.build(build, flavor)
     say("measuring square as a built-in, in Python and in C++")
     rows = custom_study.custom_ops(made, settings.measure)
     output.show_as(form, rows, custom_study.table(rows))
@@ -101,6 +104,7 @@ def tune(
         Path | None,
         typer.Option(help="Where to draw the curves: .png, .svg or .pdf. Default: in $OPWATCH_HOME/report."),
     ] = None,
+    flavor: Flavor = None,
     form: Format = "table",
     config: Config = None,
 ) -> None:
@@ -119,7 +123,7 @@ def tune(
     cases = {case.op: case for case in reversed(selected) if selection.cases or case.op in shipped.elementwise()}
     if not cases:
         raise InputError("No selected operator is element-wise. Choose one such as exp, relu or elemwise_add.")
-    made = cache.obtain(pins.pin(build, Path.cwd()))
+    made = workspace.build(build, flavor)
     require_runnable(cases.values(), [made])
     tuning = tune_study.tune(made, [cases[op] for op in sorted(cases)], threads, workspace.settings)
     output.show_as(form, tuning.rows, tune_report.table(tuning), tune_report.conclusions(tuning, cores))

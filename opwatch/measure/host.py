@@ -12,6 +12,8 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from opwatch.errors import InputError
+from opwatch.measure import gpu
+from opwatch.measure.gpu import Gpu
 from opwatch.progress import waiting_for
 
 # Not under OPWATCH_HOME or TMPDIR: every user and project on the host must meet the same lock.
@@ -23,15 +25,18 @@ class Host(BaseModel, frozen=True):
     name: str
     hardware_class: str
     cores: int
+    gpu: Gpu | None = None
 
 
-def this_host() -> Host:
+def this_host(ctx: str = "cpu") -> Host:
     facts = dict(re.findall(r"^(\w[\w ]*?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
     # Virtual machines give different generations one model name, so the numbers and vector unit go with it.
     unit = next((flag for flag in _VECTOR_UNITS if flag in facts.get("flags", "").split()), platform.machine())
     model = " ".join(facts.get("model name", "unknown CPU").split())
     hardware_class = f"{model} ({facts.get('cpu family', '?')}/{facts.get('model', '?')}, {unit})"
-    return Host(name=platform.node(), hardware_class=hardware_class, cores=len(os.sched_getaffinity(0)))
+    device = None if ctx == "cpu" else gpu.find(ctx)
+    hardware_class += f" with {device.model}" if device else ""
+    return Host(name=platform.node(), hardware_class=hardware_class, cores=len(os.sched_getaffinity(0)), gpu=device)
 
 
 def exclusive() -> contextlib.AbstractContextManager[None]:

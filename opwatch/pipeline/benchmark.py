@@ -7,7 +7,7 @@ from opwatch.measure import host
 from opwatch.measure.sampler import measure
 from opwatch.pipeline import rows
 from opwatch.pipeline.build import built
-from opwatch.pipeline.notes import ALL_CATEGORIES, OWN, Part, RunPlan
+from opwatch.pipeline.notes import ALL_CATEGORIES, OWN, Part, RunPlan, context_of
 from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
 from opwatch.report.phrases import plural
@@ -51,5 +51,9 @@ def benchmark(workspace: Workspace, plan: RunPlan, part: str) -> None:
         start = time.monotonic()
         deadline = start + plan.measure.budget_seconds * SCREEN_SHARE - seconds_spent(staging, plan)
         measured = measure(builds, cases, stage, plan.measure, deadline)
-        note = Part(host=host.this_host(), seconds=time.monotonic() - start, out_of_time=measured.out_of_time)
+        note = Part(
+            host=host.this_host(context_of(plan.cases)),
+            seconds=time.monotonic() - start,
+            out_of_time=measured.out_of_time,
+        )
         staging.save_samples(task_name(part), rows.samples_table(plan, cases, OWN, SCREEN, measured.samples), note)

@@ -1,17 +1,19 @@
 """build: make a run's environments, and prove their flavor."""
 
 from collections.abc import Collection
-from pathlib import Path
 
 from opwatch.builds import cache
 from opwatch.builds.build import Build
+from opwatch.builds.inspection import require_allocation
 from opwatch.catalog.case import Case
 from opwatch.catalog.catalog import Catalog
 from opwatch.catalog.selection import require_known
 from opwatch.errors import InputError, OpwatchError
+from opwatch.measure import gpu
 from opwatch.measure.coverage import newly_uncovered
 from opwatch.measure.libraries import require_loadable
-from opwatch.pipeline.notes import Builds, RunPlan
+from opwatch.pipeline.lanes import require_gpu
+from opwatch.pipeline.notes import ADHOC, BISECT, Builds, RunPlan, context_of
 from opwatch.pipeline.workspace import Workspace
 from opwatch.verdicts.samples import BASELINE, CANDIDATE
 
@@ -19,7 +21,13 @@ from opwatch.verdicts.samples import BASELINE, CANDIDATE
 def make_builds(plan: RunPlan) -> dict[str, Build]:
     if plan.problem:
         raise InputError(plan.problem)
+    if plan.origin != ADHOC:  # before any download
+        require_gpu(plan.cases, plan.flavor)
     sides = {side: cache.obtain(pin) for side, pin in plan.pins.items()}
+    cache.trim(plan.cache_gb, keep=[*plan.pins.values(), *(watch.baseline for watch in plan.watches)])
+    if plan.origin not in (ADHOC, BISECT):  # plain `mxnet` changes its flavor from one release to another
+        for made in sides.values():
+            made.prove_flavor(plan.flavor)
     require_runnable(plan.cases, sides.values())
     if plan.suite == "cases":  # in a suite, one bad library must not cost the other cases their run
         require_loadable(plan.cases, sides.values(), plan.measure)
@@ -33,17 +41,19 @@ def require_runnable(cases: Collection[Case], builds: Collection[Build]) -> None
 
 
 def require_device(cases: Collection[Case], made: Build) -> None:
-    if not made.has_cuda and (ctx := next((case.ctx for case in cases if case.ctx != "cpu"), None)):
+    if (ctx := context_of(cases)) == "cpu":
+        return
+    if not made.has_cuda:
         raise InputError(
             f"{made.pin.source} was built without CUDA, so it cannot use a GPU such as {ctx}. "
             "Use the context cpu, or a CUDA build."
         )
+    gpu.find(ctx, made.cuda)
+    require_allocation(made, ctx)
 
 
 def build(workspace: Workspace, plan: RunPlan) -> None:
     sides = make_builds(plan)
-    for made in sides.values():
-        made.prove_flavor(plan.flavor)
     cases = [*Catalog(workspace.settings.catalog).suite("full"), *plan.cases]
     uncovered = newly_uncovered(sides[BASELINE], sides[CANDIDATE], cases, plan.measure)
     workspace.staging(plan.run).save("builds", Builds(sides=sides, uncovered=uncovered))
@@ -54,4 +64,6 @@ def built(workspace: Workspace, plan: RunPlan) -> dict[str, Build]:
     builds = workspace.staging(plan.run).load("builds", Builds)
     if builds is None:
         raise OpwatchError(f"{plan.label} has no builds. See the log of its build task.")
-    return {side: made if Path(made.python).exists() else cache.obtain(made.pin) for side, made in builds.sides.items()}
+    return {
+        side: made if made.pin.kind == "interpreter" else cache.obtain(made.pin) for side, made in builds.sides.items()
+    }

@@ -14,7 +14,17 @@ from opwatch.measure.sampler import measure
 from opwatch.pipeline import rows
 from opwatch.pipeline.benchmark import seconds_spent
 from opwatch.pipeline.build import built
-from opwatch.pipeline.notes import ADHOC, OWN, Confirmation, Pairing, Question, RunPlan, Suspects, by_subject
+from opwatch.pipeline.notes import (
+    ADHOC,
+    OWN,
+    Confirmation,
+    Pairing,
+    Question,
+    RunPlan,
+    Suspects,
+    by_subject,
+    context_of,
+)
 from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
 from opwatch.report.phrases import plural
@@ -54,11 +64,12 @@ class _Session:
 
     def run(self, seconds: float) -> Confirmation:
         start = time.monotonic()
-        if asked := sum(len(by_subject(pairing.questions)) for pairing in self._pairings.values()):
+        asked = sum(len(by_subject(pairing.questions)) for pairing in self._pairings.values())
+        if asked and not self._plan.questions:
             where = "" if self._plan.origin == ADHOC else f"{self._plan.label}: "
             say(f"{where}confirming {plural(asked, 'suspect')} in new processes")
         evidence = {name: self._measure(name, start + seconds) for name in self._pairings}
-        alarms = [] if self._plan.origin == ADHOC else self._new_alarms(evidence[OWN])
+        alarms = self._new_alarms(evidence[OWN]) if self._plan.opens_findings else []
         # A finding joins an open issue unless it is worse than that issue's candidate too.
         for issue in self._plan.open_issues if alarms else ():
             is_another = issue.candidate and issue.candidate.key != self._plan.pins[CANDIDATE].key
@@ -70,7 +81,7 @@ class _Session:
                 self._measure(issue.pairing, start + seconds)
         explanations = self._explain(alarms)
         return Confirmation(
-            host=host.this_host(),
+            host=host.this_host(context_of(self._plan.cases)),
             seconds=time.monotonic() - start,
             out_of_time=self._out_of_time,
             family_size=self._family_size,

@@ -27,8 +27,8 @@ def finding_events(
     }
     events = []
     for row in comparisons:
-        watch = watches.get((row["pairing"], row["case_id"], row["phase"], row["metric"]))
-        if not watch and not (row["pairing"] == OWN and findings.is_alarm(row)):
+        watch = watches.get((row["pairing"], *findings.series(row)))
+        if not watch and not (plan.opens_findings and row["pairing"] == OWN and findings.is_alarm(row)):
             continue
         row["finding"] = name = watch.finding if watch else findings.finding_id(plan.branch, plan.flavor, row)
         if watch and watch.hardware_class != row["hardware_class"]:
@@ -54,12 +54,11 @@ def finding_events(
 
 def _issue_key(results: Results, row: Row, comparisons: list[Row], history: History) -> str:
     plan, revision = results.plan, results.builds[CANDIDATE].revision
-    series = (row["case_id"], row["phase"], row["metric"])
     for issue in plan.open_issues:
         worse_than_its_candidate = any(
             other["pairing"] == issue.pairing and other["verdict"] in ALARMS
             for other in comparisons
-            if (other["case_id"], other["phase"], other["metric"]) == series
+            if findings.series(other) == findings.series(row)
         )
         if not worse_than_its_candidate and (issue.candidate or issue.revision == revision):
             return issue.key

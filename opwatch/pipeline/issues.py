@@ -6,17 +6,14 @@ import time
 from pydantic import BaseModel
 
 from opwatch.errors import OpwatchError
-from opwatch.identity import short_hash
+from opwatch.pipeline import remarks
 from opwatch.pipeline.history import History
-from opwatch.pipeline.notes import NIGHTLY, NightPlan, now
+from opwatch.pipeline.notes import NIGHTLY, NightPlan
 from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
 from opwatch.report.summary import IssueNews
-from opwatch.store import schema
-from opwatch.store.tables import RunAddress
 from opwatch.tracker.mirror import mirror
-from opwatch.tracker.tracker import Issue
-from opwatch.verdicts.findings import FILED, Finding
+from opwatch.verdicts.findings import FILED, severity
 
 CLOSING_DAYS = 30  # for this long, a recovery is still brought to a tracker that was down
 
@@ -62,28 +59,20 @@ def _sync_branch(workspace: Workspace, night: NightPlan, branch: str) -> list[Is
             done := mirror(workspace.tracker(), findings, latest, workspace.settings.verdicts.threshold)
         ):
             action, issue = done
-            _record_filing(workspace, findings, issue)
+            unfiled = (each for each in findings if not each.filed or each.filed["issue_url"] != issue.url)
+            remarks.record(workspace, unfiled, FILED, issue_number=issue.number, issue_url=issue.url)
             if action != "recovered":
                 say(f"{branch}: issue {action}")
                 news.append(IssueNews(branch=branch, action=action, url=issue.url))
     return news
 
 
-def _record_filing(workspace: Workspace, findings: list[Finding], issue: Issue) -> None:
-    """In a file beside that of the run that found them, which is published and cannot change."""
-    by_run: dict[RunAddress, list[schema.Row]] = {}
-    for finding in findings:
-        if not finding.filed or finding.filed["issue_url"] != issue.url:
-            found = finding.opened
-            filed = {
-                "event": FILED,
-                "at": now(),
-                "issue_number": issue.number,
-                "issue_url": issue.url,
-                "explanation": None,
-            }
-            address = RunAddress(found["run"], found["date"], found["branch_name"], found["flavor"])
-            by_run.setdefault(address, []).append({**found, **filed})
-    for address, events in by_run.items():
-        suffix = f".filed-{short_hash(issue.url, sorted(event['finding'] for event in events), length=6)}"
-        workspace.store.write(address, "findings", schema.to_arrow("findings", events), suffix)
+def findings_to_bisect(workspace: Workspace, night: NightPlan) -> list[str]:
+    """The worst that each of the night's runs opened."""
+    worst = []
+    for ref in night.runs if night.origin == NIGHTLY else ():
+        history = History(workspace.store, ref.branch)
+        tonight = {run["run"] for run in history.runs if run["night"] == night.night}
+        opened = [each.opened for each in history.open_findings(ref.flavor) if each.opened["run"] in tonight]
+        worst += [event["finding"] for event in sorted(opened, key=severity)[:1]]
+    return worst

@@ -1,6 +1,7 @@
 """What the stages leave in staging for each other."""
 
 import datetime
+from collections.abc import Iterable
 
 from pydantic import BaseModel, Field
 
@@ -14,7 +15,8 @@ from opwatch.verdicts.rules import Rules
 from opwatch.verdicts.samples import BASELINE, Subject
 from opwatch.verdicts.stages import Questions, Series
 
-NIGHTLY, BACKFILL, ADHOC = "nightly", "backfill", "adhoc"
+NIGHTLY, BACKFILL, GATE, BISECT, ADHOC = "nightly", "backfill", "gate", "bisect", "adhoc"
+PAIRED = "paired"  # the suite of a run that has no screen
 OWN = "own"  # the pairing of a run's two builds
 ISSUE_PAIRING = "issue-"  # starts the name of a pairing that only decides which issue a finding joins
 ALL_CATEGORIES = "all-categories"  # no category's name has a hyphen
@@ -22,6 +24,15 @@ ALL_CATEGORIES = "all-categories"  # no category's name has a hyphen
 
 def now() -> datetime.datetime:
     return datetime.datetime.now(datetime.UTC)
+
+
+def subjects(cases: Iterable[Case]) -> set[tuple[str, str]]:
+    return {(case.id, phase) for case in cases for phase in case.phases}
+
+
+def context_of(cases: Iterable[Case]) -> str:
+    """A GPU, if any of the cases needs one."""
+    return next((case.ctx for case in cases if case.ctx != "cpu"), "cpu")
 
 
 class Question(BaseModel):
@@ -70,7 +81,8 @@ class RunRef(BaseModel):
     branch: str
     flavor: str
     optional: bool = False
-    reused: bool = False  # an earlier run answers this request
+    on_gpu: bool = False
+    reused: str | None = None  # why an earlier run answers this request
 
     @property
     def address(self) -> RunAddress:
@@ -95,6 +107,9 @@ class RunPlan(RunRef):
     request_id: str | None = None
     verdicts: VerdictSettings
     measure: MeasureSettings
+    cache_gb: float
+    opens_findings: bool = False  # its candidate is on the branch
+    questions: list[Question] = Field(default_factory=list)  # in place of a screen's suspects
     series: Series | None = None  # for one build's numbers, with nothing to judge
     watches: list[Watch] = Field(default_factory=list)
     open_issues: list[OpenIssue] = Field(default_factory=list)

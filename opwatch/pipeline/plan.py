@@ -1,26 +1,23 @@
 """plan: pin each branch and flavor of a night to its builds and cases, once for all retries."""
 
 import datetime
-from collections.abc import Iterator
 
 from pydantic import Field
 
-from opwatch.builds import pins
 from opwatch.builds.build import Pin
-from opwatch.catalog.case import Case
-from opwatch.catalog.selection import Selection, select
+from opwatch.catalog.selection import Selection
 from opwatch.errors import InputError, OpwatchError, choose
-from opwatch.identity import short_hash
 from opwatch.names import FLAVORS
-from opwatch.pipeline.history import History, cases_of_findings
-from opwatch.pipeline.notes import NightPlan, OpenIssue, Question, RunPlan, RunRef, Watch, now
+from opwatch.pipeline.branches import Branch, parse_night
+from opwatch.pipeline.history import History, is_decisive
+from opwatch.pipeline.lanes import Lane
+from opwatch.pipeline.notes import BACKFILL, NightPlan, RunPlan, RunRef
 from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
 from opwatch.report.phrases import plural
-from opwatch.verdicts.rules import METHOD_VERSION
+from opwatch.store.schema import Row
+from opwatch.verdicts.findings import is_alarm
 from opwatch.verdicts.samples import BASELINE, CANDIDATE
-
-FIRST_DATE = datetime.date(2015, 1, 1)  # MXNet is younger
 
 
 class NightRequest(Selection):
@@ -35,12 +32,13 @@ class NightRequest(Selection):
 def plan_night(workspace: Workspace, night: str, request: NightRequest, origin: str) -> NightPlan:
     if pinned := workspace.staging(night).load("night", NightPlan):
         return pinned
-    refs = []
+    refs, date = [], parse_night(request.date)
     for draft in draft_runs(workspace, night, request, origin):
         plan = draft if draft.reused else workspace.staging(draft.run).save("plan", draft)
-        say(f"{plan.label}: {'already complete' if plan.reused else plural(len(plan.cases), 'case') + ' planned'}")
+        if not plan.problem:
+            say(f"{plan.label}: {plan.reused or plural(len(plan.cases), 'case') + ' planned'}")
         refs.append(RunRef(**plan.model_dump(include=set(RunRef.model_fields))))
-    return workspace.staging(night).save("night", NightPlan(night=night, date=refs[0].date, origin=origin, runs=refs))
+    return workspace.staging(night).save("night", NightPlan(night=night, date=date, origin=origin, runs=refs))
 
 
 def load_night(workspace: Workspace, night: str) -> NightPlan:
@@ -57,113 +55,59 @@ def load_run(workspace: Workspace, run: str) -> RunPlan:
 
 def draft_runs(workspace: Workspace, night: str, request: NightRequest, origin: str) -> list[RunPlan]:
     """Checks the whole request, and stores nothing."""
-    date, settings = _parse_date(request.date), workspace.settings
-    found = cases_of_findings(workspace.store, request.findings)
-    lanes = [
-        (branch, flavor, select(request, settings, flavor, found)) for branch, flavor in _lanes(workspace, request)
-    ]
-    histories = {branch: History(workspace.store, branch) for branch, _, _ in lanes}
-    plans = []
-    for branch, flavor, cases in lanes:
-        configured = select(Selection(), settings, flavor)
-        plan = RunPlan(
-            run=f"{date}-{short_hash(night, branch, flavor)}",
-            night=night,
-            date=date,
-            origin=origin,
-            branch=branch,
-            flavor=flavor,
-            optional=settings.branches[branch].flavors[flavor].optional,
-            pins={},
-            cases=cases,
-            parts=sorted({case.category for case in cases}),
-            suite=request.suite_name(settings.suite),
-            covers_suite=_subjects(configured) <= _subjects(cases),
-            verdicts=settings.verdicts,
-            measure=settings.measure,
-        )
-        _pin_builds(workspace, plan)
-        if plan.pins:
-            _consult_history(plan, histories[branch], request.again)
-        plans.append(plan)
-    return plans
+    date, lanes = parse_night(request.date), _lanes(workspace, request)
+    histories = {lane.branch.name: History(workspace.store, lane.branch.name) for lane in lanes}
+    return [_draft(lane, night, date, origin, histories[lane.branch.name], request.again) for lane in lanes]
 
 
-def _parse_date(text: str | None) -> datetime.date:
-    today = now().date()
-    try:
-        date = datetime.date.fromisoformat(text) if text else today
-    except ValueError as error:
-        cause = "" if "isoformat" in str(error) else f" ({error})"
-        raise InputError(f"{text!r} is not a date{cause}. Write it as YYYY-MM-DD, such as {today}.") from None
-    if not FIRST_DATE <= date <= today:
-        raise InputError(
-            f"There is no night of {date} to measure. Give a date from {FIRST_DATE} to {today}, today in UTC."
-        )
-    return date
-
-
-def _lanes(workspace: Workspace, request: NightRequest) -> list[tuple[str, str]]:
-    configured = workspace.settings.branches
-    branches = list(dict.fromkeys(choose("branch", name, configured) for name in request.branches)) or list(configured)
+def _lanes(workspace: Workspace, request: NightRequest) -> list[Lane]:
+    named = (Branch(workspace, name) for name in request.branches or workspace.settings.branches)
+    branches = {branch.name: branch for branch in named}.values()
     flavors = {choose("flavor", name, FLAVORS) for name in request.flavors}
-    lanes = [(branch, flavor) for branch in branches for flavor in configured[branch].flavors]
+    lanes = [(branch, flavor) for branch in branches for flavor in branch.settings.flavors]
     if absent := flavors - {flavor for _, flavor in lanes}:
-        raise InputError(
-            f"The settings give {', '.join(branches)} no {min(absent)} flavor. Add it to {workspace.config}, "
-            f"or choose from: {', '.join(sorted({flavor for _, flavor in lanes}))}."
-        )
-    return [(branch, flavor) for branch, flavor in lanes if flavor in flavors or not flavors]
+        lanes[0][0].flavors(sorted(absent))  # which says what there is to choose from
+    return [Lane(branch, flavor, request) for branch, flavor in lanes if flavor in flavors or not flavors]
 
 
-def _subjects(cases: list[Case]) -> set[tuple[str, str]]:
-    return {(case.id, phase) for case in cases for phase in case.phases}
-
-
-def _pin_builds(workspace: Workspace, plan: RunPlan) -> None:
-    """A build that cannot be pinned fails its own run, not the night."""
-    watched, folder = workspace.settings.branches[plan.branch].flavors[plan.flavor], workspace.config.parent
+def _draft(lane: Lane, night: str, date: datetime.date, origin: str, history: History, again: bool) -> RunPlan:
     try:
-        plan.pins = {BASELINE: pins.pin(watched.baseline, folder), CANDIDATE: pins.pin(watched.candidate, folder)}
-    except OpwatchError as error:
+        lane.require_means()
+        pins = {BASELINE: lane.branch.baseline(lane.flavor), CANDIDATE: lane.branch.on(lane.flavor, date)}
+    except OpwatchError as error:  # it fails its own run, not the night
+        plan = lane.draft(night, date, origin, {}, history)
         plan.problem, plan.problem_is_input = str(error), isinstance(error, InputError)
+        return plan
+    plan = lane.draft(night, date, origin, pins, history)
+    if again:
+        return plan
+    if run := _same_night(plan, history):
+        plan.run, plan.reused = run["run"], "Already complete, so not measured again (--again would)."
+    elif lane.branch.moves(lane.flavor) and (run := _same_build(plan, history)):
+        ours, theirs = pins[CANDIDATE].name, Pin.model_validate_json(run["candidate_pin"]).name
+        change = "was" if ours == theirs else f"changes no build input since {theirs}, which was"
+        plan.run, plan.date = run["run"], run["date"]
+        plan.reused = (
+            f"{ours} {change} measured for {run['date']}, so it is not built or measured again (--again would)."
+        )
+    return plan
 
 
-def _consult_history(plan: RunPlan, history: History, again: bool) -> None:
-    keys = {side: pin.key for side, pin in plan.pins.items()}
-    plan.request_id = short_hash(keys, sorted(_subjects(plan.cases)), plan.verdicts.model_dump(), METHOD_VERSION)
-    for run in history.runs:
-        same = (run["date"], run["flavor"], run["request_id"]) == (plan.date, plan.flavor, plan.request_id)
-        if same and run["status"] == "complete" and not run["out_of_time"] and not again:
-            plan.run, plan.reused = run["run"], True
-    plan.watches = list(_watches(plan, history))
-    plan.open_issues = list(_open_issues(plan, history))
+def _same_night(plan: RunPlan, history: History) -> Row | None:
+    for run in reversed(history.nights(plan.flavor)):
+        is_same = (run["date"], run["request_id"]) == (plan.date, plan.request_id)
+        if is_same and run["status"] == "complete" and not run["out_of_time"]:
+            return run
+    return None
 
 
-def _watches(plan: RunPlan, history: History) -> Iterator[Watch]:
-    selected = _subjects(plan.cases)
-    for finding in history.findings.values():
-        event = finding.opened
-        is_ours = finding.is_open and event["flavor"] == plan.flavor and event["date"] <= plan.date
-        if is_ours and (plan.covers_suite or (event["case_id"], event["phase"]) in selected):
-            case = Case.model_validate_json(event["definition"])
-            yield Watch(
-                finding=finding.id,
-                baseline=Pin.model_validate_json(event["baseline_pin"]),
-                hardware_class=event["hardware_class"],
-                question=Question(
-                    case=case, phase=event["phase"], metric=event["metric"], reported=finding.reported["ratio"]
-                ),
-            )
-
-
-def _open_issues(plan: RunPlan, history: History) -> Iterator[OpenIssue]:
-    for key, findings in history.issues().items():
-        if any(finding.is_open for finding in findings):
-            first = findings[0].opened
-            night = next(run["night"] for run in history.runs if run["run"] == first["run"])
-            siblings = (run for run in history.runs if (run["night"], run["flavor"]) == (night, plan.flavor))
-            pin = next((run["candidate_pin"] for run in siblings), None)
-            yield OpenIssue(
-                key=key, revision=first["revision"], candidate=Pin.model_validate_json(pin) if pin else None
-            )
+def _same_build(plan: RunPlan, history: History) -> Row | None:
+    if plan.origin == BACKFILL:
+        return history.covering(plan, history.nights(plan.flavor))
+    # Only the last run will do: after a revert, an older one would know nothing of what was found since.
+    last = next((run for run in reversed(history.nights(plan.flavor)) if run["date"] <= plan.date), None)
+    if not (last and last["request_id"] == plan.request_id and is_decisive(last, plan.verdicts)):
+        return None
+    # A finding that looked fixed needs a second run to recover.
+    followed = history.followed(last)
+    return last if all(each.finding in followed and is_alarm(followed[each.finding]) for each in plan.watches) else None

@@ -15,7 +15,7 @@ from opwatch.pipeline.attempts import why_missing
 from opwatch.pipeline.benchmark import task_name
 from opwatch.pipeline.events import finding_events
 from opwatch.pipeline.history import History
-from opwatch.pipeline.notes import ADHOC, OWN, RunPlan, now
+from opwatch.pipeline.notes import OWN, RunPlan, now
 from opwatch.pipeline.results import Results
 from opwatch.pipeline.workspace import Workspace
 from opwatch.store import schema
@@ -66,7 +66,7 @@ def conclude(workspace: Workspace, plan: RunPlan) -> Outcome:
     measurements, comparisons = results.measurements(), results.comparisons()
     run = _run_row(results, comparisons, _missing(results, measurements, staging), manifest.at)
     events = []
-    if plan.origin != ADHOC:
+    if plan.opens_findings or plan.watches:
         events = finding_events(
             results, comparisons, History(workspace.store, plan.branch), run["covers_suite"], manifest.at
         )
@@ -91,13 +91,14 @@ def _run_row(results: Results, comparisons: list[Row], missing: list[str], at: d
         for row in comparisons
         if (row["pairing"], row["metric"]) == (OWN, TIME) and row["verdict"] not in (SKIPPED, NEW)
     ]
+    device = results.notes[-1].host.gpu if results.notes else None
     noises = [row["noise"] for row in timings if row["noise"] is not None]
     timed_ns = pc.sum(
         functools.reduce(pc.multiply, results.samples.select(["value", "calls", "batches"]).columns)
     ).as_py()
     run = {
         **rows.run_columns(plan),
-        **{side: pin.source for side, pin in plan.pins.items()},
+        **rows.pin_columns(plan.pins),
         **rows.build_columns(results.builds),
         "night": plan.night,
         "status": "complete" if not missing else "skipped" if plan.optional and not results.builds else "incomplete",
@@ -110,6 +111,10 @@ def _run_row(results: Results, comparisons: list[Row], missing: list[str], at: d
         "flavor_verified": bool(results.builds) and all(made.features is not None for made in results.builds.values()),
         "hosts": sorted({note.host.name for note in results.notes}),
         "hardware_class": results.hardware_class,
+        "gpu_model": device and device.model,
+        "gpu_driver": device and device.driver,
+        "gpu_clock_mhz": device and device.clock_mhz,
+        "of_branch": plan.opens_findings,
         "settings": json.dumps({"verdicts": plan.verdicts.model_dump(), "measure": plan.measure.model_dump()}),
         "started_at": plan.started_at,
         "finished_at": at,

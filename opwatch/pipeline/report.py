@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from opwatch.pipeline.attempts import why_missing
+from opwatch.pipeline.history import History
 from opwatch.pipeline.issues import last_attempt
 from opwatch.pipeline.notes import ISSUE_PAIRING, NightPlan, RunRef
 from opwatch.pipeline.workspace import Workspace
 from opwatch.report.summary import NightSummary, RunSummary
+from opwatch.verdicts.findings import is_alarm
 
 
 def summarise(workspace: Workspace, night: NightPlan) -> NightSummary:
@@ -28,15 +30,20 @@ def _summarise_run(workspace: Workspace, ref: RunRef) -> RunSummary:
             ref.branch,
             ref.flavor,
             ref.optional,
-            False,
+            None,
             "not published",
             [why_missing(workspace.staging(ref.run), "publish")],
             [],
             [],
         )
-    comparisons = [
-        row for row in store.read_run(ref.address, "comparisons") if not row["pairing"].startswith(ISSUE_PAIRING)
-    ]
+    history = History(store, ref.branch)
+    comparisons = [row for row in history.comparisons(run) if not row["pairing"].startswith(ISSUE_PAIRING)]
+    warnings = list(run["warnings"])
+    for companion in history.companions(run):
+        if lost := [row for row in history.own(companion) if is_alarm(row)]:
+            comparisons += lost
+            ops = ", ".join(sorted({row["op"] for row in lost}))
+            warnings.append(f"{ops} lost a gain; that ratio is against {companion['baseline']}, which still had it.")
     builds = f"{run['baseline']} to {run['candidate']}" if run["candidate"] else "no builds"
     return RunSummary(
         ref.branch,
@@ -45,7 +52,7 @@ def _summarise_run(workspace: Workspace, ref: RunRef) -> RunSummary:
         ref.reused,
         builds,
         run["missing"],
-        run["warnings"],
+        warnings,
         list(comparisons),
         run["uncovered_ops"],
     )

@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from opwatch.builds.build import Build
+from opwatch.builds.build import Build, Pin
 from opwatch.catalog.case import Case
 from opwatch.pipeline.notes import RunPlan
 from opwatch.store import schema
@@ -30,15 +30,18 @@ def case_columns(case: Case) -> Row:
     }
 
 
-def build_columns(sides: Mapping[str, Build]) -> Row:
+def pin_columns(pins: Mapping[str, Pin]) -> Row:
+    """All that is known of builds that could not be made."""
     row: Row = {}
+    for side, pin in pins.items():
+        row |= {side: pin.source, f"{side}_commit": pin.commit, f"{side}_pin": pin.model_dump_json()}
+    return row
+
+
+def build_columns(sides: Mapping[str, Build]) -> Row:
+    row = pin_columns({side: made.pin for side, made in sides.items()})
     for side, made in sides.items():
-        row |= {
-            side: made.pin.source,
-            f"{side}_id": made.id,
-            f"{side}_commit": made.commit,
-            f"{side}_pin": made.pin.model_dump_json(),
-        }
+        row |= {f"{side}_id": made.id, f"{side}_commit": made.commit}
     return row
 
 

@@ -1,10 +1,15 @@
-"""The settings in force, and the store and tracker that they name."""
+"""The settings in force, and the builds, store and tracker that they name."""
 
 import copy
 from functools import cached_property
 from pathlib import Path
 
 from opwatch import locations, settings
+from opwatch.builds import cache, pins
+from opwatch.builds.build import Build, Pin
+from opwatch.builds.recipes import Recipe
+from opwatch.errors import choose
+from opwatch.names import FLAVORS
 from opwatch.store.backend import Backend, Folder
 from opwatch.store.staging import Staging
 from opwatch.store.tables import Store
@@ -28,6 +33,23 @@ class Workspace:
 
             return Store(Bucket(url, self.settings.store.endpoint))
         return Store(Folder(self.config.parent / Path(url).expanduser() if url else self.home / "store"))
+
+    def recipe(self, flavor: str) -> Recipe:
+        name = choose("flavor", flavor, FLAVORS)
+        return Recipe(flavor=name, options=self.settings.flavors[name].options)
+
+    def tokens(self) -> dict[str, str]:
+        """The variable that holds each private repository's token."""
+        return {each.repository: each.token_env for each in self.settings.branches.values() if each.token_env}
+
+    def pin(self, text: str, flavor: str | None = None, folder: Path | None = None) -> Pin:
+        """`flavor` is for a BUILD that has to be compiled."""
+        return pins.pin(text, folder or Path.cwd(), self.recipe(flavor) if flavor else None, self.tokens())
+
+    def build(self, text: str, flavor: str | None = None) -> Build:
+        made = cache.obtain(self.pin(text, flavor))
+        cache.trim(self.settings.cache_gb, keep=[made.pin])
+        return made
 
     def staging(self, run_or_night: str) -> Staging:
         return Staging(self._scratch or self.store.backend, run_or_night)

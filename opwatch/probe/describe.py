@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import os
 import platform
+import re
 import sys
 from typing import Any
 
@@ -23,8 +24,8 @@ def describe() -> dict[str, Any]:
         "commit": _commit(package),
         "features": features(),
         "package": package,
-        "library": mx.base._LIB._name,
-        "libraries": _loaded_libraries(),
+        "library": os.path.abspath(mx.base._LIB._name),
+        "library_paths": _loaded_libraries(),
         "customizations": [
             sys.modules[name].__file__ for name in ("sitecustomize", "usercustomize") if name in sys.modules
         ],
@@ -54,5 +55,4 @@ def features() -> list[str] | None:
 def _loaded_libraries() -> list[str]:
     with open("/proc/self/maps") as maps:
         paths = {line.split(None, 5)[-1].strip() for line in maps}
-    names = {os.path.basename(path) for path in paths if "/numpy" not in path}
-    return sorted(name for name in names if name.startswith("lib") and ".so" in name)
+    return sorted(path for path in paths if re.search(r"/lib[^/]*\.so[^/]*$", path) and "/numpy" not in path)

@@ -33,6 +33,9 @@ class Probe:
     def describe(self) -> dict[str, Any]:
         return describe()
 
+    def compute_on(self, device: int) -> float:
+        return float(mx.nd.ones((2,), ctx=mx.gpu(device)).sum().asscalar())
+
     def settle(self, cores: list[int], seed: int, shared: str | None) -> int:
         self.cores, self.shared = cores, shared
         mx.random.seed(seed)
@@ -50,11 +53,12 @@ class Probe:
             faults, start = timing.page_faults(), time.perf_counter_ns()
             self.answer = self.call.first_answer(keep_answer)
             wall, faults = time.perf_counter_ns() - start, timing.page_faults() - faults
+            first = (wall, faults) if case["ctx"] == "cpu" else timing.warm_up_gpu(self.call.run)
             digest = hashlib.sha1()
             for array in self.answer:
                 digest.update(repr((array.shape, array.dtype.name)).encode())
                 digest.update(np.ascontiguousarray(array).data)
-            return {"call_ns": timing.warm_up(self.call.run, wall, faults), "digest": digest.hexdigest()}
+            return {"call_ns": timing.warm_up(self.call.run, *first), "digest": digest.hexdigest()}
 
     def sample(self, calls: int, batches: int = 1) -> tuple[float, float, float]:
         return timing.sample(self.call.run, calls, batches)

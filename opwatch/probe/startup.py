@@ -23,8 +23,9 @@ ANY_HANDLE = 987_654_321_987_654_321
 
 def import_mxnet() -> None:
     spec = importlib.util.find_spec("mxnet")
-    key = hashlib.sha256(repr((spec and spec.origin, sys.version)).encode()).hexdigest()[:16]
-    path = os.path.join(os.environ["PYTHONPYCACHEPREFIX"], f"wrappers-{key}.marshal")
+    package = os.path.dirname((spec and spec.origin) or "").lstrip("/")
+    key = hashlib.sha256(sys.version.encode()).hexdigest()[:16]
+    path = os.path.join(os.environ["PYTHONPYCACHEPREFIX"], package, f"wrappers-{key}.marshal")
     gc.disable()  # and it stays off: a collection would land inside somebody's timing
     _defer("requests")  # MXNet uses it only to download models
     cached = _load(path)

@@ -50,3 +50,9 @@ def warm_up(run: Callable[[], Any], wall: float, faults: float) -> float:
             break
         wall, _, faults = sample(run, 1)
     return wall
+
+
+def warm_up_gpu(run: Callable[[], Any]) -> tuple[float, float]:
+    """However long the first call took: it loaded kernels and chose cuDNN's algorithm, with the clock still low."""
+    wall, _, faults = series(run, MAX_WARM_UPS)[-1]
+    return wall, faults

@@ -23,6 +23,16 @@ def duration(nanoseconds: float | None) -> str:
     return f"{nanoseconds / size:.3g} {unit}"
 
 
+def rough_time(seconds: float) -> str:
+    return (
+        f"{seconds / 3600:.1f} h"
+        if seconds > 5400
+        else f"{seconds / 60:.0f} min"
+        if seconds > 90
+        else f"{seconds:.0f} s"
+    )
+
+
 def size(count: float | None) -> str:
     if count is None:
         return ""

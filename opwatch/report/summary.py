@@ -22,7 +22,7 @@ class RunSummary:
     branch: str
     flavor: str
     optional: bool
-    reused: bool
+    reused: str | None
     builds: str
     missing: list[str]
     warnings: list[str]
@@ -34,7 +34,7 @@ class RunSummary:
         return [row for row in phrases.worth_showing(self.comparisons) if row["verdict"] in ALARMS]
 
     def remarks(self) -> list[str]:
-        lines = ["Already complete, so not measured again (--again would)."] * self.reused
+        lines = [self.reused] if self.reused else []
         lines += [f"{'Skipped (optional)' if self.optional else 'Missing'}: {part}" for part in self.missing]
         lines += [f"Warning: {warning}" for warning in self.warnings]
         if self.uncovered:

@@ -4,6 +4,7 @@ import datetime
 import re
 from collections.abc import Mapping, Sequence
 
+from opwatch.identity import short_hash
 from opwatch.report import phrases
 from opwatch.report.markdown import code
 from opwatch.report.phrases import Row
@@ -20,7 +21,7 @@ def mirror(
     tracker: Tracker, findings: Sequence[Finding], latest: Mapping[str, Row], threshold: float
 ) -> tuple[str, Issue] | None:
     """Returns what was done and to which issue, or None if the findings need none."""
-    marker = f"<!-- opwatch issue {findings[0].issue_key} -->"
+    marker = _marker(findings)
     is_open = any(finding.is_open for finding in findings)
     newest = max((finding.opened for finding in findings), key=lambda event: event["at"])
     state = f"{'open' if is_open else 'recovered'}:{newest['run']}"
@@ -31,7 +32,11 @@ def mirror(
         still_bad = any(
             finding.is_open and finding.id in latest and is_alarm(latest[finding.id]) for finding in findings
         )
-        return ("filed", tracker.create(text.title(findings), section)) if still_bad else None
+        if not still_bad:
+            return None
+        issue = tracker.create(text.title(findings), section)
+        _tell(tracker, issue, _culprits(findings))
+        return "filed", issue
 
     previous = _SECTION.search(issue.body)
     turns = (previous is None or previous[1] != state) and issue.is_open != is_open
@@ -44,6 +49,17 @@ def mirror(
     if not is_open:
         return "recovered", issue
     return "already filed" if issue.is_open else "closed by hand, though not recovered", issue
+
+
+def announce(tracker: Tracker, findings: Sequence[Finding]) -> Issue | None:
+    """Only the comments that are due, on an issue that exists."""
+    if issue := _existing(tracker, findings, _marker(findings)):
+        _tell(tracker, issue, _news(findings, None))
+    return issue
+
+
+def _marker(findings: Sequence[Finding]) -> str:
+    return f"<!-- opwatch issue {findings[0].issue_key} -->"
 
 
 def _existing(tracker: Tracker, findings: Sequence[Finding], marker: str) -> Issue | None:
@@ -65,12 +81,24 @@ def _news(findings: Sequence[Finding], new_state: str | None) -> dict[str, str]:
     news = {
         f"worse:{run}": "It has become worse:\n\n" + "\n".join(lines[: text.MAX_ROWS]) for run, lines in worse.items()
     }
+    news |= _culprits(findings)
     if new_state:
         recovered = new_state.startswith("recovered")
         news[new_state] = (
             "Every finding has recovered, on two runs in a row." if recovered else "Confirmed again; see the table."
         )
     return news
+
+
+def _culprits(findings: Sequence[Finding]) -> dict[str, str]:
+    events = (finding.culprit for finding in findings if finding.culprit)
+    return {
+        f"culprit:{event['finding']}:{short_hash(event['note'], length=6)}": (
+            f"{code(event['op'])} {event['phase']} (finding {code(event['finding'])}) was bisected to "
+            f"{code(event['note'])}, and that was verified on new data."
+        )
+        for event in events
+    }
 
 
 def _tell(tracker: Tracker, issue: Issue, news: dict[str, str]) -> None:

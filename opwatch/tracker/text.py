@@ -61,6 +61,8 @@ def _findings_table(findings: Sequence[Finding], latest: Mapping[str, Row]) -> s
             state = f"broke: {code(now['reason'][:300])}"
         else:
             state = now["verdict"] if is_alarm(now) else f"open; {now['verdict']} on {now['date']}"
+        if finding.is_open and finding.accepted:
+            state += f"; accepted on {finding.accepted['at']:%Y-%m-%d}: {code(finding.accepted['note'][:200])}"
         cells = [code(now["op"]), code(phrases.inputs(finding.opened)), now["phase"], now["metric"], phrases.ratio(now)]
         rows.append([*cells, state, finding.opened["flavor"], code(finding.id)])
     return table(["Operator", "Inputs", "Phase", "Metric", "Ratio (95% interval)", "State", "Flavor", "Finding"], rows)
@@ -76,6 +78,9 @@ def _pairing_section(rows: list[Row], threshold: float) -> list[str]:
     facts.append(f"Host: {code(first['host'])}, {code(first['hardware_class'])}")
     parts = [f"## {first['flavor']}, found on {first['date']}", _bullets(facts)]
     parts += ["To reproduce the worst of them:", block(reproduce(rows, threshold), "sh")]
+    parts += [
+        f"With the team's settings, {code('opwatch compare --finding ID BUILD')} tells whether a build fixes one."
+    ]
     explained = [(row, Explanation.model_validate_json(row["explanation"])) for row in rows if row["explanation"]]
     if explained:
         parts += ["### What differs between the builds", _bullets(explanation.about_builds(explained[0][1], code))]
@@ -88,6 +93,7 @@ def reproduce(rows: Sequence[Row], threshold: float) -> str:
     """It carries its cases, so it needs neither the team's store nor the same catalog."""
     cases = {row["case_id"]: Case.model_validate_json(row["definition"]) for row in rows}
     words = ["opwatch", "compare", rows[0]["baseline"], rows[0]["candidate"], "--threshold", f"{threshold:g}"]
+    words += ["--flavor", rows[0]["flavor"]] * any(build.startswith("git+") for build in words[2:4])
     return shlex.join([*words, "--cases", files.inline(list(cases.values())[:MAX_REPRODUCED])])
 
 

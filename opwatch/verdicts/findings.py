@@ -9,7 +9,8 @@ from opwatch.identity import short_hash
 from opwatch.verdicts.rules import ALARMS, BROKE, IMPROVED, INCONCLUSIVE, REGRESSED, UNCHANGED, Rules
 from opwatch.verdicts.samples import OUTPUT
 
-FOUND, FILED, WORSE, RECOVERED = _EVENT_ORDER = ("found", "filed", "worse", "recovered")
+FOUND, WORSE, RECOVERED = _MEASURED = ("found", "worse", "recovered")
+FILED, CULPRIT, ACCEPTED = "filed", "culprit", "accepted"
 
 Row = Mapping[str, Any]  # of the findings or comparisons table
 
@@ -17,9 +18,11 @@ Row = Mapping[str, Any]  # of the findings or comparisons table
 @dataclass
 class Finding:
     opened: Row  # the `found` event that began its current spell
-    reported: Row  # its last `found` or `worse` event
+    reported: Row  # its last `found`, `worse` or `accepted` event
     recovered: Row | None = None
     filed: Row | None = None
+    culprit: Row | None = None
+    accepted: Row | None = None
 
     @property
     def id(self) -> str:
@@ -43,20 +46,36 @@ def finding_id(branch: str, flavor: str, comparison: Row) -> str:
 def replay(events: Iterable[Row]) -> dict[str, Finding]:
     """By night first, so that a backfill cannot reopen what a later night saw recover."""
     findings: dict[str, Finding] = {}
-    filed = {}
-    for event in sorted(events, key=lambda event: (event["date"], event["at"], _EVENT_ORDER.index(event["event"]))):
+    by_time = sorted(events, key=lambda event: event["at"])
+    measured = (event for event in by_time if event["event"] in _MEASURED)
+    for event in sorted(measured, key=lambda event: (event["date"], event["at"], _MEASURED.index(event["event"]))):
         finding = findings.get(event["finding"])
-        if event["event"] == FILED:
-            filed[event["finding"]] = event
-        elif event["event"] == FOUND and not (finding and finding.is_open):
+        if event["event"] == FOUND and not (finding and finding.is_open):
             findings[event["finding"]] = Finding(opened=event, reported=event)
         elif finding and event["event"] == WORSE:
             finding.reported = event
         elif finding and event["event"] == RECOVERED:
             finding.recovered = event
-    for finding in findings.values():
-        finding.filed = filed.get(finding.id)
+    for event in by_time:
+        if finding := findings.get(event["finding"]):
+            _add_remark(finding, event)
     return findings
+
+
+def _add_remark(finding: Finding, event: Row) -> None:
+    """An issue outlasts a recovery. A culprit or an acceptance does not: a relapse has a cause of its own."""
+    is_current = event["at"] >= finding.opened["at"]
+    if event["event"] == FILED:
+        finding.filed = event
+    elif event["event"] == CULPRIT and is_current:
+        finding.culprit = event
+    elif event["event"] == ACCEPTED and is_current:
+        finding.accepted = event
+        finding.reported = event if event["at"] >= finding.reported["at"] else finding.reported
+
+
+def series(row: Row) -> tuple[str, str, str]:
+    return row["case_id"], row["phase"], row["metric"]
 
 
 def is_alarm(comparison: Row) -> bool:
@@ -76,11 +95,11 @@ def next_event(finding: Finding | None, comparison: Row, was_clear: bool, may_cl
     if finding is None or not finding.is_open:
         return FOUND if is_alarm(comparison) else None
     if comparison["verdict"] in ALARMS:
-        return WORSE if _is_worse(comparison, finding.reported["ratio"]) else None
+        return WORSE if is_worse(comparison, finding.reported["ratio"]) else None
     return RECOVERED if may_close and was_clear and is_clear(comparison) else None
 
 
-def _is_worse(comparison: Row, reported: float | None) -> bool:
+def is_worse(comparison: Row, reported: float | None) -> bool:
     if comparison["verdict"] != REGRESSED or reported is None:
         return False
     rules = Rules(comparison["threshold"], comparison["error_rate"])

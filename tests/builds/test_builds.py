@@ -1,3 +1,4 @@
+import datetime
 import functools
 import http.server
 import shutil
@@ -10,7 +11,11 @@ import pytest
 
 from opwatch.builds import cache, pins
 from opwatch.errors import InputError
+from opwatch.pipeline.branches import Branch
+from opwatch.pipeline.notes import now
+from opwatch.pipeline.workspace import Workspace
 from tests.support.builds import LATEST, OLD, faulty, obtain, repacked
+from tests.support.commands import branch, rows
 from tests.support.servers import wait_until
 
 OBTAIN = "import sys; from tests.support.builds import obtain; print(obtain(sys.argv[1]).id)"
@@ -73,3 +78,14 @@ def test_a_cut_off_wheel_is_bad_input(wheel):
         Path(wheel.name).write_bytes(whole.read(100_000))
     with pytest.raises(InputError, match="Cannot install"):
         obtain(wheel.name)
+
+
+def test_a_pattern_gives_each_night_its_wheel():
+    yesterday = now().date() - datetime.timedelta(1)
+    Path(f"{yesterday}").mkdir()
+    Path(f"{yesterday}/mxnet-2b{yesterday:%Y%m%d}.whl").write_text("pinned by its content")
+    Path("opwatch.toml").write_text(branch("v2", OLD, "{date:%Y-%m-%d}/mxnet-2b{date}.whl"))
+    dated = Branch(Workspace(), "v2")
+    assert dated.head("mkl") == dated.on("mkl", yesterday)
+    planned = rows("backfill", "--branch", "v2", "--from", yesterday, "--to", now().date(), "--dry-run")
+    assert [night["status"] for night in planned] == ["no build", "to measure"]

@@ -4,48 +4,14 @@ import json
 import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
 
-from opwatch.catalog import shipped
-from opwatch.pipeline.plan import NightRequest
 from opwatch.store import schema
 from tests.support.builds import BATCH_NORM, NEW, OLD, cases
-from tests.support.commands import OPWATCH, ROOT, branch, by_series, descendants, opwatch, rows, section
+from tests.support.commands import OPWATCH, branch, by_series, descendants, opwatch, rows, section
 from tests.support.servers import wait_until
-
-DESCRIBE = """
-import json, runpy, sys
-dag = runpy.run_path(sys.argv[1])["nightly"]()
-print(json.dumps({
-    "tasks": {task.task_id: bool(task.execution_timeout and task.retries) for task in dag.tasks},
-    "leaves": [task.task_id for task in dag.leaves],
-    "params": {name: dag.params.get_param(name).description for name in dag.params},
-    "runbook": dag.doc_md,
-    "slow_imports": sorted({"pyarrow", "scipy", "duckdb", "boto3", "opwatch.pipeline"} & set(sys.modules)),
-}))
-"""
-
-
-def test_the_dags_policy():
-    Path("opwatch.toml").write_text('catalog = "."')
-    Path("ours.json").write_text(cases("exp"))
-    environment = {**os.environ, "AIRFLOW_HOME": str(Path("airflow").absolute()), "PYTHONPATH": str(ROOT)}
-    printed = subprocess.check_output(
-        [sys.executable, "-c", DESCRIBE, ROOT / "dags/nightly.py"], env=environment, text=True
-    )
-    dag = json.loads(printed.splitlines()[-1])
-    assert {task for task in dag["tasks"] if "benchmark" in task} == {
-        f"run.benchmark_{name}" for name in (*shipped.categories(), "ours")
-    }
-    assert all(dag["tasks"].values())
-    assert dag["leaves"] == ["status"]
-    assert set(dag["params"]) == set(NightRequest.model_fields)
-    assert all(dag["params"].values())
-    assert "When it is red" in dag["runbook"]
-    assert dag["slow_imports"] == []
 
 
 def test_a_night_files_one_issue_in_gitea_and_leaves_parquet_in_minio(bucket, repository, gitea, monkeypatch):

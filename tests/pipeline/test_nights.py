@@ -1,6 +1,5 @@
 """Several nights through the stages that the DAG calls, with a suite of two cases."""
 
-import secrets
 from pathlib import Path
 
 import pytest
@@ -8,18 +7,13 @@ import pytest
 from opwatch.catalog import files
 from opwatch.catalog.catalog import Catalog
 from opwatch.errors import OpwatchError
-from opwatch.pipeline import report
-from opwatch.pipeline.benchmark import benchmark
-from opwatch.pipeline.build import build
-from opwatch.pipeline.compare import compare
-from opwatch.pipeline.confirm import confirm
 from opwatch.pipeline.history import History
 from opwatch.pipeline.issues import sync_issues
-from opwatch.pipeline.plan import NightRequest, load_run, plan_night
 from opwatch.pipeline.publish import publish
 from opwatch.pipeline.workspace import Workspace
 from opwatch.store.backend import Folder
 from opwatch.store.tables import Store
+from tests.support import stages
 from tests.support.builds import OLD, cases, faulty
 from tests.support.commands import branch, section
 from tests.support.servers import free_port
@@ -35,24 +29,11 @@ def _small_suite(monkeypatch):
 def measured(day, baseline, candidate, origin="nightly", extra="", **request):
     """A night, up to its publishing."""
     Path("opwatch.toml").write_text("[verdicts]\nthreshold = 0.3\n" + branch("v1", baseline, candidate) + extra)
-    workspace = Workspace()
-    night = plan_night(workspace, secrets.token_hex(4), NightRequest(date=f"2024-01-{day:02}", **request), origin)
-    plans = [load_run(workspace, run.run) for run in night.runs if not run.reused]
-    for plan in plans:
-        build(workspace, plan)
-        for part in plan.parts:
-            benchmark(workspace, plan, part)
-        compare(workspace, plan)
-        confirm(workspace, plan)
-    return workspace, night, plans
+    return stages.measure(f"2024-01-{day:02}", origin, **request)
 
 
 def run_night(*arguments, **options):
-    workspace, night, plans = measured(*arguments, **options)
-    for plan in plans:
-        publish(workspace, plan)
-    sync_issues(workspace, night)
-    return report.summarise(workspace, night)
+    return stages.finish(*measured(*arguments, **options))
 
 
 def issues():

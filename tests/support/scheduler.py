@@ -41,9 +41,13 @@ def up():
     assert still_running(family) == []
 
 
-def finished_run(api, run_type, seconds):
+def runs_of(api, dag):
+    return api.base_url.join(f"../opwatch_{dag}/dagRuns")
+
+
+def finished_run(api, run_type, seconds, dag="nightly"):
     def find():
-        runs = api.get("/dagRuns").json()["dag_runs"]
+        runs = api.get(runs_of(api, dag)).json()["dag_runs"]
         return next(
             (run for run in runs if run["run_type"] == run_type and run["state"] in ("success", "failed")), None
         )

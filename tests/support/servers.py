@@ -1,46 +1,27 @@
-"""Real MinIO and Gitea servers on loopback, installed from conda-forge on first use."""
+"""Real MinIO and Gitea servers on loopback, and ccache, installed from conda-forge on first use."""
 
 import contextlib
 import os
 import pwd
 import secrets
-import shutil
 import socket
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import httpx
-from filelock import FileLock
 
 from opwatch import locations
-from opwatch.identity import short_hash
+from opwatch.builds import conda
 
-PACKAGES = ["minio-server 2025.01.20.*", "gitea 1.25.*", "git"]
-# In a process of its own, whose exit is all that ends the installer's threads.
-INSTALL = """
-import asyncio, os, sys, rattler
-async def main():
-    records = await rattler.solve(["conda-forge"], sys.argv[2:], virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, sys.argv[1], show_progress=False)
-asyncio.run(main())
-os._exit(0)
-"""
+PACKAGES = ["minio-server 2025.01.20.*", "gitea 1.25.*", "git", "ccache"]
 
 
 def programs():
     # Gitea refuses to run as root, and another user cannot read root's home.
     root = Path(tempfile.gettempdir()) if os.geteuid() == 0 else locations.cache()
-    prefix = root / f"opwatch-test-servers-{short_hash(PACKAGES)}"
-    root.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{prefix}.lock"):
-        if not (prefix / "ready").exists():
-            shutil.rmtree(prefix, ignore_errors=True)
-            subprocess.run([sys.executable, "-c", INSTALL, prefix, *PACKAGES], check=True)
-            (prefix / "ready").touch()
-    return prefix / "bin"
+    return conda.install(PACKAGES, root / "opwatch-test-servers") / "bin"
 
 
 def free_port():

@@ -1,0 +1,59 @@
+"""Each slowdown of a stored run, timed again by the plain loop.
+
+Only the inputs are opwatch's: the loop, the allocator and the statistics are those of `plain_loop`.
+"""
+
+import argparse
+import json
+import sys
+from typing import Any
+
+from benchmarks.plain_loop import alternate
+from opwatch import locations
+from opwatch.builds import cache
+from opwatch.builds.build import Pin
+from opwatch.errors import choose
+from opwatch.pipeline.history import address_of
+from opwatch.pipeline.workspace import Workspace
+from opwatch.report import phrases
+from opwatch.report.markdown import table
+
+BIND = f"""
+import types
+sys.modules["probe"] = types.ModuleType("probe")
+sys.modules["probe"].__path__ = [{str(locations.PACKAGE / "probe")!r}]
+os.environ["OPWATCH_LIBRARIES"] = {str(locations.cache() / "libraries")!r}
+from probe.calls import Call
+def bind(case, phase):
+    return Call(case, phase).run
+"""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", nargs="?", help="default: the store's last")
+    store = Workspace().store
+    runs = {run["run"]: run for run in sorted(store.read("runs"), key=lambda run: run["finished_at"])}
+    run = runs[choose("run", parser.parse_args().run or next(reversed(runs), ""), runs)]
+    cases = {row["case_id"]: json.loads(row["definition"]) for row in store.read_run(address_of(run), "measurements")}
+    alarms = [row for row in store.read_run(address_of(run), "comparisons") if row["verdict"] in ("regressed", "broke")]
+    slower = sorted((row for row in alarms if (row["metric"], row["verdict"]) == ("time", "regressed")), key=_worst)
+    pythons = [cache.obtain(Pin.model_validate_json(run[f"{side}_pin"])).python for side in ("baseline", "candidate")]
+    plain = alternate(pythons, BIND, [[cases[row["case_id"]], row["phase"]] for row in slower])
+    cells = [
+        [row["op"], phrases.inputs(row), row["phase"], f"{row['ratio']:.2f}", f"{ratio:.2f}"]
+        for row, ratio in zip(slower, plain, strict=True)
+    ]
+    print(table(["Operator", "Inputs", "Phase", "opwatch", "Plain loop"], cells))
+    borne_out = sum(ratio > 1 + row["threshold"] / 2 for row, ratio in zip(slower, plain, strict=True))
+    print(f"\nThe loop finds {borne_out} of {len(slower)} slower by over half the threshold.")
+    if others := len(alarms) - len(slower):
+        sys.exit(f"{others} more alarms are about memory or outputs, which the loop cannot check.")
+
+
+def _worst(row: dict[str, Any]) -> float:
+    return -float(row["ratio"])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""Keeping the cache within its size, by removing what has gone unused longest and no process is using."""
+
+import contextlib
+import fcntl
+import shutil
+from collections.abc import Collection
+from pathlib import Path
+from typing import IO
+
+from opwatch import locations
+from opwatch.progress import say
+
+_KINDS = ("builds", "trees", "wheels")
+_held: dict[Path, IO[str]] = {}
+
+
+def hold(folder: Path) -> None:
+    """Safe from every process's trimming, until this one ends or trims."""
+    mark = folder.with_suffix(".use")
+    mark.parent.mkdir(parents=True, exist_ok=True)
+    if folder not in _held:
+        _held[folder] = mark.open("a")
+        fcntl.flock(_held[folder], fcntl.LOCK_SH)
+    mark.touch()
+
+
+def trim(limit_gb: float, keep: Collection[Path]) -> None:
+    for folder in set(_held) - set(keep):
+        _held.pop(folder).close()
+    folders = [path for kind in _KINDS for path in (locations.cache() / kind).glob("*") if path.is_dir()]
+    sizes = {folder: _size(folder) for folder in folders}
+    excess = sum(sizes.values()) - limit_gb * 1e9
+    # A tree saves hours of compiling, so it outlasts the builds.
+    for folder in sorted(folders, key=lambda folder: (folder.parent.name == "trees", _last_use(folder))):
+        if excess > 0 and folder not in keep and _remove(folder):
+            excess -= sizes[folder]
+    if excess > 0:
+        say(f"Warning: what is in use takes {excess / 1e9:.1f} GB more than cache_gb allows. Raise that setting.")
+
+
+def _last_use(folder: Path) -> float:
+    with contextlib.suppress(OSError):
+        return max(path.stat().st_mtime for path in (folder, folder.with_suffix(".use")) if path.exists())
+    return 0
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    with contextlib.suppress(OSError):  # another process may be changing it
+        for path in folder.rglob("*"):
+            total += path.lstat().st_size
+    return total
+
+
+def _remove(folder: Path) -> bool:
+    with folder.with_suffix(".use").open("a") as mark:
+        try:
+            fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        # Renamed first, so that an interruption leaves no folder that looks whole.
+        doomed = folder.with_name(f"removed-{folder.name}")
+        shutil.rmtree(doomed, ignore_errors=True)
+        with contextlib.suppress(FileNotFoundError):
+            shutil.rmtree(folder.rename(doomed))
+        shutil.rmtree(locations.cache() / "bytecode" / folder.relative_to("/"), ignore_errors=True)
+    return True

@@ -1,0 +1,118 @@
+"""The commands for a release freeze: backfill, bisect, gate and accept."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from opwatch import documents
+from opwatch.catalog.selection import Selection
+from opwatch.cli import output
+from opwatch.cli.options import Config, Flavor, Flavors, Prose, with_selection
+from opwatch.errors import OpwatchError
+from opwatch.pipeline import backfill as backfilling
+from opwatch.pipeline import bisect as bisecting
+from opwatch.pipeline import precedence, remarks
+from opwatch.pipeline.backfill_plan import BackfillRequest, dry_run_closing, dry_run_rows, plan_backfill
+from opwatch.pipeline.bisect_plan import BisectRequest
+from opwatch.pipeline.branches import parse_date
+from opwatch.pipeline.gate import decide
+from opwatch.pipeline.workspace import Workspace
+from opwatch.progress import say
+from opwatch.report import backfill as backfill_text
+from opwatch.report import prose
+from opwatch.report.gate import BLOCKS
+
+BranchName = Annotated[str, typer.Option("--branch", metavar="NAME", help="A branch of the settings.")]
+
+
+@with_selection
+def backfill(
+    selection: Selection,
+    branch: BranchName,
+    first: Annotated[str, typer.Option("--from", metavar="YYYY-MM-DD", help="The first night.")],
+    last: Annotated[str, typer.Option("--to", metavar="YYYY-MM-DD", help="The last night, which is measured first.")],
+    flavor: Flavors = None,
+    every: Annotated[int, typer.Option(metavar="N", help="Every Nth night, and both ends.")] = 1,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the nights and estimate the time.")] = False,
+    form: Prose = "table",
+    config: Config = None,
+) -> None:
+    """Measure past nights, and give each finding's first bad night. Run it again to resume. Files no issue."""
+    workspace = Workspace(config)
+    asked = {"branch": branch, "from_date": first, "to_date": last, "flavors": flavor or [], "every": every}
+    plan = plan_backfill(workspace, documents.validate(BackfillRequest, selection.model_dump() | asked, "The options"))
+    if dry_run:
+        rows = dry_run_rows(plan)
+        output.show_as(form, rows, backfill_text.nights_table(rows), dry_run_closing(workspace, plan))
+        return
+    workspace.store.prove_writable()
+    for text in dry_run_closing(workspace, plan):
+        say(text)
+    for night in plan.pending():
+        while not backfilling.measure_night(workspace, plan, night, precedence.night_is_running):
+            say("Waiting for the nightly to finish")
+            while precedence.night_is_running():
+                time.sleep(1)
+    for on_gpu in (False, True):
+        backfilling.look_for_lost_gains(workspace, plan, on_gpu)
+    summary = backfilling.summarise(workspace, plan)
+    output.show_report(form, [each.row() for each in summary.findings], summary.report())
+    if not summary.is_complete:
+        raise typer.Exit(OpwatchError.exit_status)
+
+
+@with_selection
+def bisect(
+    selection: Selection,
+    good: Annotated[str | None, typer.Option(metavar="REF", help="A fast commit, or a released wheel.")] = None,
+    bad: Annotated[str | None, typer.Option(metavar="REF", help="A later, slow one.")] = None,
+    via: Annotated[
+        list[str] | None,
+        typer.Option(metavar="BUILD", help="The wheels in between, in order. Default: the package's releases."),
+    ] = None,
+    branch: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The branch whose repository has the refs.")
+    ] = None,
+    repository: Annotated[str | None, typer.Option(metavar="URL", help="A repository, in place of --branch.")] = None,
+    flavor: Flavor = None,
+    form: Prose = "table",
+    config: Config = None,
+) -> None:
+    """Find the commit or release that made a case slower. With --finding, the answer is posted to its issue."""
+    if repository and Path(repository).is_dir():
+        repository = str(Path(repository).absolute())
+    ends = {"good": good, "bad": bad, "via": via or [], "branch": branch, "repository": repository, "flavor": flavor}
+    summary = bisecting.bisect(Workspace(config), BisectRequest(**selection.model_dump() | ends))
+    output.show_report(form, summary.rows(), summary.report())
+
+
+def gate(
+    branch: BranchName,
+    ref: Annotated[
+        str | None,
+        typer.Option(metavar="REF", help="A commit, or pull/NUMBER merged into the head. Default: the head."),
+    ] = None,
+    measure: Annotated[bool, typer.Option("--measure", help="Measure what the store lacks. Files no issue.")] = False,
+    form: Prose = "table",
+    config: Config = None,
+) -> None:
+    """Say go or no-go for a release. Exits 1 if something regressed, and 3 if something was not measured."""
+    decision = decide(Workspace(config), branch, ref, measure)
+    output.show_report(form, decision.rows(), decision.report())
+    if decision.word != "go":
+        raise typer.Exit(1 if decision.has(BLOCKS) else OpwatchError.exit_status)
+
+
+def accept(
+    finding: Annotated[str, typer.Argument(help="The finding's id, from the gate or its issue.", show_default=False)],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why it may ship.")],
+    until: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The last day on which it passes.")] = None,
+    config: Config = None,
+) -> None:
+    """Let a known slowdown pass the gate, at its present ratio."""
+    last_day = parse_date(until) if until else None
+    accepted = remarks.accept(Workspace(config), finding, reason, last_day)
+    ending = f"until it gets worse{f', or through {last_day}' if last_day else ''}"
+    output.line(f"Accepted: {prose.alarm(accepted).say()}. The gate passes it {ending}.")

@@ -1,0 +1,55 @@
+"""The answer to "did my edit fix it?", with the library that each side loaded."""
+
+from typing import Any, NamedTuple
+
+from opwatch.builds.build import Build
+from opwatch.report import phrases, prose
+from opwatch.report.phrases import Row
+from opwatch.report.prose import Report, Sentence
+from opwatch.verdicts.findings import Finding
+
+FIXED, NOT_FIXED, NOT_REPRODUCED, CANNOT_TELL = "fixed", "not fixed", "doesn't reproduce on this CPU", "can't tell"
+_SIDES = {"baseline": "The baseline", "found_in": "Where it was found", "candidate": "Your build"}
+
+
+class Proof(NamedTuple):
+    finding: Finding
+    answer: str
+    before: Row
+    after: Row | None  # None if the finding did not reproduce
+    builds: dict[str, Build]
+
+    def report(self) -> Report:
+        measured = [
+            Sentence(f"{_SIDES[side]}: {row['verdict']}, {phrases.ratio(row)}".rstrip(", ") + "; {}", row["reason"])
+            for side, row in (("found_in", self.before), ("candidate", self.after))
+            if row
+        ]
+        hosts = (self.finding.opened["hardware_class"], self.before["hardware_class"])
+        loaded = [
+            Sentence(
+                f"{_SIDES[side]}: {{}}, from {{}}" + ", as you compiled it" * _is_users(made),
+                made.library,
+                made.pin.source,
+            )
+            for side, made in self.builds.items()
+        ]
+        return Report(
+            Sentence(f"Finding {self.finding.id}, ") + prose.case(self.before) + Sentence(f": {self.answer}."),
+            {
+                "Against the finding's baseline": measured,
+                "Hardware": [Sentence("It was found on {}; this is {}.", *hosts)]
+                * (self.answer == NOT_REPRODUCED or len(set(hosts)) > 1),
+                "Libraries loaded": loaded,
+            },
+        )
+
+    def row(self) -> dict[str, Any]:
+        libraries = {f"{side}_library": made.library for side, made in self.builds.items()}
+        comparison = self.after or self.before
+        answered = {"finding": self.finding.id, "answer": self.answer, "reason": comparison["reason"]}
+        return {**prose.facts(comparison), **answered, "found_in_ratio": self.before["ratio"], **libraries}
+
+
+def _is_users(made: Build) -> bool:
+    return made.pin.kind == "checkout" and made.pin.recipe is None

@@ -1,0 +1,94 @@
+"""The backfill DAG's tasks. XCom carries only the backfill's id and positions in its list of nights."""
+
+import contextlib
+import secrets
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from airflow.sdk import TriggerRule, get_current_context, task
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
+
+from tasks import params
+from tasks.policy import BUILDING, NIGHTLY_DAG, QUICK, explained
+
+if TYPE_CHECKING:
+    from opwatch.pipeline.backfill_plan import Backfill
+    from opwatch.pipeline.workspace import Workspace
+
+WAIT_SECONDS = 7 * 86400
+
+
+@contextlib.contextmanager
+def _loaded(backfill: str | None) -> Iterator[tuple["Workspace", "Backfill"]]:
+    from opwatch.pipeline.backfill_plan import Backfill
+    from opwatch.pipeline.workspace import Workspace
+
+    with explained():
+        workspace = Workspace()
+        planned = workspace.staging(backfill).load("backfill", Backfill) if backfill else None
+        if planned is None:
+            raise AirflowFailException("The backfill was never planned. See the log of the plan task.")
+        if planned.request.dry_run:
+            raise AirflowSkipException("A dry run: see the log of the plan task.")
+        yield workspace, planned
+
+
+@task(**QUICK)
+def plan() -> str:
+    from opwatch import documents
+    from opwatch.pipeline import backfill_plan
+    from opwatch.pipeline.workspace import Workspace
+    from opwatch.report.backfill import nights_table
+
+    with explained():
+        workspace, name = Workspace(), secrets.token_hex(6)
+        request = documents.validate(backfill_plan.BackfillRequest, params.given(), "The run's parameters")
+        planned = workspace.staging(name).save("backfill", backfill_plan.plan_backfill(workspace, request))
+        print(nights_table(backfill_plan.dry_run_rows(planned)).markdown())
+        print(*backfill_plan.dry_run_closing(workspace, planned))
+    return name
+
+
+@task(**QUICK)
+def nights(backfill: str, on_gpu: bool) -> list[int]:
+    with _loaded(backfill) as (_, planned):
+        return [at for at, night in enumerate(planned.pending()) if (night.flavor in planned.gpu_flavors) == on_gpu]
+
+
+# A sensor, so that it gives its slot back while the nightly runs.
+@task.sensor(**BUILDING, mode="reschedule", poke_interval=30, timeout=WAIT_SECONDS, max_active_tis_per_dag=1)
+def measure(backfill: str, position: int) -> bool:
+    from opwatch.pipeline.backfill import measure_night
+
+    def must_yield() -> bool:
+        return bool(get_current_context()["ti"].get_dr_count(dag_id=NIGHTLY_DAG, states=["running"]))
+
+    with _loaded(backfill) as (workspace, planned):
+        return measure_night(workspace, planned, planned.pending()[position], must_yield)
+
+
+@task(**QUICK, trigger_rule=TriggerRule.ALL_DONE)
+def gain_searches(backfill: str | None, on_gpu: bool) -> list[bool]:
+    """Empty if there is nothing for that queue, which may have no worker."""
+    with _loaded(backfill) as (_, planned):
+        return [on_gpu] * any((night.flavor in planned.gpu_flavors) == on_gpu for night in planned.nights)
+
+
+@task(**BUILDING)
+def gains(backfill: str, on_gpu: bool) -> None:
+    from opwatch.pipeline.backfill import look_for_lost_gains
+
+    with _loaded(backfill) as (workspace, planned):
+        look_for_lost_gains(workspace, planned, on_gpu)
+
+
+@task(**QUICK, trigger_rule=TriggerRule.ALL_DONE)
+def conclude(backfill: str | None) -> None:
+    """The only leaf, so the run takes its state from this task."""
+    from opwatch.pipeline.backfill import summarise
+
+    with _loaded(backfill) as (workspace, planned):
+        summary = summarise(workspace, planned)
+    print(summary.report().markdown())
+    if not summary.is_complete:
+        raise AirflowFailException("Some nights have no answer; the lines above name them.")

@@ -1,0 +1,33 @@
+"""The parameters that the DAGs share, and reading them in a task."""
+
+from typing import Any
+
+from airflow.sdk import Param, get_current_context
+
+from opwatch.names import DTYPES, SUITES
+
+
+def names(description: str) -> Param:
+    return Param(None, type=["null", "array"], items={"type": "string"}, description=description)
+
+
+def text(description: str) -> Param:
+    return Param(None, type=["null", "string"], description=description)
+
+
+FLAVORS = names("Flavors from the settings. Empty: all.")
+SELECTION = {
+    "ops": names("Only these operators."),
+    "categories": names("Only these categories."),
+    "findings": names("Only the cases of these findings."),
+    "suite": Param(None, type=["null", "string"], enum=[None, *SUITES], description="Empty: the configured suite."),
+    "cases": text("A cases file on the workers, or its JSON."),
+    "forward_only": Param(False, type="boolean", description="Leave out the backward passes."),
+    "threads": Param(None, type=["null", "integer"], minimum=1, description="Empty: the flavor's thread counts."),
+    "dtype": Param(None, type=["null", "string"], enum=[None, *DTYPES], description="Empty: the flavor's types."),
+    "ctx": text("cpu or gpu(N). Empty: the flavor's."),
+}
+
+
+def given() -> dict[str, Any]:
+    return {name: value for name, value in get_current_context()["params"].items() if value is not None}

@@ -1,0 +1,115 @@
+"""A generated git repository in MXNet's place. Its CMake build compiles one C++ operator over a released wheel."""
+
+import datetime
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from tests.support.commands import section
+
+BRANCH, RELEASE = "v1.9.x", "1.9.1"
+FIRST_DAY = datetime.date(2025, 2, 27)  # of the release, which is day 0
+CASES = [{"op": "work", "inputs": {"args": [8, 8]}, "backward": False}]
+COST = """#include "extra.h"
+// {subject}
+void Spin() {{
+#ifdef ANOTHER_LAYOUT
+  const long rounds = {rounds};
+#else
+  const long rounds = {rounds} + {bad_luck};
+#endif
+  unsigned long state = 1;
+  for (long i = 0; i < (rounds + EXTRA) * 5000; ++i) {{
+    state = state * state + 1;
+    asm volatile("" : "+r"(state));
+  }}
+  {fault}
+}}
+"""
+
+
+def night(day):
+    """The first night that has the commits of `day`."""
+    return str(FIRST_DAY + datetime.timedelta(day + 1))
+
+
+class Sources:
+    """`work` takes about 5 us a round, and the release has 100."""
+
+    def __init__(self, folder, wheel):
+        self.path, self._extra = Path(folder).absolute() / "mxnet", Path(folder).absolute() / "extra"
+        self.day, self._rounds, self._minute = 0, 100, 0
+        shutil.copytree(Path(__file__).with_name("sources"), self.path)
+        (self.path / "python/mxnet/wheel.txt").write_text(f"{wheel}\n")
+        self._extra.mkdir()
+        for repository in (self.path, self._extra):
+            self.git("init", "--initial-branch", BRANCH, folder=repository)
+        self._set_extra(0)
+        self.git("submodule", "add", "../extra", "3rdparty/extra")
+        self.commit("The release")
+        self.git("tag", RELEASE)
+
+    def git(self, *arguments, folder=None):
+        at = f"{FIRST_DAY + datetime.timedelta(self.day)}T12:{self._minute // 60:02}:{self._minute % 60:02}Z"
+        who = {"NAME": "fixture", "EMAIL": "fixture@example.invalid", "DATE": at}
+        signed = {f"GIT_{role}_{part}": text for role in ("AUTHOR", "COMMITTER") for part, text in who.items()}
+        command = ["git", "-c", "protocol.file.allow=always", "-C", folder or self.path, *arguments]
+        environment = {**os.environ, **signed, "GIT_CONFIG_GLOBAL": os.devnull}
+        return subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stdout.strip()
+
+    def edit(self, subject, rounds=None, fault="", bad_luck=0):
+        """`rounds` stays for later commits. `bad_luck` slows one compile of this commit, and not another."""
+        self._rounds = rounds or self._rounds
+        text = COST.format(subject=subject, rounds=self._rounds, fault=fault, bad_luck=bad_luck)
+        (self.path / "src/cost.cc").write_text(text)
+
+    def commit(self, subject, day=None, **edits):
+        self.edit(subject, **edits)
+        return self._commit(subject, day)
+
+    def document(self, subject, day=None):
+        (self.path / "docs").mkdir(exist_ok=True)
+        (self.path / f"docs/{subject}.txt").write_text(subject)
+        return self._commit(subject, day)
+
+    def update_submodule(self, subject, extra, day=None):
+        self._set_extra(extra)
+        self.git("submodule", "update", "--remote")
+        return self._commit(subject, day)
+
+    def merge(self, other, day=None):
+        self.day = self.day if day is None else day
+        self.git("merge", "--no-ff", "-m", f"Merge {other}", other)
+        return self.git("rev-parse", "HEAD")
+
+    def pull_request(self, number, change, base="HEAD"):
+        """`change` commits to it."""
+        rounds = self._rounds
+        self.git("checkout", "--detach", base)
+        self.git("update-ref", f"refs/pull/{number}/head", change())
+        self.git("checkout", BRANCH)
+        self._rounds = rounds
+
+    def configure(self, flavors=("mkl",), threshold=0.15, top="", tables=""):
+        """Settings in the current folder, whose nights measure only `work`."""
+        Path("cases").mkdir(exist_ok=True)
+        Path("cases/fixture.json").write_text(json.dumps(CASES))
+        name = f"branches.{json.dumps(BRANCH)}"
+        Path("opwatch.toml").write_text(
+            f'catalog = "cases"\ncategories = ["fixture"]\n{top}\n[verdicts]\nthreshold = {threshold}\n{tables}\n'
+            + section(name, {"repository": str(self.path), "baseline": RELEASE})
+            + "".join(f"[{name}.flavors.{flavor}]\n" for flavor in flavors)
+        )
+
+    def _set_extra(self, rounds):
+        (self._extra / "extra.h").write_text(f"#define EXTRA {rounds}\n")
+        self.git("add", ".", folder=self._extra)
+        self.git("commit", "-m", f"Take {rounds} rounds", folder=self._extra)
+
+    def _commit(self, subject, day):
+        self.day, self._minute = self.day if day is None else day, self._minute + 1
+        self.git("add", "--all")
+        self.git("commit", "-m", subject)
+        return self.git("rev-parse", "HEAD")

@@ -1,0 +1,1 @@
+// Empty: only the name of its library matters.
