@@ -15,7 +15,7 @@ from opwatch.errors import InputError
 from opwatch.settings import FlavorSettings
 
 CLEAN = '[\n {"op": "BatchNorm", "inputs": {"data": [2, 3], "eps": 1e-5, "fix_gamma": false}}\n]\n'
-FLAVOR = FlavorSettings(threads=[1, 2], dtypes=["float32"])
+FLAVOR = FlavorSettings(threads=[1, 2], dtypes=["float32"], ctx="cpu")
 
 
 def read(content, name="cases.json"):
@@ -135,7 +135,7 @@ def test_full_repeats_only_the_large_shapes_with_more_threads():
 
 
 def test_each_of_a_flavors_types_runs_and_whole_numbers_have_no_gradient():
-    cases = chosen(FlavorSettings(threads=[1], dtypes=["float64", "int32"]), suite="quick", ops=["exp"])
+    cases = chosen(FlavorSettings(threads=[1], dtypes=["float64", "int32"], ctx="cpu"), suite="quick", ops=["exp"], ctx="cpu")
     assert [(case.dtype, case.phases) for case in cases] == [
         ("float64", ("forward", "backward")),
         ("int32", ("forward",)),
