@@ -27,6 +27,7 @@ def _environment():
         patch.setenv("AWS_SHARED_CREDENTIALS_FILE", os.devnull)
         patch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
         yield
+    assert Path(os.devnull).is_char_device(), "something that ran as root has replaced /dev/null"
 
 
 @pytest.fixture(autouse=True)

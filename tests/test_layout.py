@@ -1,4 +1,5 @@
 import ast
+import re
 import subprocess
 import sys
 
@@ -50,6 +51,12 @@ def test_the_probe_needs_only_what_a_build_has():
     assert roots("opwatch/probe") - sys.stdlib_module_names == {"mxnet", "numpy"}
     for path in (ROOT / "opwatch/probe").rglob("*.py"):
         ast.parse(path.read_text(), feature_version=(3, 7))
+
+
+def test_mxnet_is_never_handed_the_null_device():
+    """Its profiler deletes its output file, which as root would succeed."""
+    probe = "".join(path.read_text() for path in (ROOT / "opwatch/probe").rglob("*.py"))
+    assert not re.search(r"=\s*(os\.devnull|./dev/null)", probe)
 
 
 def test_verdicts_do_no_io():

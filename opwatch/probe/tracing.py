@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import re
+import tempfile
 
 import mxnet as mx
 
@@ -15,14 +15,20 @@ _ROW = re.compile(r"^(\S+) +\d+ +[\d.]+ ", re.MULTILINE)
 
 def operators_run(call: Call) -> list[str]:
     """The profiler sees what a Python function or a block turns into. A few operators bypass it, as copies do."""
-    mx.profiler.set_config(
-        filename=os.devnull, aggregate_stats=True, profile_imperative=True, profile_symbolic=True, profile_api=False
-    )
-    mx.profiler.set_state("run")
-    try:
-        call.first_answer(keep=False)
-    finally:
-        mx.profiler.set_state("stop")
-        table = mx.profiler.dumps(reset=True)
+    # Never os.devnull: MXNet starts by deleting the file that it is given.
+    with tempfile.TemporaryDirectory(prefix="opwatch-") as folder:
+        mx.profiler.set_config(
+            filename=f"{folder}/profile.json",
+            aggregate_stats=True,
+            profile_imperative=True,
+            profile_symbolic=True,
+            profile_api=False,
+        )
+        mx.profiler.set_state("run")
+        try:
+            call.first_answer(keep=False)
+        finally:
+            mx.profiler.set_state("stop")
+            table = mx.profiler.dumps(reset=True)
     seen = {name for row in _ROW.findall(table) for name in re.findall(r"\w+", row)}
     return sorted((seen | {call.registered or ""}) & set(registry.distinct()))

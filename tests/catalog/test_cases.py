@@ -135,7 +135,9 @@ def test_full_repeats_only_the_large_shapes_with_more_threads():
 
 
 def test_each_of_a_flavors_types_runs_and_whole_numbers_have_no_gradient():
-    cases = chosen(FlavorSettings(threads=[1], dtypes=["float64", "int32"], ctx="cpu"), suite="quick", ops=["exp"], ctx="cpu")
+    cases = chosen(
+        FlavorSettings(threads=[1], dtypes=["float64", "int32"], ctx="cpu"), suite="quick", ops=["exp"], ctx="cpu"
+    )
     assert [(case.dtype, case.phases) for case in cases] == [
         ("float64", ("forward", "backward")),
         ("int32", ("forward",)),

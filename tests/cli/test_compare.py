@@ -24,7 +24,7 @@ from tests.support.servers import wait_until
 FAULTS = {"exp": 3, "sqrt": "wrong", "tanh": "wrong_gradient", "sin": "fat"}
 FAULTS |= {"cos": "raises", "abs": "aborts", "log": "hangs", "square": "hogs"}
 MEGABYTES_4 = ("negative", {"data": [1024, 1024]})
-UNCATALOGUED_RANDOM = ("sample_uniform", {"low": [64], "high": [64], "shape": [8]})
+UNCATALOGUED_RANDOM = ("normal", {"shape": [64, 8]})
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,7 @@ def compared(tmp_path_factory):
         ("square", "forward", "output", "broke", "out of memory"),
         ("arctan", "forward", "output", "fixed", "baseline: error"),
         ("dot", "forward", "time", "skipped", "both builds: error"),
-        ("sample_uniform", "forward", "output", "unchanged", "own values vary"),
+        ("normal", "forward", "output", "unchanged", "own values vary"),
         ("negative", "backward", "time", "unchanged", "would have been caught"),
     ],
 )
