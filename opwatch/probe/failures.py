@@ -15,6 +15,7 @@ from .operators import NotInBuildError
 OUT_OF_MEMORY = re.compile(r"bad_alloc|Failed to allocate|out of memory|Cannot allocate", re.IGNORECASE)
 NO_GRADIENT = re.compile(r"non-differentiable|not in a computational graph|no inputs in computation graph")
 UNSUPPORTED = re.compile(r"only implemented in GPU|not implemented for [CG]PU|If not using CUDNN|Type inconsistent")
+NO_PARSER = re.compile(r"The any container is empty requested=\w+Param")  # it comes with a kernel that was left out
 UNKNOWN_ARGUMENT = re.compile(r"Cannot find argument|valid values are")
 CHANNELS_LAST = ("NWC", "NHWC", "NDHWC")  # most CPU kernels refuse these, each in its own words
 
@@ -34,6 +35,8 @@ def _classify(error: Exception, case: dict[str, Any] | None, phase: str) -> tupl
         return "out_of_memory", None
     if NO_GRADIENT.search(text):
         return "unsupported", "it has no gradient for these inputs"
+    if NO_PARSER.search(text):
+        return "unsupported", "it is registered, but its kernel is not compiled in"
     if UNSUPPORTED.search(text) or (case and _only_the_type_fails(case, phase)):
         return "unsupported", None
     if case and case["ctx"] == "cpu" and case["inputs"].get("layout") in CHANNELS_LAST:

@@ -9,6 +9,7 @@ from tests.support.repository import BRANCH, CASES, RELEASE
 BISECT = ["bisect", "--cases", json.dumps(CASES), "--good", RELEASE, "--bad", BRANCH]
 
 
+@pytest.mark.acceptance
 def test_the_culprit_is_found_inside_a_merge_and_past_a_commit_that_does_not_compile(sources):
     sources.git("checkout", "-b", "maintenance")
     sources.commit("Only in the release")

@@ -61,6 +61,7 @@ def test_the_freeze_page(sources):
     assert sources.git("status", "--porcelain") == "M src/cost.cc"
 
 
+@pytest.mark.acceptance
 def test_the_gate_follows_a_worsening_a_fix_and_a_slow_backport(sources):
     assert statuses(status=3) == ["unmeasured"]
     sources.commit("Slow", day=1, rounds=160)
@@ -102,8 +103,9 @@ def backfill_killed_after(compiles, command):
         first.kill()
 
 
-@pytest.mark.parametrize("nights", [4, pytest.param(14, marks=pytest.mark.acceptance)])
-def test_a_killed_backfill_resumes_and_doubles_no_row(sources, nights):
+@pytest.mark.acceptance
+def test_a_killed_backfill_resumes_and_doubles_no_row(sources):
+    nights = 14
     first_bad, broken = nights // 2 + 1, nights // 2
     for day in range(1, nights + 1):
         sources.commit(f"Day {day}", day, rounds=160 if day >= first_bad else 100, fault="slip;" * (day == broken))
@@ -130,6 +132,7 @@ def test_a_backfill_waits_for_the_nightly(sources):
         backfill.kill()
 
 
+@pytest.mark.acceptance
 def test_a_checkout_that_its_owner_compiled_is_used_only_while_it_is_current(sources):
     sources.commit("Slow", day=1, rounds=160)
     run_night(night(1))
