@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: nightly test lint acceptance benchmarks docs requirements
+.PHONY: nightly cluster test lint acceptance benchmarks docs requirements
 
 nightly: $(READY)  ## Rediscover a regression that MXNet 1.6.0 shipped
 	$(BIN)/opwatch nightly --branch v1.6.x --flavor mkl
+
+cluster: $(READY)  ## Celery, two workers, MinIO and Gitea on loopback, until Ctrl-C
+	$(BIN)/python -m deploy.cluster
 
 test: lint
 	$(BIN)/pytest
@@ -15,21 +18,27 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-acceptance: $(READY)  ## The long checks; needs git and Chromium
+acceptance: $(READY)  ## The long checks; needs Chromium, and buildah and debootstrap as root
 	$(BIN)/pytest -m acceptance
 
 benchmarks: $(READY)  ## The figures in docs/method.md; needs an idle host
 	$(BIN)/python -m benchmarks.calibrate
 	$(BIN)/python -m benchmarks.plain_loop --allocators
 	$(BIN)/python -m benchmarks.against_opperf
+	$(BIN)/python -m benchmarks.night_size
 
 docs: $(READY)  ## After a change to schemas/
 	$(BIN)/python -m opwatch.store.schema > docs/columns.md
 
 requirements: $(READY)  ## After a change to pyproject.toml's dependencies
-	{ sed -n '/^#/p' requirements.txt; $(BIN)/uv pip compile --quiet --no-header --no-annotate --extra dev \
+	{ sed -n '/^#/p' requirements.txt; $(BIN)/uv pip compile --quiet --no-header --no-annotate --all-extras \
 		--python-version 3.11 pyproject.toml; } > requirements.new
 	mv requirements.new requirements.txt
+
+.env:  ## New secrets for compose.yaml
+	umask 077; for name in POSTGRES_PASSWORD REDIS_PASSWORD JWT_SECRET API_SECRET ADMIN_PASSWORD \
+		AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY; do \
+		echo "$$name=$$($(PYTHON) -c 'import secrets; print(secrets.token_hex(32))')"; done > $@
 
 $(READY): requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "opwatch needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -14,7 +14,7 @@ from airflow.sdk import Param, dag
 
 from tasks import backfill as tasks
 from tasks.params import FLAVORS, SELECTION
-from tasks.policy import SETTINGS
+from tasks.policy import SETTINGS, queues
 
 PARAMS = {
     "branch": Param(
@@ -41,10 +41,11 @@ PARAMS = {
 def backfill() -> None:
     planned = tasks.plan()
     concluded = tasks.conclude(planned)
-    for on_gpu, suffix, placed in ((False, "", {}), (True, "_gpu", {"queue": SETTINGS.gpu.queue})):
+    for on_gpu, suffix in ((False, ""), (True, "_gpu")):
+        queue = queues(on_gpu)["queue"]
         nights = tasks.nights.override(task_id=f"nights{suffix}")(planned, on_gpu)
-        measure = tasks.measure.override(task_id=f"measure{suffix}", **placed).partial(backfill=planned)
-        gains = tasks.gains.override(task_id=f"gains{suffix}", **placed).partial(backfill=planned)
+        measure = tasks.measure.override(task_id=f"measure{suffix}", queue=queue).partial(backfill=planned)
+        gains = tasks.gains.override(task_id=f"gains{suffix}", queue=queue).partial(backfill=planned)
         wanted = tasks.gain_searches.override(task_id=f"gain_searches{suffix}")(planned, on_gpu)
         measure.expand(position=nights) >> wanted
         gains.expand(on_gpu=wanted) >> concluded

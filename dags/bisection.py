@@ -40,7 +40,7 @@ PARAMS = {
 )
 def bisect() -> None:
     on_gpu = bisection.bisect.override(task_id="bisect_gpu", queue=SETTINGS.gpu.queue)()
-    bisection.choose_queue() >> [bisection.bisect(), on_gpu]
+    bisection.choose_queue() >> [bisection.bisect.override(queue=SETTINGS.cluster.cpu_queue)(), on_gpu]
 
 
 bisect()

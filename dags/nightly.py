@@ -16,6 +16,8 @@ The log of `status` names each missing part. What did arrive is stored and judge
 | `publish` | The store was down or refused. Run `opwatch doctor`, then clear `publish` |
 | `issues` | The tracker was down or refused. Clear `issues`, or wait: the next night files what is still slow |
 
+`docs/faults.md` has the other faults.
+
 A triggered run measures only the branches and flavors that are not complete for its date; `again` measures them all.
 A published run never changes, so clearing one benchmark task adds nothing to it.
 """
@@ -29,7 +31,7 @@ from opwatch.catalog.catalog import Catalog
 from tasks import night as once
 from tasks import run as each
 from tasks.params import FLAVORS, SELECTION, names
-from tasks.policy import NIGHTLY_DAG, QUICK, SETTINGS
+from tasks.policy import NIGHTLY_DAG, QUICK, SETTINGS, queues
 
 PARAMS = {
     "date": Param(
@@ -39,6 +41,7 @@ PARAMS = {
     "flavors": FLAVORS,
     **SELECTION,
     "again": Param(False, type="boolean", description="Measure even if this night is already complete."),
+    "dry_run": Param(False, type="boolean", description="Post nothing; the report shows what would be posted."),
 }
 
 
@@ -54,20 +57,23 @@ PARAMS = {
     tags=["opwatch"],
 )
 def nightly() -> None:
-    def stages(run: str, placed: dict[str, str]) -> None:
+    def stages(run: str, queue: str, build_queue: str) -> None:
         categories = Catalog(SETTINGS.catalog).categories()
-        benchmarks = [each.benchmark.override(task_id=f"benchmark_{name}", **placed)(run, name) for name in categories]
-        build, confirm, gains = (task.override(**placed)(run) for task in (each.build, each.confirm, each.gains))
+        benchmarks = [
+            each.benchmark.override(task_id=f"benchmark_{name}", queue=queue)(run, name) for name in categories
+        ]
+        build = each.build.override(queue=build_queue)(run)
+        confirm, gains = (task.override(queue=queue)(run) for task in (each.confirm, each.gains))
         build >> benchmarks >> each.compare(run) >> confirm >> each.publish(run) >> gains
 
     night = once.plan()
     filed, reported = once.issues(night), once.report(night)
     status = once.status(night, reported)
-    filed >> reported
+    filed >> reported >> once.prune(night) >> status
     # A task's queue is fixed when the DAG is parsed, so GPU runs have a group of their own.
-    for on_gpu, group, placed in ((False, "run", {}), (True, "gpu_run", {"queue": SETTINGS.gpu.queue})):
+    for on_gpu, group in ((False, "run"), (True, "gpu_run")):
         runs = once.runs_to_measure.override(task_id=f"{group}s_to_measure")(night, on_gpu)
-        task_group(group_id=group)(stages).partial(placed=placed).expand(run=runs) >> filed
+        task_group(group_id=group)(stages).partial(**queues(on_gpu)).expand(run=runs) >> filed
     if SETTINGS.bisect:
         trigger = TriggerDagRunOperator.partial(task_id="bisect", trigger_dag_id="opwatch_bisect", **QUICK)
         wanted = once.bisections(night)

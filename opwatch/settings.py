@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
@@ -28,7 +29,7 @@ def _server(url: str) -> str:
 
 def _variable(name: str) -> str:
     if name and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
-        raise ValueError("token_env is the name of a variable, in capitals, not the token itself. Correct it.")
+        raise ValueError("expected the name of a variable, in capitals, not the secret itself. Correct it.")
     return name
 
 
@@ -38,6 +39,10 @@ def _option_value(value: object) -> object:
 
 Server = Annotated[str, AfterValidator(_server)]
 Variable = Annotated[str, AfterValidator(_variable)]
+Label = Annotated[str, Field(pattern=r"^[^,\r\n]{1,50}$")]
+Login = Annotated[str, Field(pattern=r"^[\w.-]{1,40}$")]
+Queue = Annotated[str, Field(pattern=r"^[\w.-]+$")]
+Days = Annotated[int, Field(ge=0, le=36500)]
 Options = dict[Annotated[str, Field(pattern=r"^\w+$")], Annotated[str, BeforeValidator(_option_value)]]
 
 
@@ -66,11 +71,27 @@ class StoreSettings(Section):
         return url
 
 
-class TrackerSettings(Section):
+class Routing(Section):
+    labels: list[Label] = Field(default_factory=list)
+    assignees: list[Login] = Field(default_factory=list)
+
+
+class TrackerSettings(Routing):
     kind: Annotated[str, one_of("tracker", ("local", "github", "gitea"))]
     repository: str
     url: Server
     token_env: Variable = Field(min_length=1)
+    mute_label: Label
+    max_new_issues: PositiveInt
+    failed_nights: PositiveInt
+    categories: dict[str, Routing] = Field(default_factory=dict)
+
+    def routing(self, categories: Iterable[str]) -> tuple[list[str], list[str]]:
+        """The labels and assignees of an issue about these categories."""
+        own = {name.strip().lower(): routing for name, routing in self.categories.items()}
+        routes = [self, *(own[name] for name in categories if name in own)]
+        labels = dict.fromkeys(label for route in routes for label in route.labels)
+        return list(labels), list(dict.fromkeys(login for route in routes for login in route.assignees))
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -81,8 +102,26 @@ class TrackerSettings(Section):
         return self
 
 
+class AlertSettings(Section):
+    webhook_env: Variable = Field(min_length=1)
+    heartbeat_env: Variable = Field(min_length=1)
+
+
+class RetentionSettings(Section):
+    samples_days: Days
+    staging_days: Days
+    builds_days: Days
+    logs_days: Days
+
+
+class ClusterSettings(Section):
+    build_queue: Queue
+    cpu_queue: Queue
+    share_builds: bool
+
+
 class GpuSettings(Section):
-    queue: str = Field(pattern=r"^[\w.-]+$")
+    queue: Queue
     remote: bool
 
 
@@ -130,6 +169,9 @@ class Settings(Section):
     bisect: bool
     cache_gb: float = Field(gt=0)
     gpu: GpuSettings
+    cluster: ClusterSettings
+    alerts: AlertSettings
+    retention: RetentionSettings
     verdicts: VerdictSettings
     measure: MeasureSettings
     store: StoreSettings

@@ -15,7 +15,7 @@ columns:
   issue_number: [int, "On `filed`: the issue's number"]
   issue_url: [string, "On `filed`: its address"]
   culprit: [string, "On `culprit`: the commit or release, unless the bisection gave a range or several steps"]
-  note: [string, "On `culprit`: the bisection's answer in words. On `accepted`: the reason"]
+  note: [string, "On `culprit`: the bisection's answer in words. On `accepted`: the reason. On `filed`: the night that filed it"]
   until: [date, "On `accepted`: its last day, if it has one. `ratio` is the ratio accepted"]
   explanation: [string, "On `found`, for a run's worst cases: what `opwatch explain` showed, as JSON"]
   definition: [string, "The case's full definition, as JSON"]

@@ -3,8 +3,9 @@
 from airflow.sdk import TriggerRule, get_current_context, task
 from airflow.sdk.exceptions import AirflowFailException
 
+from opwatch.errors import OpwatchError
 from tasks.params import given
-from tasks.policy import QUICK, explained
+from tasks.policy import QUICK, SETTINGS, explained
 
 
 @task(**QUICK)
@@ -62,6 +63,20 @@ def report(night: str | None) -> str:
 
 
 @task(**QUICK, trigger_rule=TriggerRule.ALL_DONE)
+def prune(night: str | None) -> None:
+    from opwatch.pipeline import retention
+    from opwatch.pipeline.plan import load_night
+    from opwatch.pipeline.workspace import Workspace
+
+    with explained():
+        workspace = Workspace()
+        if load_night(workspace, _planned(night)).speaks:
+            for expired in retention.expired(workspace):
+                print(f"Deleting {expired.name}")
+                expired.delete()
+
+
+@task(**QUICK, trigger_rule=TriggerRule.ALL_DONE)
 def bisections(night: str | None) -> list[dict[str, list[str]]]:
     from opwatch.pipeline.issues import findings_to_bisect
     from opwatch.pipeline.plan import load_night
@@ -77,15 +92,23 @@ def bisections(night: str | None) -> list[dict[str, list[str]]]:
 @task(**QUICK, trigger_rule=TriggerRule.ALL_DONE)
 def status(night: str | None, report_path: str | None) -> None:
     """The only leaf, so the run takes its state from this task."""
+    from opwatch.pipeline import alerts
     from opwatch.pipeline.plan import load_night
     from opwatch.pipeline.report import summarise
     from opwatch.pipeline.workspace import Workspace
 
-    with explained():
+    try:
         workspace = Workspace()
-        missing = summarise(workspace, load_night(workspace, _planned(night))).missing
-    if missing := missing + ["report: see that task's log"] * (not report_path):
+        planned = load_night(workspace, _planned(night))
+        missing = summarise(workspace, planned).missing + ["report: see that task's log"] * (not report_path)
+    except (OpwatchError, AirflowFailException) as error:  # the webhook matters most when the store is what failed
+        missing = [str(error)]
+    if missing:
+        if get_current_context()["dag_run"].run_type != "backfill" and not given().get("dry_run"):
+            alerts.night_failed(SETTINGS.alerts, missing)
         raise AirflowFailException(f"The night is incomplete. Missing: {'; '.join(missing)}")
+    if planned.speaks:
+        alerts.night_completed(SETTINGS, planned)
 
 
 def _planned(night: str | None) -> str:

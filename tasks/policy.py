@@ -16,16 +16,25 @@ QUICK: dict[str, Any] = {
     "retry_delay": datetime.timedelta(seconds=10),
     "execution_timeout": datetime.timedelta(minutes=30),
 }
-# A measuring task may first wait for the host's lock, behind every other run of the night.
+# A task that measures or compiles may first wait for the host's lock, behind every other run of the night.
 _RUNS = sum(len(branch.flavors) for branch in SETTINGS.branches.values())
+_COMPILED = sum(len(branch.flavors) for branch in SETTINGS.branches.values() if branch.repository)
+_COMPILE = datetime.timedelta(hours=8)  # a run may compile two builds, and a CUDA build takes about three hours
+_MEASURE = datetime.timedelta(seconds=SETTINGS.measure.budget_seconds)
 MEASURING: dict[str, Any] = {
     **QUICK,
-    "execution_timeout": datetime.timedelta(minutes=30, seconds=SETTINGS.measure.budget_seconds * _RUNS),
+    "execution_timeout": QUICK["execution_timeout"] + _MEASURE * _RUNS + _COMPILE * _COMPILED,
 }
-# From source, a run may compile two builds, and a CUDA build takes about three hours.
-BUILDING: dict[str, Any] = {**QUICK, "execution_timeout": MEASURING["execution_timeout"] + datetime.timedelta(hours=8)}
+BUILDING: dict[str, Any] = {**QUICK, "execution_timeout": MEASURING["execution_timeout"] + _COMPILE}
 BISECTING: dict[str, Any] = {**QUICK, "execution_timeout": datetime.timedelta(days=2)}
 NIGHTLY_DAG = "opwatch_nightly"
+
+
+def queues(on_gpu: bool) -> dict[str, str]:
+    """A CUDA build is compiled for the GPU that it finds, and proven on it."""
+    if on_gpu:
+        return {"queue": SETTINGS.gpu.queue, "build_queue": SETTINGS.gpu.queue}
+    return {"queue": SETTINGS.cluster.cpu_queue, "build_queue": SETTINGS.cluster.build_queue}
 
 
 @contextlib.contextmanager

@@ -3,11 +3,10 @@ import secrets
 import sys
 from pathlib import Path
 
-import boto3
 import hypothesis
 import pytest
 
-from tests.support import servers
+from deploy import servers
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 hypothesis.settings.load_profile("seeded")
@@ -43,7 +42,7 @@ def minio():
 
 @pytest.fixture(scope="session")
 def gitea():
-    with servers.gitea() as api:
+    with servers.gitea(secrets.token_hex(16)) as api:
         yield api
 
 
@@ -53,17 +52,12 @@ def bucket(minio, monkeypatch):
     endpoint, variables = minio
     for variable, value in variables.items():
         monkeypatch.setenv(variable, value)
-    name = f"results-{secrets.token_hex(4)}"
-    boto3.session.Session().client("s3", endpoint_url=endpoint).create_bucket(Bucket=name)
-    return {"url": f"s3://{name}/team/opwatch", "endpoint": endpoint}
+    return servers.make_bucket(endpoint, variables, f"results-{secrets.token_hex(4)}")
 
 
 @pytest.fixture
 def repository(gitea, monkeypatch):
     """The [tracker] settings of a new repository, whose token is in the environment."""
-    name = f"mxnet-{secrets.token_hex(4)}"
-    gitea.post("/user/repos", json={"name": name, "private": True}).raise_for_status()
-    token = gitea.post("/users/team/tokens", json={"name": name, "scopes": ["write:issue", "read:repository"]})
-    monkeypatch.setenv("OPWATCH_TRACKER_TOKEN", token.json()["sha1"])
-    url = str(gitea.base_url).removesuffix("/api/v1/")
-    return {"kind": "gitea", "url": url, "repository": f"team/{name}", "token_env": "OPWATCH_TRACKER_TOKEN"}
+    settings, token = servers.make_repository(gitea, f"mxnet-{secrets.token_hex(4)}")
+    monkeypatch.setenv("OPWATCH_TRACKER_TOKEN", token)
+    return settings

@@ -33,7 +33,7 @@ def test_the_examples_run():
     ran = 0
     for language, text, saved_as, status in (example for page in STANDALONE for example in examples(page)):
         if saved_as:
-            Path(saved_as).parent.mkdir(exist_ok=True)
+            Path(saved_as).parent.mkdir(parents=True, exist_ok=True)
             Path(saved_as).write_text(text)
         elif language == "toml":
             Path("example.toml").write_text(text)
@@ -61,6 +61,7 @@ def test_the_column_docs_follow_the_schemas():
 def test_every_setting_and_values_rule_is_documented():
     sections = (settings.VerdictSettings, settings.MeasureSettings, settings.StoreSettings, settings.TrackerSettings)
     others = (settings.GpuSettings, settings.FlavorSettings, settings.BranchSettings, settings.WatchedFlavor)
+    others += (settings.AlertSettings, settings.RetentionSettings, settings.ClusterSettings)
     names = {name for model in (*sections, *others) for name in model.model_fields} - {"flavors"}
     assert [name for name in names if f"{name}`" not in (ROOT / "docs/settings.md").read_text()] == []
     assert [rule for rule in case.PLAIN_RULES if f"`{rule}`" not in (ROOT / "docs/cases.md").read_text()] == []

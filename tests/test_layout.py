@@ -7,7 +7,7 @@ from tests.support.commands import ROOT
 
 # A module may import only from its own layer and those before it.
 LAYERS = [
-    *("errors", "locations", "identity", "progress", "documents", "names", "settings", "probe", "verdicts"),
+    *("errors", "locations", "identity", "progress", "hostlock", "documents", "names", "settings", "probe", "verdicts"),
     *(
         "builds",
         "catalog",
@@ -38,7 +38,7 @@ def roots(folder):
 
 
 def test_imports_point_one_way():
-    assert not roots("opwatch") & {"airflow", "tasks", "dags", "tests", "benchmarks"}
+    assert not roots("opwatch") & {"airflow", "tasks", "dags", "deploy", "tests", "benchmarks"}
     assert "dags" not in roots("tasks")
     for path in (ROOT / "opwatch").rglob("*.py"):
         layer = path.relative_to(ROOT / "opwatch").parts[0].removesuffix(".py")

@@ -1,18 +1,21 @@
 """One isolated environment per build, made once and kept."""
 
+import contextlib
 import json
 import shutil
 import time
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
-from opwatch import locations
-from opwatch.builds import cuda, downloads, eviction, installer, recipes, sources, toolchain
+from opwatch import hostlock, locations
+from opwatch.builds import cuda, downloads, eviction, installer, recipes, seal, sources, toolchain
 from opwatch.builds.build import Build, Pin, file_hash
 from opwatch.builds.inspection import inspect
-from opwatch.errors import InputError
+from opwatch.builds.shelf import Shelf
+from opwatch.errors import InputError, OpwatchError
 from opwatch.identity import short_hash
 from opwatch.progress import say
 
@@ -33,15 +36,24 @@ def adopt(python: str) -> Build:
     return build
 
 
-def obtain(pin: Pin) -> Build:
+def obtain(pin: Pin, shelf: Shelf | None = None) -> Build:
     if pin.kind == "interpreter":
         build = _adopted.get(pin.source) or adopt(pin.source)
         _require_same(pin, build.id)
         return build
     folder = _folder(pin)
     eviction.hold(folder)
-    with FileLock(folder.with_suffix(".lock")):
-        return _finished(pin, folder) or _make(pin, folder)
+    shelf = None if pin.kind == "checkout" else shelf  # uncommitted edits are their owner's
+    compiles = pin.recipe and not _finished(pin, folder) and not (shelf and shelf.has(folder.name))
+    # The host's lock comes first, since its holder may be about to ask for this build.
+    with hostlock.exclusive() if compiles else contextlib.nullcontext(), FileLock(folder.with_suffix(".lock")):
+        build = _finished(pin, folder) or _make(pin, folder, shelf)
+        if shelf and not shelf.has(folder.name):
+            try:
+                shelf.upload(folder.name, installer.packages(folder))
+            except OpwatchError as error:  # a developer may only be allowed to read
+                say(f"Warning: {pin.name} is not shared, so other hosts must make it themselves: {error}")
+    return build
 
 
 def trim(limit_gb: float, keep: Iterable[Pin]) -> None:
@@ -73,26 +85,51 @@ def _finished(pin: Pin, folder: Path) -> Build | None:
     except (OSError, ValueError):
         return None
     # The interpreter that it links to can be removed, and the cache moved.
-    return build if python.exists() and Path(build.library).is_relative_to(folder) else None
+    is_usable = python.exists() and Path(build.library).is_relative_to(folder)
+    return build if is_usable and seal.is_intact(Path(build.library).parent, stored.get("seal")) else None
 
 
-def _make(pin: Pin, folder: Path) -> Build:
-    say(f"Compiling {pin.name} ({pin.recipe.flavor})" if pin.recipe else f"Installing {pin.source}")
+def _make(pin: Pin, folder: Path, shelf: Shelf | None) -> Build:
+    if is_damaged := (folder / FINISHED).exists():
+        say(f"Warning: the cached build of {pin.name} is damaged or was moved, so it is made again.")
     start = time.monotonic()
     _added.append(pin)
     shutil.rmtree(folder, ignore_errors=True)
-    if pin.inputs:
-        description = {**sources.make(pin, folder), "commit": pin.commit}
+    if fetched := bool(shelf and _fetch(pin, folder, shelf)):
+        done = "Fetched"
+        description = sources.describe(pin, folder) if pin.inputs else _describe_wheel(pin, folder)
+    elif pin.inputs:
+        say(f"Compiling {pin.name} ({pin.recipe.flavor})" if pin.recipe else f"Installing {pin.source}")
+        done, description = "Compiled" if pin.recipe else "Installed", sources.make(pin, folder)
     else:
-        installer.install(_target(pin), folder)
-        description = inspect(str(folder / "bin" / "python"), pin.source, True, cuda.wheel_variables(pin.source))
+        say(f"Installing {pin.source}")
+        installer.install(_target(pin), folder, afresh=is_damaged)
+        done, description = "Installed", _describe_wheel(pin, folder)
     build, seconds = Build(pin=pin, **description), time.monotonic() - start
     if not Path(build.library).is_relative_to(folder):
         raise InputError(f"{pin.source} loads {build.library}, not its own library. Take that off LD_LIBRARY_PATH.")
-    stored = {**build.model_dump(exclude={"pin", "python"}), "compile_seconds": seconds if pin.recipe else None}
+    stored = {
+        **build.model_dump(exclude={"pin", "python"}),
+        "compile_seconds": seconds if pin.recipe and not fetched else None,
+        "seal": seal.of(Path(build.library).parent),
+    }
     (folder / FINISHED).write_text(json.dumps(stored))
-    say(f"{'Compiled' if pin.recipe else 'Installed'} MXNet {build.version} ({build.flavor}) in {seconds:.0f} s")
+    say(f"{done} MXNet {build.version} ({build.flavor}) in {seconds:.0f} s")
     return build
+
+
+def _fetch(pin: Pin, folder: Path, shelf: Shelf) -> bool:
+    if shelf.has(folder.name):
+        say(f"Fetching {pin.name} from the store")
+        installer.make_environment(folder)
+        if shelf.download(folder.name, installer.packages(folder)):
+            return True
+        shutil.rmtree(folder)
+    return False
+
+
+def _describe_wheel(pin: Pin, folder: Path) -> dict[str, Any]:
+    return inspect(str(folder / "bin" / "python"), pin.source, True, cuda.wheel_variables(pin.source))
 
 
 def _target(pin: Pin) -> str:

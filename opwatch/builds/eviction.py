@@ -27,15 +27,23 @@ def hold(folder: Path) -> None:
 def trim(limit_gb: float, keep: Collection[Path]) -> None:
     for folder in set(_held) - set(keep):
         _held.pop(folder).close()
-    folders = [path for kind in _KINDS for path in (locations.cache() / kind).glob("*") if path.is_dir()]
-    sizes = {folder: _size(folder) for folder in folders}
+    folders = _folders()
+    sizes = {folder: size(folder) for folder in folders}
     excess = sum(sizes.values()) - limit_gb * 1e9
     # A tree saves hours of compiling, so it outlasts the builds.
     for folder in sorted(folders, key=lambda folder: (folder.parent.name == "trees", _last_use(folder))):
-        if excess > 0 and folder not in keep and _remove(folder):
+        if excess > 0 and folder not in keep and remove(folder):
             excess -= sizes[folder]
     if excess > 0:
         say(f"Warning: what is in use takes {excess / 1e9:.1f} GB more than cache_gb allows. Raise that setting.")
+
+
+def unused_since(moment: float) -> list[Path]:
+    return [folder for folder in _folders() if _last_use(folder) < moment]
+
+
+def _folders() -> list[Path]:
+    return [path for kind in _KINDS for path in (locations.cache() / kind).glob("*") if path.is_dir()]
 
 
 def _last_use(folder: Path) -> float:
@@ -44,7 +52,7 @@ def _last_use(folder: Path) -> float:
     return 0
 
 
-def _size(folder: Path) -> int:
+def size(folder: Path) -> int:
     total = 0
     with contextlib.suppress(OSError):  # another process may be changing it
         for path in folder.rglob("*"):
@@ -52,7 +60,8 @@ def _size(folder: Path) -> int:
     return total
 
 
-def _remove(folder: Path) -> bool:
+def remove(folder: Path) -> bool:
+    """Unless a process is using it."""
     with folder.with_suffix(".use").open("a") as mark:
         try:
             fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -22,15 +22,24 @@ def resolve(requirement: str) -> str:
     return _uv(["pip", "compile", "-", *options], f"There is no wheel for {requirement}", advice, requirement).strip()
 
 
-def install(target: str | None, environment: Path) -> None:
-    """Make `environment` hold MXNet's dependencies and `target`, a pinned requirement or a wheel's path."""
+def make_environment(environment: Path) -> None:
     python = sys.executable if sys.version.startswith(PYTHON_VERSION + ".") else PYTHON_VERSION
+    arguments = ["venv", "--no-project", "--python", python, str(environment)]
+    _uv(arguments, "Cannot make an environment", "Install Python 3.11.")
+
+
+def packages(environment: Path) -> Path:
+    return next(environment.glob("lib/python*/site-packages"))
+
+
+def install(target: str | None, environment: Path, afresh: bool = False) -> None:
+    """Make `environment` hold MXNet's dependencies and `target`, a pinned requirement or a wheel's path.
+
+    uv links files from its own cache, so damage to a build is damage to that. `afresh` goes round it.
+    """
+    make_environment(environment)
     into = ["pip", "install", "--only-binary=:all:", "--python", str(environment / "bin" / "python")]
-    _uv(
-        ["venv", "--no-project", "--python", python, str(environment)],
-        "Cannot make an environment",
-        "Install Python 3.11.",
-    )
+    into += ["--no-cache"] * afresh
     if target:
         advice = "Check that it is a whole MXNet wheel for Linux."
         try:

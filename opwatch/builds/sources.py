@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from opwatch import locations
+from opwatch import hostlock, locations
 from opwatch.builds import checkouts, cuda, installer, recipes, toolchain, tree
 from opwatch.builds.build import Pin, file_hash
 from opwatch.builds.inspection import inspect
@@ -24,9 +24,8 @@ def make(pin: Pin, folder: Path) -> dict[str, Any]:
         assert library
         return _install(pin, Path(pin.source), library, folder)
     log = locations.cache() / "logs" / f"{pin.key}.log"
-    with tree.locked(
-        pin.remote.url if pin.remote else pin.source, pin.recipe, toolchain.check(pin.recipe.flavor)
-    ) as work:
+    origin, tools = pin.remote.url if pin.remote else pin.source, toolchain.check(pin.recipe.flavor)
+    with hostlock.exclusive(), tree.locked(origin, pin.recipe, tools) as work:
         source = work.check_out(Repository(pin.remote), pin.commit) if pin.remote and pin.commit else Path(pin.source)
         options = pin.recipe.cmake_options(source)
         description = _install(pin, source, work.compile(source, options, pin.recipe.options, log, pin.name), folder)
@@ -43,7 +42,7 @@ def checkout_inputs(checkout: Path, compiled: bool) -> str:
 def _install(pin: Pin, source: Path, library: Path, folder: Path) -> dict[str, Any]:
     """Laid out as a wheel is, so that nothing depends on the sources, which will change."""
     installer.install(None, folder)
-    package = next(folder.glob("lib/python*/site-packages")) / "mxnet"
+    package = installer.packages(folder) / "mxnet"
     shutil.copytree(source / "python/mxnet", package, ignore=shutil.ignore_patterns("__pycache__", "libmxnet.so"))
     for shared in library.parent.rglob("lib*.so*"):
         if shared.is_file() and (shared == library or shared.name != library.name):
@@ -52,13 +51,19 @@ def _install(pin: Pin, source: Path, library: Path, folder: Path) -> dict[str, A
         if (source / name).is_file():
             (package / name).parent.mkdir(parents=True)
             shutil.copy(source / name, package / name)
-    variables = {"MXNET_LIBRARY_PATH": str(package / library.name), **cuda.search_path(package)}
+    return describe(pin, folder)
+
+
+def describe(pin: Pin, folder: Path) -> dict[str, Any]:
+    library = installer.packages(folder) / "mxnet" / "libmxnet.so"
+    variables = {"MXNET_LIBRARY_PATH": str(library), **cuda.search_path(library.parent)}
     description = inspect(str(folder / "bin" / "python"), pin.source, isolated=True, variables=variables)
-    if not os.path.samefile(description["library"], package / library.name):
+    if not os.path.samefile(description["library"], library):
         raise UnbuildableError(
             f"{pin.source} loads {description['library']}, not the library just built. Check python/mxnet/libinfo.py."
         )
-    return {**description, "id": pin.key[:12]}  # by recipe: two compiles of one commit can differ in their bytes
+    # Its id is by recipe: two compiles of one commit can differ in their bytes.
+    return {**description, "id": pin.key[:12], "commit": pin.commit}
 
 
 def _prove(description: Mapping[str, Any], options: Mapping[str, str], work: Path, name: str, log: Path) -> None:

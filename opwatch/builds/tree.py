@@ -2,10 +2,8 @@
 
 import contextlib
 import fcntl
-import os
 import re
 import shutil
-import signal
 import subprocess
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -21,6 +19,8 @@ from opwatch.progress import say
 
 _ERROR = re.compile(r"\berror( \w+)?:|undefined reference|^CMake Error|^(ninja|g?make.*): (error|\*\*\*)")
 _HOST_TROUBLE = re.compile(r"No space left on device|Killed signal terminated|virtual memory exhausted")
+# Runs a command, and ends its whole process group when the standard input closes: also if we were killed.
+_TETHERED = 'exec 3<&0; (read -r _ <&3; kill 0) & "$@" </dev/null 3<&-; status=$?; kill $!; exit $status'
 
 
 class Tree:
@@ -71,22 +71,18 @@ class Tree:
     def _run(self, command: list[str], log: Path, name: str) -> None:
         with log.open("a") as file:
             print("$", *command, file=file, flush=True)
-            # It inherits the lock, so that a compile that outlives us keeps the tree to itself.
+            # It inherits the lock, so that it keeps the tree to itself until its last process has ended.
             process = subprocess.Popen(
-                command,
+                ["sh", "-c", _TETHERED, "sh", *command],
                 env={"CCACHE_BASEDIR": str(self.folder), **toolchain.environment()},
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
                 stdout=file,
                 stderr=file,
                 pass_fds=(self._lock,),
                 start_new_session=True,
             )
-        try:
+        with process:
             status = process.wait()
-        finally:
-            if process.poll() is None:
-                os.killpg(process.pid, signal.SIGTERM)
-                process.wait()
         if status:
             text = log.read_text(errors="replace")
             if trouble := _HOST_TROUBLE.search(text):

@@ -1,5 +1,8 @@
 """The doctor command: check the set-up, without filing or storing anything."""
 
+import datetime
+import os
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -12,37 +15,32 @@ from opwatch.catalog.catalog import Catalog
 from opwatch.catalog.selection import Selection
 from opwatch.cli import output
 from opwatch.cli.options import Config
-from opwatch.errors import OpwatchError
+from opwatch.errors import InputError, OpwatchError, choose
 from opwatch.measure import gpu, host
 from opwatch.measure.noise import check_noise
+from opwatch.pipeline import health
 from opwatch.pipeline.branches import Branch
 from opwatch.pipeline.build import require_device
 from opwatch.pipeline.lanes import Lane
 from opwatch.pipeline.notes import context_of
 from opwatch.pipeline.workspace import Workspace
 from opwatch.report.phrases import plural
+from opwatch.tracker import outage
 
 
 def doctor(
     noise: Annotated[
         bool, typer.Option("--noise", help="Also measure this host's noise, which takes about a minute.")
     ] = False,
+    max_age: Annotated[
+        str | None,
+        typer.Option(metavar="AGE", help="Only check that every branch has a complete night this recent, such as 30h."),
+    ] = None,
     config: Config = None,
 ) -> None:
     """Check the settings, the store, the tracker and the builds. Files nothing."""
     workspace = Workspace(config)
-    checks: dict[str, Callable[[], str]] = {
-        "settings": lambda: str(workspace.config),
-        "catalog": lambda: plural(len(Catalog(workspace.settings.catalog).suite("full")), "case"),
-        "store": partial(_store, workspace),
-        "tracker": lambda: f"issues can be filed in {workspace.tracker().check()}",
-        **{
-            f"{branch.name} {flavor}": partial(_builds, branch, flavor)
-            for branch in (Branch(workspace, name) for name in workspace.settings.branches)
-            for flavor in branch.settings.flavors
-        },
-        "host": _host,
-    }
+    checks = _set_up(workspace) if max_age is None else _nights(workspace, _age(max_age))
     if noise:
         checks["noise"] = partial(_noise, workspace)
     failures = []
@@ -52,15 +50,60 @@ def doctor(
         except OpwatchError as error:
             output.line(f"FAILED  {name}: {error}")
             failures.append(error.exit_status)
-    if not noise:
+    if not noise and max_age is None:
         output.line("        noise: not measured; `opwatch doctor --noise` takes about a minute")
     if failures:
         raise typer.Exit(min(failures))
 
 
+def _age(text: str) -> datetime.timedelta:
+    if not (found := re.fullmatch(r"(\d{1,5}(?:\.\d+)?) *([smhd])", text.strip().lower())):
+        raise InputError(f"{text!r} is not an age. Give a number and s, m, h or d, such as 30h.")
+    return datetime.timedelta(seconds=float(found[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[found[2]])
+
+
+def _nights(workspace: Workspace, max_age: datetime.timedelta) -> dict[str, Callable[[], str]]:
+    return {
+        f"{name} {flavor}": partial(health.require_recent, workspace.store, name, flavor, max_age)
+        for name, branch in workspace.settings.branches.items()
+        for flavor, watched in branch.flavors.items()
+        if not watched.optional
+    }
+
+
+def _set_up(workspace: Workspace) -> dict[str, Callable[[], str]]:
+    return {
+        "settings": lambda: str(workspace.config),
+        "catalog": partial(_catalog, workspace),
+        "store": partial(_store, workspace),
+        "tracker": lambda: f"issues can be filed in {workspace.tracker().check()}",
+        "alerts": partial(_alerts, workspace),
+        **{
+            f"{branch.name} {flavor}": partial(_builds, branch, flavor)
+            for branch in (Branch(workspace, name) for name in workspace.settings.branches)
+            for flavor in branch.settings.flavors
+        },
+        "host": _host,
+    }
+
+
+def _catalog(workspace: Workspace) -> str:
+    catalog = Catalog(workspace.settings.catalog)
+    for name in workspace.settings.tracker.categories:
+        choose("category under tracker.categories", name, [*catalog.categories(), outage.CATEGORY])
+    return plural(len(catalog.suite("full")), "case")
+
+
 def _store(workspace: Workspace) -> str:
     workspace.store.prove_writable()
     return f"{workspace.store.backend.address()} can be written, read and listed"
+
+
+def _alerts(workspace: Workspace) -> str:
+    alerts = workspace.settings.alerts
+    return ", ".join(
+        f"{name} is {'set' if os.environ.get(name) else 'unset'}" for name in (alerts.webhook_env, alerts.heartbeat_env)
+    )
 
 
 def _builds(branch: Branch, flavor: str) -> str:

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from opwatch.cli import doctor, measuring, opperf, querying, release, scheduling, studying
+from opwatch.cli import doctor, measuring, opperf, pruning, querying, release, scheduling, studying
 from opwatch.cli.options import Config
 from opwatch.errors import OpwatchError
 from opwatch.progress import say
@@ -31,6 +31,7 @@ for command in (
     studying.parity,
     studying.custom_ops,
     querying.query,
+    pruning.prune,
     doctor.doctor,
 ):
     app.command()(command)

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
+from opwatch import hostlock
 from opwatch.catalog.selection import Selection
 from opwatch.cli import output
 from opwatch.cli.options import Base, Budget, Candidate, Config, Flavor, Keep, Prose, with_selection, workspace_with
 from opwatch.errors import InputError, OpwatchError
-from opwatch.measure import host
 from opwatch.measure.explain import explain as explain_case
 from opwatch.pipeline import publish
 from opwatch.pipeline.adhoc import measure_adhoc, plan_adhoc
@@ -95,14 +95,15 @@ def explain(
     """Show why a case is slower: the builds' differences, MKL-DNN primitives, page faults and a profile."""
     if not (selection.ops or selection.categories or selection.cases or selection.findings or selection.suite):
         raise InputError("There is nothing to explain yet. Choose cases with --op, --category, --cases or --finding.")
-    plan = plan_adhoc(Workspace(config), {BASELINE: base, CANDIDATE: candidate}, selection, flavor)
+    workspace = Workspace(config)
+    plan = plan_adhoc(workspace, {BASELINE: base, CANDIDATE: candidate}, selection, flavor)
     subjects = [(case, phase) for case in plan.cases for phase in case.phases]
     if len(subjects) > MAX_EXPLAINED:
         raise InputError(
             f"That selects {len(subjects)} timings, and explain takes at most {MAX_EXPLAINED}. Narrow it with --op."
         )
-    builds = make_builds(plan)
-    with host.exclusive():
+    builds = make_builds(workspace, plan)
+    with hostlock.exclusive():
         say(f"explaining {phrases.plural(len(subjects), 'timing')}")
         found = [
             ({**case_columns(case), "phase": phase}, explain_case(builds, case, phase, plan.measure))

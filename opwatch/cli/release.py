@@ -18,6 +18,8 @@ from opwatch.pipeline.backfill_plan import BackfillRequest, dry_run_closing, dry
 from opwatch.pipeline.bisect_plan import BisectRequest
 from opwatch.pipeline.branches import parse_date
 from opwatch.pipeline.gate import decide
+from opwatch.pipeline.history import find_findings
+from opwatch.pipeline.issues import sync_accepted
 from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
 from opwatch.report import backfill as backfill_text
@@ -111,8 +113,11 @@ def accept(
     until: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The last day on which it passes.")] = None,
     config: Config = None,
 ) -> None:
-    """Let a known slowdown pass the gate, at its present ratio."""
+    """Let a known slowdown pass the gate, at its present ratio. Its issue closes if nothing else is open."""
     last_day = parse_date(until) if until else None
-    accepted = remarks.accept(Workspace(config), finding, reason, last_day)
+    workspace = Workspace(config)
+    accepted = remarks.accept(workspace, finding, reason, last_day)
     ending = f"until it gets worse{f', or through {last_day}' if last_day else ''}"
     output.line(f"Accepted: {prose.alarm(accepted).say()}. The gate passes it {ending}.")
+    if said := sync_accepted(workspace, find_findings(workspace.store, [finding])[0]):
+        output.line(said)

@@ -35,12 +35,15 @@ def nightly(
     ] = None,
     flavor: Flavors = None,
     again: Annotated[bool, typer.Option("--again", help="Measure even if this night is already complete.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Measure and store, but only show what would be posted.")
+    ] = False,
     config: Config = None,
 ) -> None:
     """Run the nightly DAG once, on an embedded Airflow. Exits 0 even if it files an issue; 3 if incomplete."""
     workspace = Workspace(config)
     request = NightRequest(
-        **selection.model_dump(), date=date, branches=branch or [], flavors=flavor or [], again=again
+        **selection.model_dump(), date=date, branches=branch or [], flavors=flavor or [], again=again, dry_run=dry_run
     )
     token = secrets.token_hex(6)
     _check_before_starting(workspace, request)
@@ -70,7 +73,7 @@ def _check_before_starting(workspace: Workspace, request: NightRequest) -> None:
         if plan.problem:
             say(f"{plan.label} {'is optional, and skipped' if plan.optional else 'cannot be built'}: {plan.problem}")
         elif not plan.pins[CANDIDATE].recipe and any(case.op not in known or case.library for case in plan.cases):
-            make_builds(plan)  # only the builds can tell whether such a case is a slip
+            make_builds(workspace, plan)  # only the builds can tell whether such a case is a slip
 
 
 def _check_tracker(workspace: Workspace) -> None:
@@ -92,6 +95,8 @@ def _show(summary: NightSummary) -> None:
                 output.line(f"... and {len(alarms) - MAX_ALARMS_SHOWN} milder ones, in the report.")
         for remark in run.remarks():
             output.line(remark)
+    for text in (text for post in summary.rehearsed for text in ("", *post.splitlines())):
+        output.line(text)
     output.line()
     for text in (summary.headline(), *summary.closing_lines()):
         output.line(text)

@@ -7,6 +7,7 @@ import secrets
 import socket
 import subprocess
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import httpx
@@ -22,38 +23,51 @@ ADDRESS = "127.0.0.1"
 USER = "admin"
 START_SECONDS = 180
 # Not `airflow standalone`, which opens log servers on every interface.
-_COMPONENTS = (["api-server"], ["dag-processor"], ["scheduler", "--skip-serve-logs"])
+# The scheduler comes last: it resumes an interrupted task at once, which would fail without the API.
+_COMPONENTS = {"dag_processor": (["api-server"], ["dag-processor"]), "scheduler": (["scheduler", "--skip-serve-logs"],)}
+Processes = dict[Path, subprocess.Popen[bytes]]  # by log
 
 
 def serve(workspace: Workspace, port: int) -> None:
     """Until interrupted."""
-    url = f"http://{ADDRESS}:{port}"
-    airflow = Instance(workspace, "up", _variables(url, port))
+    # One host: a second task would only wait for the lock, or disturb the first.
+    airflow = Instance(workspace, "up", {**variables(port), "AIRFLOW__CORE__PARALLELISM": "1"})
     with contextlib.ExitStack() as stack:
         try:
             stack.enter_context(airflow.lock.acquire(blocking=False))
         except Timeout:
             raise InputError(f"`opwatch up` is already running for {workspace.home}. Stop that one first.") from None
-        _require_free(port)
+        require_free(port)
         airflow.create_database()
-        passwords = airflow.home / "simple_auth_manager_passwords.json.generated"
-        # Made here, since Airflow would print one that it made into its log.
-        write_once(passwords, json.dumps({USER: secrets.token_urlsafe(16)}).encode())
-        say(f"Starting Airflow; its logs are in {airflow.home}")
-        logs = {airflow.home / f"{arguments[0]}.log": arguments for arguments in _COMPONENTS}
-        processes = {log: stack.enter_context(airflow.running(arguments, log)) for log, arguments in logs.items()}
-        deadline = time.monotonic() + START_SECONDS
-        while not _is_healthy(url):
-            _require_running(processes)
-            if time.monotonic() > deadline:
-                raise OpwatchError(f"Airflow was not ready within {START_SECONDS} s. See the logs in {airflow.home}.")
-        say(f"Ready: {url}/dags/{DAG_ID} (schedule: {workspace.settings.schedule}, UTC)")
-        say(f"Log in as {USER}, with the password in {passwords}. Ctrl-C stops everything.")
+        processes = stack.enter_context(started(airflow, port, workspace.settings.schedule))
         while True:
-            _require_running(processes)
+            require_running(processes)
 
 
-def _variables(url: str, port: int) -> dict[str, str]:
+@contextlib.contextmanager
+def started(airflow: Instance, port: int, schedule: str) -> Iterator[Processes]:
+    """The scheduler, the DAG processor and the web UI, once they are healthy."""
+    url, passwords = f"http://{ADDRESS}:{port}", airflow.home / "simple_auth_manager_passwords.json.generated"
+    # Made here, since Airflow would print one that it made into its log.
+    write_once(passwords, json.dumps({USER: secrets.token_urlsafe(16)}).encode())
+    say(f"Starting Airflow; its logs are in {airflow.home}")
+    with contextlib.ExitStack() as stack:
+        processes, deadline = {}, time.monotonic() + START_SECONDS
+        for awaited, components in _COMPONENTS.items():
+            for arguments in components:
+                log = airflow.home / f"{arguments[0]}.log"
+                processes[log] = stack.enter_context(airflow.running(arguments, log))
+            while not _is_healthy(url, awaited):
+                require_running(processes)
+                if time.monotonic() > deadline:
+                    raise OpwatchError(f"Airflow was not ready within {START_SECONDS} s. See {airflow.home}.")
+        say(f"Ready: {url}/dags/{DAG_ID} (schedule: {schedule}, UTC)")
+        say(f"Log in as {USER}, with the password in {passwords}. Ctrl-C stops everything.")
+        yield processes
+
+
+def variables(port: int) -> dict[str, str]:
+    url = f"http://{ADDRESS}:{port}"
     return {
         "AIRFLOW__API__HOST": ADDRESS,
         "AIRFLOW__API__PORT": str(port),
@@ -64,13 +78,11 @@ def _variables(url: str, port: int) -> dict[str, str]:
         "AIRFLOW__API__SECRET_KEY": secrets.token_urlsafe(32),
         "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": f"{USER}:admin",
         "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "false",
-        # One host: a second task would only wait for the lock, or disturb the first.
-        "AIRFLOW__CORE__PARALLELISM": "1",
         "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "300",
     }
 
 
-def _require_free(port: int) -> None:
+def require_free(port: int) -> None:
     try:
         socket.create_server((ADDRESS, port)).close()
     except OSError as error:
@@ -79,15 +91,15 @@ def _require_free(port: int) -> None:
         ) from error
 
 
-def _is_healthy(url: str) -> bool:
+def _is_healthy(url: str, part: str) -> bool:
     try:
         health = httpx.get(f"{url}/api/v2/monitor/health", trust_env=False).json()
     except (httpx.HTTPError, ValueError):
         return False
-    return all(health.get(part, {}).get("status") == "healthy" for part in ("scheduler", "dag_processor"))
+    return bool(health.get(part, {}).get("status") == "healthy")
 
 
-def _require_running(processes: dict[Path, subprocess.Popen[bytes]]) -> None:
+def require_running(processes: Processes) -> None:
     time.sleep(1)
     for log, process in processes.items():
         if process.poll() is not None:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from opwatch import hostlock
 from opwatch.builds.build import Build
 from opwatch.builds.process import ProbeError
 from opwatch.catalog import shipped
@@ -25,7 +26,7 @@ class Coverage(NamedTuple):
 
 
 def coverage(build: Build, cases: Iterable[Case], settings: MeasureSettings) -> list[Coverage]:
-    with host.exclusive():
+    with hostlock.exclusive():
         run_by, failures = _trace(build, _representatives(cases), settings)
     exclusions, found = shipped.exclusions(), []
     for op, names in sorted(build.registry.items()):

@@ -1,4 +1,4 @@
-"""The machine that measures: what it is, its lock and its cores."""
+"""The machine that measures: what it is, and its cores."""
 
 import contextlib
 import os
@@ -8,16 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
-from filelock import FileLock
 from pydantic import BaseModel
 
 from opwatch.errors import InputError
 from opwatch.measure import gpu
 from opwatch.measure.gpu import Gpu
-from opwatch.progress import waiting_for
 
-# Not under OPWATCH_HOME or TMPDIR: every user and project on the host must meet the same lock.
-LOCK = "/tmp/opwatch-host.lock"
 _VECTOR_UNITS = ("avx512f", "avx2", "avx")
 
 
@@ -37,11 +33,6 @@ def this_host(ctx: str = "cpu") -> Host:
     device = None if ctx == "cpu" else gpu.find(ctx)
     hardware_class += f" with {device.model}" if device else ""
     return Host(name=platform.node(), hardware_class=hardware_class, cores=len(os.sched_getaffinity(0)), gpu=device)
-
-
-def exclusive() -> contextlib.AbstractContextManager[None]:
-    """One measurement at a time on a host. The kernel frees the lock if its holder dies."""
-    return waiting_for(FileLock(LOCK, mode=0o666), "another measurement on this host")
 
 
 def idlest_cores(count: int) -> list[int]:

@@ -3,10 +3,10 @@
 import statistics
 import time
 
+from opwatch import hostlock
 from opwatch.builds.build import Build
 from opwatch.catalog import shipped
 from opwatch.errors import OpwatchError
-from opwatch.measure import host
 from opwatch.measure.sampler import measure
 from opwatch.settings import Settings
 from opwatch.verdicts.estimate import estimate
@@ -21,7 +21,7 @@ _ADVICE = "Stop other work on it, use a quieter host, or raise verdicts.threshol
 
 def check_noise(build: Build, settings: Settings) -> str:
     """The figures in a sentence, which is raised if the host is too noisy for the threshold."""
-    with host.exclusive():
+    with hostlock.exclusive():
         deadline = time.monotonic() + SECONDS
         measured = measure(
             dict.fromkeys(SIDES, build), shipped.suite("quick"), Survey(PAIRS), settings.measure, deadline

@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from opwatch.builds import cache
 from opwatch.builds.build import Pin
 from opwatch.catalog.selection import Selection, select
 from opwatch.pipeline import publish
@@ -33,7 +32,7 @@ def plan_adhoc(
     settings, found = workspace.settings, cases_of_findings(workspace.store, selection.findings)
     cases = select(selection, settings, "native", found)  # before any build is made, so that a slip shows at once
     by_text = {text: workspace.pin(text, flavor) for text in dict.fromkeys(sides.values())}
-    actual = cache.obtain(by_text[sides[CANDIDATE]]).flavor
+    actual = workspace.obtain(by_text[sides[CANDIDATE]]).flavor
     like = actual if actual in settings.flavors else "cu101"
     return new_plan(
         workspace,
@@ -75,7 +74,7 @@ def measure_adhoc(workspace: Workspace, plan: RunPlan) -> publish.Outcome:
     """Stores nothing; `publish.write` does."""
     with tempfile.TemporaryDirectory(prefix="opwatch-") as folder:
         local = workspace.staging_in(Folder(Path(folder)))
-        local.staging(plan.run).save("builds", Builds(sides=make_builds(plan)))
+        local.staging(plan.run).save("builds", Builds(sides=make_builds(workspace, plan)))
         for part in plan.parts:
             benchmark(local, plan, part)
         if plan.questions:

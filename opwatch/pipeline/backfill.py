@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from opwatch.builds import cache
 from opwatch.errors import InputError, UnbuildableError
 from opwatch.identity import short_hash
 from opwatch.pipeline.attempts import recorded
@@ -39,7 +38,7 @@ def measure_night(workspace: Workspace, backfill: Backfill, night: Night, must_y
     plan = staging.save("plan", draft)
     say(f"{plan.label}, {night.date}: {night.name} {night.subject}")
     if not lane.optional:  # without the baseline no night can be judged, so its failure ends the backfill
-        cache.obtain(night.pins[BASELINE])
+        workspace.obtain(night.pins[BASELINE])
     with contextlib.suppress(InputError if lane.optional else UnbuildableError), recorded(staging, "build"):
         build(workspace, plan)
     if "builds" in staging.names():

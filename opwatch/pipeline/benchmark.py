@@ -2,6 +2,7 @@
 
 import time
 
+from opwatch import hostlock
 from opwatch.errors import InputError
 from opwatch.measure import host
 from opwatch.measure.sampler import measure
@@ -41,7 +42,9 @@ def benchmark(workspace: Workspace, plan: RunPlan, part: str) -> None:
         )
     builds = built(workspace, plan)
     stage: Stage = Counted(SURVEY_PROCESSES, plan.series) if plan.series else Screen(plan.rules())
-    with host.exclusive():
+    with hostlock.exclusive():
+        if task_name(part) in staging.names():  # delivered twice, and the other has finished meanwhile
+            return
         where = (
             ""
             if part == ALL_CATEGORIES

@@ -1,6 +1,5 @@
 """bisect: the commit or release at which a case regressed. Each step is a stored run."""
 
-from opwatch.builds import cache
 from opwatch.builds.build import Pin
 from opwatch.catalog.selection import select
 from opwatch.errors import InputError, OpwatchError, UnbuildableError
@@ -26,7 +25,7 @@ def bisect(workspace: Workspace, request: BisectRequest) -> BisectSummary:
     if not plan.finding:
         select(request, workspace.settings, "native")  # a slip in it shows before any compile
     workspace.store.prove_writable()
-    flavor = plan.flavor or cache.obtain(plan.bad).flavor
+    flavor = plan.flavor or workspace.obtain(plan.bad).flavor
     question, whole, others = _worst_case(workspace, request, plan, flavor)
     say(f"{prose.alarm(whole).say()}; {phrases.plural(len(plan.line) - 1, 'build')} to search")
     oracle = _Oracle(workspace, plan.branch, flavor, question)

@@ -18,12 +18,12 @@ from opwatch.pipeline.workspace import Workspace
 from opwatch.verdicts.samples import BASELINE, CANDIDATE
 
 
-def make_builds(plan: RunPlan) -> dict[str, Build]:
+def make_builds(workspace: Workspace, plan: RunPlan) -> dict[str, Build]:
     if plan.problem:
         raise InputError(plan.problem)
     if plan.origin != ADHOC:  # before any download
         require_gpu(plan.cases, plan.flavor)
-    sides = {side: cache.obtain(pin) for side, pin in plan.pins.items()}
+    sides = {side: workspace.obtain(pin) for side, pin in plan.pins.items()}
     cache.trim(plan.cache_gb, keep=[*plan.pins.values(), *(watch.baseline for watch in plan.watches)])
     if plan.origin not in (ADHOC, BISECT):  # plain `mxnet` changes its flavor from one release to another
         for made in sides.values():
@@ -53,7 +53,7 @@ def require_device(cases: Collection[Case], made: Build) -> None:
 
 
 def build(workspace: Workspace, plan: RunPlan) -> None:
-    sides = make_builds(plan)
+    sides = make_builds(workspace, plan)
     cases = [*Catalog(workspace.settings.catalog).suite("full"), *plan.cases]
     uncovered = newly_uncovered(sides[BASELINE], sides[CANDIDATE], cases, plan.measure)
     workspace.staging(plan.run).save("builds", Builds(sides=sides, uncovered=uncovered))
@@ -65,5 +65,6 @@ def built(workspace: Workspace, plan: RunPlan) -> dict[str, Build]:
     if builds is None:
         raise OpwatchError(f"{plan.label} has no builds. See the log of its build task.")
     return {
-        side: made if made.pin.kind == "interpreter" else cache.obtain(made.pin) for side, made in builds.sides.items()
+        side: made if made.pin.kind == "interpreter" else workspace.obtain(made.pin)
+        for side, made in builds.sides.items()
     }

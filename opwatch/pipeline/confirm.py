@@ -4,8 +4,8 @@ import time
 
 import pyarrow as pa
 
-from opwatch.builds import cache
-from opwatch.builds.build import Build, Pin
+from opwatch import hostlock
+from opwatch.builds.build import Pin
 from opwatch.catalog.case import Case
 from opwatch.errors import OpwatchError
 from opwatch.measure import host
@@ -42,19 +42,20 @@ def confirm(workspace: Workspace, plan: RunPlan) -> None:
         return
     if not (suspects := staging.load("compare", Suspects)):
         raise OpwatchError("there are no suspects to confirm, since compare did not finish")
-    session = _Session(plan, built(workspace, plan), suspects.questions)
-    with host.exclusive():
-        note = session.run(plan.measure.budget_seconds - seconds_spent(staging, plan))
-    staging.save_samples("confirm", rows.concatenated(session.tables), note)
+    session = _Session(workspace, plan, suspects.questions)
+    with hostlock.exclusive():
+        if "confirm" not in staging.names():  # or it was delivered twice, and the other has finished meanwhile
+            note = session.run(plan.measure.budget_seconds - seconds_spent(staging, plan))
+            staging.save_samples("confirm", rows.concatenated(session.tables), note)
 
 
 class _Session:
-    def __init__(self, plan: RunPlan, builds: dict[str, Build], suspects: list[Question]) -> None:
-        self._plan, self._builds = plan, builds
+    def __init__(self, workspace: Workspace, plan: RunPlan, suspects: list[Question]) -> None:
+        self._workspace, self._plan, self._builds = workspace, plan, built(workspace, plan)
         self._warnings: list[str] = []
         self._out_of_time = False
         self.tables: list[pa.Table] = []
-        self._pairings = {OWN: Pairing(baseline=builds[BASELINE], questions=list(suspects))}
+        self._pairings = {OWN: Pairing(baseline=self._builds[BASELINE], questions=list(suspects))}
         for watch in plan.watches:
             self._ask(
                 plan.pairing_of(watch), watch.baseline, [watch.question], f"Finding {watch.finding} was not judged"
@@ -93,7 +94,7 @@ class _Session:
     def _ask(self, name: str, baseline: Pin, questions: list[Question], otherwise: str) -> bool:
         try:
             if name not in self._pairings:
-                self._pairings[name] = Pairing(baseline=cache.obtain(baseline), questions=[])
+                self._pairings[name] = Pairing(baseline=self._workspace.obtain(baseline), questions=[])
         except OpwatchError as error:
             self._warnings.append(f"{otherwise}, since an older build is not to be had: {error}")
             return False

@@ -2,25 +2,33 @@
 
 import datetime
 import time
+from collections.abc import Iterator
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from opwatch.errors import OpwatchError
-from opwatch.pipeline import remarks
+from opwatch.pipeline import health, remarks
+from opwatch.pipeline.branches import Branch
 from opwatch.pipeline.history import History
-from opwatch.pipeline.notes import NIGHTLY, NightPlan
+from opwatch.pipeline.notes import NIGHTLY, NightPlan, now
 from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
 from opwatch.report.summary import IssueNews
-from opwatch.tracker.mirror import mirror
-from opwatch.verdicts.findings import FILED, severity
+from opwatch.store.lease import lease
+from opwatch.store.tables import slug
+from opwatch.tracker import mirror
+from opwatch.tracker.outage import mirror_outage
+from opwatch.tracker.rehearsal import Rehearsal
+from opwatch.tracker.tracker import Tracker
+from opwatch.verdicts.findings import FILED, Finding, severity
 
 CLOSING_DAYS = 30  # for this long, a recovery is still brought to a tracker that was down
 
 
 class IssuesDone(BaseModel):
-    news: list[IssueNews]
-    finished: bool
+    news: list[IssueNews] = Field(default_factory=list)
+    rehearsed: list[str] = Field(default_factory=list)  # what a dry run would have posted
+    finished: bool = False
 
 
 def last_attempt(workspace: Workspace, night: str) -> IssuesDone | None:
@@ -30,47 +38,105 @@ def last_attempt(workspace: Workspace, night: str) -> IssuesDone | None:
 
 
 def sync_issues(workspace: Workspace, night: NightPlan) -> None:
-    news: list[IssueNews] = []
-    errors = []
+    sync, errors = _Sync(workspace, night), []
     for branch in dict.fromkeys(run.branch for run in night.runs):
         try:
-            news += _sync_branch(workspace, night, branch)
+            for news in sync.branch(branch):
+                say(f"{branch}: issue {news.action}")
+                sync.done.news.append(news)
         except OpwatchError as error:  # the other branches still get their turn
             errors.append(error)
-    workspace.staging(night.night).save(f"issues-{time.time_ns()}", IssuesDone(news=news, finished=not errors))
+    sync.done.finished = not errors
+    workspace.staging(night.night).save(f"issues-{time.time_ns()}", sync.done)
     if errors:
         raise errors[0]
 
 
-def _sync_branch(workspace: Workspace, night: NightPlan, branch: str) -> list[IssueNews]:
-    history = History(workspace.store, branch)
-    if night.origin != NIGHTLY or history.is_overtaken(night.date):
-        return [IssueNews(branch=branch, action="the tracker is left alone, since this is not the newest night")]
-    tonight = {run.run for run in night.runs}
-    latest = {name: row for run in history.runs if run["run"] in tonight for name, row in history.followed(run).items()}
-    cutoff = night.date - datetime.timedelta(days=CLOSING_DAYS)
-    news = []
-    for findings in history.issues().values():
-        measured = any(finding.id in latest for finding in findings)
-        closing = all(finding.recovered for finding in findings) and any(
-            finding.recovered and finding.recovered["date"] >= cutoff for finding in findings
-        )
-        if (measured or closing) and (
-            done := mirror(workspace.tracker(), findings, latest, workspace.settings.verdicts.threshold)
-        ):
-            action, issue = done
-            unfiled = (each for each in findings if not each.filed or each.filed["issue_url"] != issue.url)
-            remarks.record(workspace, unfiled, FILED, issue_number=issue.number, issue_url=issue.url)
-            if action != "recovered":
-                say(f"{branch}: issue {action}")
-                news.append(IssueNews(branch=branch, action=action, url=issue.url))
-    return news
+class _Sync:
+    def __init__(self, workspace: Workspace, night: NightPlan) -> None:
+        self._workspace, self._night, self._settings = workspace, night, workspace.settings
+        self.done = IssuesDone()
+        self._allowance: int | None = None
+
+    def branch(self, name: str) -> Iterator[IssueNews]:
+        store, night = self._workspace.store, self._night
+        history = History(store, name)
+        if night.origin != NIGHTLY or history.is_overtaken(night.date):
+            yield IssueNews(branch=name, action="the tracker is left alone, since this is not the newest night")
+            return
+        tonight = health.record_of(self._workspace, night, name)
+        health.save(store, name, tonight)
+        yield from self._findings(name, history)
+        for outage in health.outages(store, name, tonight, self._settings.tracker.failed_nights):
+            with lease(store.backend, f"outage-{slug(name)}"):
+                done = tonight.missing and mirror_outage(self._tracker(), name, *outage, self._settings.tracker)
+            if done:
+                yield self._news(name, f"{done[0]}, about its failed nights", done[1].url)
+
+    def _findings(self, branch: str, history: History) -> Iterator[IssueNews]:
+        date, refs = self._night.date, [run for run in self._night.runs if run.branch == branch]
+        runs = (run for run in history.runs if run["run"] in {ref.run for ref in refs})
+        latest = {name: row for run in runs for name, row in history.followed(run).items()}
+        moves = any(Branch(self._workspace, branch).moves(ref.flavor) for ref in refs)
+        cutoff = date - datetime.timedelta(days=CLOSING_DAYS)
+        for findings in sorted(history.issues().values(), key=lambda group: min(severity(f.reported) for f in group)):
+            measured = any(finding.id in latest for finding in findings)
+            closing = all(finding.recovered for finding in findings) and any(
+                finding.recovered and finding.recovered["date"] >= cutoff for finding in findings
+            )
+            if not (measured or closing):
+                continue
+            may_file = any(finding.filed for finding in findings) or self._allowed() > 0
+            night = mirror.Night(date, latest, moves, may_file)
+            with lease(self._workspace.store.backend, f"issue-{findings[0].issue_key}"):
+                done = mirror.mirror(self._tracker(), findings, night, self._settings)
+            action, issue = done or (mirror.SETTLED, None)
+            if action == mirror.FILED:
+                self._allowance = self._allowed() - 1
+            if issue and not self._night.dry_run:
+                unfiled = (each for each in findings if not each.filed or each.filed["issue_url"] != issue.url)
+                facts = {"issue_number": issue.number, "issue_url": issue.url, "note": str(date)}
+                remarks.record(self._workspace, unfiled, FILED, **facts)
+            if action != mirror.SETTLED:
+                yield self._news(branch, action, issue.url if issue else None)
+
+    def _allowed(self) -> int:
+        """From the store, so that a retry or a rerun of the night gets no new allowance."""
+        if self._allowance is None:
+            events = [event for event in self._workspace.store.read("findings") if event["event"] == FILED]
+            first = {event["issue_key"]: event["note"] for event in sorted(events, key=lambda e: e["at"], reverse=True)}
+            self._allowance = self._settings.tracker.max_new_issues - list(first.values()).count(str(self._night.date))
+        return self._allowance
+
+    def _tracker(self) -> Tracker:
+        real = self._workspace.tracker()
+        return Rehearsal(real, self.done.rehearsed) if self._night.dry_run else real
+
+    def _news(self, branch: str, action: str, url: str | None) -> IssueNews:
+        return IssueNews(branch=branch, action=action + " (in this dry run only)" * self._night.dry_run, url=url)
+
+
+def sync_accepted(workspace: Workspace, finding: Finding) -> str | None:
+    """Bring an acceptance to the finding's issue, if it has one, and say what came of that."""
+    history = History(workspace.store, finding.opened["branch_name"])
+    findings = history.issues()[finding.issue_key]
+    if not any(each.filed for each in findings):
+        return None
+    last = {run["flavor"]: run for run in history.runs if run["origin"] == NIGHTLY}
+    latest = {name: row for run in last.values() for name, row in history.followed(run).items()}
+    try:
+        night = mirror.Night(now().date(), latest, may_file=False)
+        with lease(workspace.store.backend, f"issue-{finding.issue_key}"):
+            action, issue = mirror.mirror(workspace.tracker(), findings, night, workspace.settings) or ("", None)
+    except OpwatchError as error:
+        return f"The next night brings it to the issue, since the tracker failed: {error}"
+    return f"{'Closed' if action == 'closed' else 'Noted in'} {issue.url}" if issue else None
 
 
 def findings_to_bisect(workspace: Workspace, night: NightPlan) -> list[str]:
     """The worst that each of the night's runs opened."""
     worst = []
-    for ref in night.runs if night.origin == NIGHTLY else ():
+    for ref in night.runs if night.speaks else ():
         history = History(workspace.store, ref.branch)
         tonight = {run["run"] for run in history.runs if run["night"] == night.night}
         opened = [each.opened for each in history.open_findings(ref.flavor) if each.opened["run"] in tonight]

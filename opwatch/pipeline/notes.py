@@ -82,6 +82,7 @@ class RunRef(BaseModel):
     flavor: str
     optional: bool = False
     on_gpu: bool = False
+    covers_suite: bool = False
     reused: str | None = None  # why an earlier run answers this request
 
     @property
@@ -103,7 +104,6 @@ class RunPlan(RunRef):
     cases: list[Case]
     parts: list[str]  # the benchmark tasks that have cases
     suite: str
-    covers_suite: bool = False
     request_id: str | None = None
     verdicts: VerdictSettings
     measure: MeasureSettings
@@ -129,6 +129,12 @@ class NightPlan(BaseModel):
     date: datetime.date
     origin: str
     runs: list[RunRef]
+    dry_run: bool = False
+
+    @property
+    def speaks(self) -> bool:
+        """Whether it may post, call and delete."""
+        return self.origin == NIGHTLY and not self.dry_run
 
 
 class Builds(BaseModel):

@@ -27,6 +27,7 @@ class NightRequest(Selection):
     branches: list[str] = Field(default_factory=list)
     flavors: list[str] = Field(default_factory=list)
     again: bool = False
+    dry_run: bool = False
 
 
 def plan_night(workspace: Workspace, night: str, request: NightRequest, origin: str) -> NightPlan:
@@ -38,7 +39,8 @@ def plan_night(workspace: Workspace, night: str, request: NightRequest, origin: 
         if not plan.problem:
             say(f"{plan.label}: {plan.reused or plural(len(plan.cases), 'case') + ' planned'}")
         refs.append(RunRef(**plan.model_dump(include=set(RunRef.model_fields))))
-    return workspace.staging(night).save("night", NightPlan(night=night, date=date, origin=origin, runs=refs))
+    planned = NightPlan(night=night, date=date, origin=origin, runs=refs, dry_run=request.dry_run)
+    return workspace.staging(night).save("night", planned)
 
 
 def load_night(workspace: Workspace, night: str) -> NightPlan:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from opwatch.builds import cache, checkouts, pins
+from opwatch.builds import checkouts, pins
 from opwatch.builds.build import Build, Pin
 from opwatch.pipeline import publish
 from opwatch.pipeline.adhoc import measure_adhoc, plan_paired
@@ -22,10 +22,10 @@ def prove(workspace: Workspace, findings: list[Finding], text: str, flavor: str 
     """First the build that had each finding: where that shows nothing, no build could be told from a fix."""
     edits = [_pin(workspace, text, flavor, finding.opened["flavor"]) for finding in findings]
     for finding, edit in zip(findings, edits, strict=True):
-        fix = cache.obtain(edit)
+        fix = workspace.obtain(edit)
         fix.prove_flavor(finding.opened["flavor"])
         baseline, found_in = (
-            cache.obtain(Pin.model_validate_json(finding.opened[column]).like(edit))
+            workspace.obtain(Pin.model_validate_json(finding.opened[column]).like(edit))
             for column in ("baseline_pin", "candidate_pin")
         )
         say(f"Finding {finding.id}: measuring {found_in.pin.name}, where it was found")

@@ -19,6 +19,7 @@ def summarise(workspace: Workspace, night: NightPlan) -> NightSummary:
         issues=issues.news if issues else [],
         other_missing=[] if issues and issues.finished else [why_missing(workspace.staging(night.night), "issues")],
         store=workspace.store.backend.address(),
+        rehearsed=issues.rehearsed if issues else [],
     )
 
 
@@ -65,5 +66,7 @@ def report_path(workspace: Workspace, night: NightPlan) -> Path:
 def write_report(workspace: Workspace, night: NightPlan) -> Path:
     path = report_path(workspace, night)
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(summarise(workspace, night).markdown(), encoding="utf-8")
+    text = summarise(workspace, night).markdown()
+    path.write_text(text, encoding="utf-8")
+    workspace.store.backend.put(f"reports/{path.name}", text.encode())  # on a cluster, nobody looks in a worker's home
     return path

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from opwatch import documents
+from opwatch import documents, hostlock
 from opwatch.builds import process
 from opwatch.builds.build import Build
 from opwatch.catalog import files
@@ -19,7 +19,6 @@ from opwatch.catalog.catalog import Catalog
 from opwatch.catalog.selection import Selection, vary
 from opwatch.errors import OpwatchError
 from opwatch.formats import opperf
-from opwatch.measure import host
 from opwatch.measure.sampler import measure
 from opwatch.pipeline.build import require_device
 from opwatch.settings import Settings
@@ -93,7 +92,7 @@ class ScriptService:
         if not listed:
             return []
         build = self._build.with_variables(environment)
-        with host.exclusive():
+        with hostlock.exclusive():
             distinct = {case.id: case for case in listed}.values()
             measured = measure(
                 {CANDIDATE: build}, distinct, Counted(1, Series(warmup, runs)), self._settings.measure, math.inf

@@ -8,6 +8,7 @@ from opwatch import locations, settings
 from opwatch.builds import cache, pins
 from opwatch.builds.build import Build, Pin
 from opwatch.builds.recipes import Recipe
+from opwatch.builds.shelf import Shelf
 from opwatch.errors import choose
 from opwatch.names import FLAVORS
 from opwatch.store.backend import Backend, Folder
@@ -46,8 +47,11 @@ class Workspace:
         """`flavor` is for a BUILD that has to be compiled."""
         return pins.pin(text, folder or Path.cwd(), self.recipe(flavor) if flavor else None, self.tokens())
 
+    def obtain(self, pin: Pin) -> Build:
+        return cache.obtain(pin, Shelf(self.store.backend) if self.settings.cluster.share_builds else None)
+
     def build(self, text: str, flavor: str | None = None) -> Build:
-        made = cache.obtain(self.pin(text, flavor))
+        made = self.obtain(self.pin(text, flavor))
         cache.trim(self.settings.cache_gb, keep=[made.pin])
         return made
 

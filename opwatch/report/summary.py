@@ -52,6 +52,7 @@ class NightSummary:
     issues: list[IssueNews]
     other_missing: list[str]
     store: str
+    rehearsed: Sequence[str] = ()
 
     @property
     def missing(self) -> list[str]:
@@ -76,4 +77,5 @@ class NightSummary:
             parts += [f"## {markdown.code(run.branch)}, {run.flavor}", markdown.code(run.headline())]
             parts += [tables.verdicts(run.alarms).markdown()] if run.alarms else []
             parts += [markdown.block("\n".join(run.remarks()))] if run.remarks() else []
+        parts += ["## Not posted, since this is a dry run", *map(markdown.block, self.rehearsed)] * bool(self.rehearsed)
         return "\n\n".join([*parts, "## Issues and data", markdown.block("\n".join(self.closing_lines()))]) + "\n"

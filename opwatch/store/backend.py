@@ -5,9 +5,14 @@ import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from opwatch.errors import InputError, OpwatchError
+
+
+class Details(NamedTuple):
+    size: int
+    written: float  # seconds since the epoch
 
 
 class Backend(Protocol):
@@ -20,6 +25,8 @@ class Backend(Protocol):
 
     def files(self, prefix: str) -> list[str]:
         """The sorted keys under a folder."""
+
+    def details(self, prefix: str) -> dict[str, Details]: ...
 
     def local_path(self, key: str) -> Path:
         """A readable copy of a listed file."""
@@ -59,11 +66,23 @@ class Folder:
         keys = (path.relative_to(self._root) for path in (self._root / prefix).rglob("*") if path.is_file())
         return sorted(str(key) for key in keys if not any(part.startswith(".") for part in key.parts))
 
+    def details(self, prefix: str) -> dict[str, Details]:
+        found = {}
+        for key in self.files(prefix):
+            with contextlib.suppress(FileNotFoundError):
+                status = (self._root / key).stat()
+                found[key] = Details(status.st_size, status.st_mtime)
+        return found
+
     def local_path(self, key: str) -> Path:
         return self._root / key
 
     def delete(self, key: str) -> None:
-        (self._root / key).unlink(missing_ok=True)
+        with self._explained():
+            (self._root / key).unlink(missing_ok=True)
+        if key.count("/") > 1:  # another process may be about to write in a top folder
+            with contextlib.suppress(OSError):
+                (self._root / key).parent.rmdir()
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:

@@ -12,7 +12,7 @@ from botocore.exceptions import BotoCoreError, ClientError, ConnectionError, HTT
 from opwatch import locations
 from opwatch.errors import InputError, OpwatchError
 from opwatch.identity import short_hash
-from opwatch.store.backend import write_once
+from opwatch.store.backend import Details, write_once
 
 _CREDENTIALS = "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY (or the profile or role), and the bucket's policy."
 _CONFIG = Config(connect_timeout=10, read_timeout=60, retries={"mode": "standard", "max_attempts": 3})
@@ -49,15 +49,20 @@ class Bucket:
         return None
 
     def files(self, prefix: str) -> list[str]:
+        return sorted(self.details(prefix))
+
+    def details(self, prefix: str) -> dict[str, Details]:
         pages = self._client.get_paginator("list_objects_v2").paginate(
             Bucket=self._bucket, Prefix=f"{self._prefix}{prefix}/"
         )
         with self._explained():
-            listed = {
-                item["Key"][len(self._prefix) :]: item["ETag"] for page in pages for item in page.get("Contents", ())
-            }
-        self._versions.update(listed)
-        return sorted(key for key in listed if ".." not in key.split("/"))
+            listed = {item["Key"][len(self._prefix) :]: item for page in pages for item in page.get("Contents", ())}
+        self._versions.update((key, item["ETag"]) for key, item in listed.items())
+        return {
+            key: Details(item["Size"], item["LastModified"].timestamp())
+            for key, item in listed.items()
+            if ".." not in key.split("/")
+        }
 
     def local_path(self, key: str) -> Path:
         # Files never change, so a copy stays good. The ETag covers a bucket that was emptied and filled again.

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from opwatch import hostlock
 from opwatch.builds.build import Build
 from opwatch.catalog import shipped
 from opwatch.catalog.case import Case, Timing
-from opwatch.measure import host
 from opwatch.measure.pair import Effort
 from opwatch.measure.race import Heat, race
 from opwatch.report import phrases
@@ -28,7 +28,7 @@ def custom_ops(build: Build, settings: MeasureSettings) -> list[Row]:
         for phase in (FORWARD, BACKWARD)
         for kind, op in KINDS.items()
     }
-    with host.exclusive():
+    with hostlock.exclusive():
         everything = [heat for both in heats.values() for heat in both]
         race(dict.fromkeys(SIDES, build), everything, PROCESS_PAIRS, EFFORT, settings, (TIME, OUTPUT))
     return [{"kind": kind, "phase": phase, **_costs(*both)} for (kind, phase), both in heats.items()]

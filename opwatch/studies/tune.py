@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from opwatch import hostlock
 from opwatch.builds.build import Build
 from opwatch.builds.process import ProbeError
 from opwatch.catalog.case import Case, Timing
@@ -50,7 +51,7 @@ class Tuning(NamedTuple):
 
 def tune(build: Build, cases: Sequence[Case], threads: int, settings: Settings) -> Tuning:
     kernels = [Kernel(case, phase) for case in cases for phase in case.phases]
-    with host.exclusive():
+    with hostlock.exclusive():
         say(f"timing {plural(len(kernels), 'kernel')} at {len(SIZES)} sizes, with 1 thread and with {threads}")
         _draw_curves(build, kernels, threads, settings)
         timed = [kernel for kernel in kernels if kernel.points]

@@ -4,8 +4,8 @@ import contextlib
 import datetime
 import re
 import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from filelock import FileLock
@@ -14,13 +14,16 @@ from opwatch.errors import InputError
 from opwatch.tracker.tracker import Issue
 
 _COMMENT = "\n\n<!-- comment -->\n---\n\n"
-_HEAD = re.compile(r"\A\s*# (.*)\n+State: *(\w+) *\n+", re.IGNORECASE)
+_HEAD = re.compile(
+    r"\A\s*# (.*)\n+State: *(open|closed|not planned) *\n+((?:(?:Labels|Assignees):.*\n+)*)", re.IGNORECASE
+)
 
 
 @dataclass
 class _File:
     title: str
-    is_open: bool
+    state: str
+    fields: str  # the lines of labels and assignees
     body: str
     comments: list[str]
 
@@ -41,18 +44,25 @@ class LocalTracker:
         if not self._path(number).exists():
             return None
         file = self._read(number)
-        return Issue(number, str(self._path(number)), file.body, file.is_open)
+        listed = ",".join(re.findall(r"^Labels:(.*)", file.fields, re.IGNORECASE | re.MULTILINE))
+        labels = tuple(filter(None, map(str.strip, listed.split(","))))
+        return Issue(
+            number, str(self._path(number)), file.body, file.state == "open", labels, file.state == "not planned"
+        )
 
-    def create(self, title: str, body: str) -> Issue:
+    def create(self, title: str, body: str, labels: Sequence[str] = (), assignees: Sequence[str] = ()) -> Issue:
+        named = {"Labels": labels, "Assignees": assignees}
+        fields = "".join(f"{field}: {', '.join(names)}\n\n" for field, names in named.items() if names)
         with self._locked():
             number = max(self._numbers(), default=0) + 1
-            self._write(number, _File(title, True, body, []))
-        return Issue(number, str(self._path(number)), body, True)
+            self._write(number, _File(title, "open", fields, body, []))
+        return Issue(number, str(self._path(number)), body, True, tuple(labels))
 
     def edit(self, number: int, body: str, is_open: bool | None) -> None:
         with self._locked():
             file = self._read(number)
-            self._write(number, _File(file.title, file.is_open if is_open is None else is_open, body, file.comments))
+            state = file.state if is_open is None else "open" if is_open else "closed"
+            self._write(number, replace(file, state=state, body=body))
 
     def comments(self, number: int) -> list[str]:
         return self._read(number).comments
@@ -73,14 +83,15 @@ class LocalTracker:
         text = self._path(number).read_text(encoding="utf-8-sig", errors="replace")
         if not (head := _HEAD.match(text)):
             raise InputError(
-                f"{self._path(number)} must start with `# Title` and `State: open` or `closed`. Restore those lines."
+                f"{self._path(number)} must start with `# Title` and `State: open`, `closed` or `not planned`. "
+                "Restore those lines."
             )
         body, *comments = text[head.end() :].rstrip("\n").split(_COMMENT)
-        return _File(head[1], head[2].lower() == "open", body, comments)
+        return _File(head[1], head[2].lower(), head[3], body, comments)
 
     def _write(self, number: int, file: _File) -> None:
         partial = self._folder / ".partial"
-        head = f"# {file.title}\n\nState: {'open' if file.is_open else 'closed'}\n\n"
+        head = f"# {file.title}\n\nState: {file.state}\n\n{file.fields}"
         partial.write_text(head + _COMMENT.join([file.body, *file.comments]) + "\n", encoding="utf-8")
         partial.replace(self._path(number))
 

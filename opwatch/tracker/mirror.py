@@ -1,68 +1,70 @@
 """Keeping one issue in step with its findings. Every step can be repeated without effect."""
 
 import datetime
-import re
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from opwatch.identity import short_hash
-from opwatch.report import phrases
-from opwatch.report.markdown import code
 from opwatch.report.phrases import Row
-from opwatch.tracker import text
+from opwatch.settings import Settings
+from opwatch.tracker import news, section, text
 from opwatch.tracker.tracker import Issue, Tracker
-from opwatch.verdicts.findings import WORSE, Finding, is_alarm
+from opwatch.verdicts import life_cycle
+from opwatch.verdicts.findings import Finding, is_alarm, severity
+from opwatch.verdicts.life_cycle import OPEN, State
 
-# opwatch rewrites only what stands between its two markers. The second records the state that it last set,
-# so that a person's closing or reopening stands until there is news.
-_SECTION = re.compile(r"^<!-- opwatch issue \w+ -->$.*^<!-- opwatch state (\S+) -->$", re.DOTALL | re.MULTILINE)
+FILED, HELD, SETTLED = "filed", "held back by tracker.max_new_issues", "settled"
+
+
+class Night(NamedTuple):
+    date: datetime.date
+    latest: Mapping[str, Row]  # its comparison for each finding that it measured
+    cut_off_at_midnight: bool = False  # its candidate is picked by the date
+    may_file: bool = True
 
 
 def mirror(
-    tracker: Tracker, findings: Sequence[Finding], latest: Mapping[str, Row], threshold: float
-) -> tuple[str, Issue] | None:
+    tracker: Tracker, findings: Sequence[Finding], night: Night, settings: Settings
+) -> tuple[str, Issue | None] | None:
     """Returns what was done and to which issue, or None if the findings need none."""
-    marker = _marker(findings)
-    is_open = any(finding.is_open for finding in findings)
-    newest = max((finding.opened for finding in findings), key=lambda event: event["at"])
-    state = f"{'open' if is_open else 'recovered'}:{newest['run']}"
-    section = f"{marker}\n{text.body(findings, latest, threshold)}\n\n<!-- opwatch state {state} -->"
+    key, body = findings[0].issue_key, text.body(findings, night.latest, settings.verdicts.threshold)
+    standing = life_cycle.standing(findings, night.date)
+    unexcused = (each for each in findings if each.is_open and not life_cycle.is_excused(each, night.date))
+    bad = [row for each in unexcused if (row := night.latest.get(each.id)) and is_alarm(row)]
+    builds = frozenset(row["candidate_id"] for row in bad)
 
-    issue = _existing(tracker, findings, marker)
+    issue = _existing(tracker, findings)
     if issue is None:
-        still_bad = any(
-            finding.is_open and finding.id in latest and is_alarm(latest[finding.id]) for finding in findings
-        )
-        if not still_bad:
-            return None
-        issue = tracker.create(text.title(findings), section)
-        _tell(tracker, issue, _culprits(findings))
-        return "filed", issue
+        if not (bad and night.may_file):
+            return (HELD, None) if bad else None
+        routing = settings.tracker.routing(row["category"] for row in sorted(bad, key=severity))
+        issue = tracker.create(text.title(findings), section.wrap(key, body, State(seen=builds).encode()), *routing)
+        section.tell(tracker, issue, news.culprits(findings))
+        return FILED, issue
 
-    previous = _SECTION.search(issue.body)
-    turns = (previous is None or previous[1] != state) and issue.is_open != is_open
-    _tell(tracker, issue, _news(findings, state if turns else None))
-    body = _SECTION.sub(lambda _: section, issue.body) if previous else f"{issue.body}\n\n{section}"
-    if body != issue.body or turns:
-        tracker.edit(issue.number, body, is_open if turns else None)
-    if turns:
-        return "reopened" if is_open else "closed", issue
-    if not is_open:
-        return "recovered", issue
-    return "already filed" if issue.is_open else "closed by hand, though not recovered", issue
+    muted = issue.is_muted(settings.tracker.mute_label)
+    # "Fixes #12" closes an issue on the day before the first night that has the fix.
+    too_soon = bool(night.cut_off_at_midnight and issue.closed_at and issue.closed_at.date() == night.date)
+    step = life_cycle.advance(State.decode(section.state_in(issue)), standing, builds, issue.is_open, muted, too_soon)
+    if not muted:
+        turn = {f"{step.why}:{step.state.turns}": news.TURNS[step.why]} if step.why else {}
+        section.tell(tracker, issue, news.due(findings, night.latest) | turn)
+    section.rewrite(tracker, issue, section.wrap(key, body, step.state.encode()), step.is_open)
+    if step.why:
+        return "reopened" if step.is_open else "closed", issue
+    if standing != OPEN:
+        return SETTLED, issue
+    return "already filed" if issue.is_open else "muted" if muted else "closed by hand, though not recovered", issue
 
 
 def announce(tracker: Tracker, findings: Sequence[Finding]) -> Issue | None:
-    """Only the comments that are due, on an issue that exists."""
-    if issue := _existing(tracker, findings, _marker(findings)):
-        _tell(tracker, issue, _news(findings, None))
+    """Only the culprits, on an issue that exists."""
+    if issue := _existing(tracker, findings):
+        section.tell(tracker, issue, news.culprits(findings))
     return issue
 
 
-def _marker(findings: Sequence[Finding]) -> str:
-    return f"<!-- opwatch issue {findings[0].issue_key} -->"
-
-
-def _existing(tracker: Tracker, findings: Sequence[Finding], marker: str) -> Issue | None:
+def _existing(tracker: Tracker, findings: Sequence[Finding]) -> Issue | None:
+    marker = section.marker(findings[0].issue_key)
     for number, url in {
         (finding.filed["issue_number"], finding.filed["issue_url"]) for finding in findings if finding.filed
     }:
@@ -71,38 +73,3 @@ def _existing(tracker: Tracker, findings: Sequence[Finding], marker: str) -> Iss
             return issue
     # A create may have gone through although its reply, or our record of it, was lost.
     return tracker.find(marker, min(finding.opened["at"] for finding in findings) - datetime.timedelta(days=1))
-
-
-def _news(findings: Sequence[Finding], new_state: str | None) -> dict[str, str]:
-    """Comments, by a key that tells whether each has been made."""
-    worse: dict[str, list[str]] = {}
-    for event in (finding.reported for finding in findings if finding.is_open and finding.reported["event"] == WORSE):
-        worse.setdefault(event["run"], []).append(f"- {code(event['op'])} {event['phase']} now {phrases.change(event)}")
-    news = {
-        f"worse:{run}": "It has become worse:\n\n" + "\n".join(lines[: text.MAX_ROWS]) for run, lines in worse.items()
-    }
-    news |= _culprits(findings)
-    if new_state:
-        recovered = new_state.startswith("recovered")
-        news[new_state] = (
-            "Every finding has recovered, on two runs in a row." if recovered else "Confirmed again; see the table."
-        )
-    return news
-
-
-def _culprits(findings: Sequence[Finding]) -> dict[str, str]:
-    events = (finding.culprit for finding in findings if finding.culprit)
-    return {
-        f"culprit:{event['finding']}:{short_hash(event['note'], length=6)}": (
-            f"{code(event['op'])} {event['phase']} (finding {code(event['finding'])}) was bisected to "
-            f"{code(event['note'])}, and that was verified on new data."
-        )
-        for event in events
-    }
-
-
-def _tell(tracker: Tracker, issue: Issue, news: dict[str, str]) -> None:
-    said = {line for comment in tracker.comments(issue.number) for line in comment.splitlines()} if news else set()
-    for key, words in news.items():
-        if (marker := f"<!-- opwatch news {key} -->") not in said:
-            tracker.comment(issue.number, f"{words}\n\n{marker}")

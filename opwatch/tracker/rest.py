@@ -4,16 +4,19 @@ import datetime
 import itertools
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import httpx
 
 from opwatch.errors import InputError, OpwatchError
+from opwatch.progress import say
 from opwatch.settings import TrackerSettings
 from opwatch.tracker.tracker import Issue
 
 MAX_WAIT_SECONDS = 90  # for a rate limit to lift; a longer one is left to the next run
+MAX_ASSIGNEES = 10  # GitHub's
+LABEL_COLOUR = "#ededed"
 
 
 class RestTracker:
@@ -51,10 +54,29 @@ class RestTracker:
         reply = self._request("GET", f"{self._repository}/issues/{number}", expected=(404, 410))
         return _issue(self._json(reply)) if reply.is_success else None
 
-    def create(self, title: str, body: str) -> Issue:
-        return _issue(
-            self._json(self._request("POST", f"{self._repository}/issues", json={"title": title, "body": body}))
-        )
+    def create(self, title: str, body: str, labels: Sequence[str] = (), assignees: Sequence[str] = ()) -> Issue:
+        url, plain = f"{self._repository}/issues", {"title": title, "body": body}
+        if labels or assignees:
+            routed = {"labels": self._label_keys(labels), "assignees": list(assignees[:MAX_ASSIGNEES])}
+            reply = self._request("POST", url, json=plain | routed, expected=(403, 422))
+            if reply.is_success:
+                return _issue(self._json(reply))
+            # Somebody who has left the team must not cost it the issue.
+            say(f"Warning: the tracker refuses the settings' labels or assignees ({reply.status_code}). Check them.")
+        return _issue(self._json(self._request("POST", url, json=plain)))
+
+    def _label_keys(self, names: Sequence[str]) -> list[str | int]:
+        """GitHub takes names, and makes the labels that it lacks. Gitea takes ids."""
+        if self._settings.kind != "gitea":
+            return list(names)
+        ids = {label["name"].lower(): label["id"] for label in self._list("labels")}
+        for name in names:
+            if name.lower() not in ids:
+                label = {"name": name, "color": LABEL_COLOUR}
+                made = self._request("POST", f"{self._repository}/labels", json=label, expected=(403,))
+                if made.is_success:
+                    ids[name.lower()] = self._json(made)["id"]
+        return [ids[name.lower()] for name in names if name.lower() in ids]
 
     def edit(self, number: int, body: str, is_open: bool | None) -> None:
         state = {} if is_open is None else {"state": "open" if is_open else "closed"}
@@ -70,8 +92,10 @@ class RestTracker:
         # Not the Link header's own address: behind a proxy it can name another host, which must not get the token.
         for page in itertools.count(1):
             reply = self._request("GET", f"{self._repository}/{path}", params={**filters, **self._page, "page": page})
-            yield from self._json(reply)
-            if "next" not in reply.links:
+            items = self._json(reply)
+            yield from items
+            # Gitea's list of labels has no such header.
+            if "next" not in reply.links and not (path == "labels" and items):
                 return
 
     def _request(self, method: str, url: str, expected: tuple[int, ...] = (), **options: Any) -> httpx.Response:
@@ -80,11 +104,11 @@ class RestTracker:
         if (wait := _rate_limit_wait(reply)) is not None and wait <= MAX_WAIT_SECONDS:
             time.sleep(wait)
             reply = self._send(method, url, options)
-        if reply.is_success or reply.status_code in expected:
-            return reply
         name, status = self._settings.repository, reply.status_code
         if _rate_limit_wait(reply) is not None:
             raise OpwatchError(f"The tracker is limiting requests for {name}. The next run will catch up.")
+        if reply.is_success or status in expected:
+            return reply
         if status in (401, 403):
             raise InputError(
                 f"The tracker refuses the token in {self._settings.token_env} ({status}). "
@@ -123,8 +147,15 @@ def _api_root(settings: TrackerSettings) -> str:
 
 
 def _issue(item: dict[str, Any]) -> Issue:
+    closed = item.get("closed_at")
     return Issue(
-        item["number"], item["html_url"], (item.get("body") or "").replace("\r\n", "\n"), item["state"] == "open"
+        number=item["number"],
+        url=item["html_url"],
+        body=(item.get("body") or "").replace("\r\n", "\n"),
+        is_open=item["state"] == "open",
+        labels=tuple(each if isinstance(each, str) else each.get("name", "") for each in item.get("labels") or ()),
+        not_planned=item.get("state_reason") == "not_planned",
+        closed_at=datetime.datetime.fromisoformat(closed).astimezone(datetime.UTC) if closed else None,
     )
 
 

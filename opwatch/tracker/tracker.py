@@ -1,6 +1,7 @@
 """What opwatch needs from a tracker."""
 
 import datetime
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 
@@ -9,6 +10,12 @@ class Issue(NamedTuple):
     url: str
     body: str
     is_open: bool
+    labels: tuple[str, ...] = ()
+    not_planned: bool = False
+    closed_at: datetime.datetime | None = None
+
+    def is_muted(self, label: str) -> bool:
+        return not self.is_open and (self.not_planned or label.lower() in map(str.lower, self.labels))
 
 
 class Tracker(Protocol):
@@ -20,7 +27,7 @@ class Tracker(Protocol):
 
     def get(self, number: int) -> Issue | None: ...
 
-    def create(self, title: str, body: str) -> Issue: ...
+    def create(self, title: str, body: str, labels: Sequence[str] = (), assignees: Sequence[str] = ()) -> Issue: ...
 
     def edit(self, number: int, body: str, is_open: bool | None) -> None:
         """`is_open` is None to leave the state alone."""

@@ -106,6 +106,13 @@ def is_worse(comparison: Row, reported: float | None) -> bool:
     return rules.exceeds(math.log(comparison["ratio"] / reported), math.log(comparison["corrected_low"] / reported))
 
 
+def has_eased(comparison: Row, reported: Row) -> bool:
+    """Still regressed, but by the threshold less, with both intervals against it."""
+    if comparison["verdict"] != REGRESSED or not reported["ratio_low"]:
+        return False
+    return bool(comparison["ratio_high"] * (1 + comparison["threshold"]) < reported["ratio_low"])
+
+
 def severity(row: Row) -> tuple[bool, float]:
     """Sorts the worst first."""
     return row["verdict"] != BROKE, -(row["ratio"] or 0)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from deploy.servers import wait_until
 from opwatch.builds import cache, pins
 from opwatch.errors import InputError
 from opwatch.pipeline.branches import Branch
@@ -16,7 +17,6 @@ from opwatch.pipeline.notes import now
 from opwatch.pipeline.workspace import Workspace
 from tests.support.builds import LATEST, OLD, faulty, obtain, repacked
 from tests.support.commands import branch, rows
-from tests.support.servers import wait_until
 
 OBTAIN = "import sys; from tests.support.builds import obtain; print(obtain(sys.argv[1]).id)"
 

@@ -14,12 +14,12 @@ import pytest
 from scipy import stats
 from typer.testing import CliRunner
 
+from deploy.servers import wait_until
 from opwatch.cli.main import app
 from opwatch.store import schema
 from opwatch.verdicts import rules
 from tests.support.builds import BATCH_NORM, NEW, OLD, cases, faulty
 from tests.support.commands import OPWATCH, by_series, descendants, opwatch, rows, still_running
-from tests.support.servers import wait_until
 
 FAULTS = {"exp": 3, "sqrt": "wrong", "tanh": "wrong_gradient", "sin": "fat"}
 FAULTS |= {"cos": "raises", "abs": "aborts", "log": "hangs", "square": "hogs"}

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from deploy.servers import wait_until
 from opwatch.store import schema
 from tests.support.builds import BATCH_NORM, NEW, OLD, cases
 from tests.support.commands import OPWATCH, branch, by_series, descendants, opwatch, rows, section
-from tests.support.servers import wait_until
 
 
 def test_a_night_files_one_issue_in_gitea_and_leaves_parquet_in_minio(bucket, repository, gitea, monkeypatch):

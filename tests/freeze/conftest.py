@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from deploy import servers
 from opwatch import locations
-from tests.support import servers
 from tests.support.builds import LATEST, obtain
 from tests.support.repository import Sources
 

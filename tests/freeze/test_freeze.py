@@ -1,11 +1,13 @@
 """Backfill, bisect, gate and accept on the generated repository. Every slowdown is planted."""
 
+import os
 import re
 import shlex
 import subprocess
 from pathlib import Path
 
 import pytest
+import yaml
 
 from opwatch.pipeline import precedence
 from tests.support.commands import OPWATCH, ROOT, opwatch, rows
@@ -72,7 +74,7 @@ def test_the_gate_follows_a_worsening_a_fix_and_a_slow_backport(sources):
     assert "Posted to" in opwatch("bisect", "--finding", finding).stdout
     assert "was bisected to" in issues()[0]
 
-    opwatch("accept", finding, "--reason", "Known")
+    assert "Closed /" in opwatch("accept", finding, "--reason", "Known").stdout
     assert statuses(status=0) == ["accepted", "measured"]
     sources.commit("Slower", day=3, rounds=260)
     assert statuses(status=1) == ["unsettled", "unmeasured"]
@@ -143,3 +145,21 @@ def test_a_checkout_that_its_owner_compiled_is_used_only_while_it_is_current(sou
     assert re.search(r": not fixed\.\n.*as you compiled it", done.stdout, re.DOTALL)
     sources.edit("Not compiled", rounds=100)
     assert "src/cost.cc is newer than" in opwatch("bench", sources.path, status=2).stderr
+
+
+def test_the_job_for_pull_requests(sources):
+    job = yaml.safe_load(re.search(r"```yaml\n(.*?)```", (ROOT / "docs/issues.md").read_text(), re.DOTALL)[1])
+    job = job["jobs"]["compare"]
+    sources.pull_request(7, lambda: sources.commit("Slow", rounds=160))
+    known = {
+        "clone_url": f"file://{sources.path}",
+        "sha": sources.git("rev-parse", "HEAD"),
+        "number": "7",
+        "html_url": "",
+    }
+    variables = {
+        name: re.sub(r"\${{ \S+\.(\w+) }}", lambda found: known[found[1]], text) for name, text in job["env"].items()
+    }
+    command = job["steps"][0]["run"].replace(" > ", " --category fixture > ")
+    assert subprocess.run(command, shell=True, env=os.environ | variables).returncode == 1
+    assert re.search(r"\| `work` \|.*regressed", Path("verdicts.md").read_text())

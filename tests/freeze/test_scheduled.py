@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from deploy.servers import wait_until
 from tests.support.commands import rows
 from tests.support.repository import BRANCH, night
 from tests.support.scheduler import finished_run, runs_of, up
-from tests.support.servers import wait_until
 
 pytestmark = pytest.mark.acceptance
 

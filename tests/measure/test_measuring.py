@@ -5,7 +5,7 @@ from collections import Counter
 import psutil
 import pytest
 
-from opwatch import settings
+from opwatch import hostlock, settings
 from opwatch.catalog.case import Case
 from opwatch.errors import OpwatchError
 from opwatch.measure import host, noise, perf
@@ -52,10 +52,10 @@ def test_a_host_measures_one_thing_at_a_time():
     order = []
 
     def second():
-        with host.exclusive():
+        with hostlock.exclusive():
             order.append("second")
 
-    with host.exclusive():
+    with hostlock.exclusive():
         waiting = threading.Thread(target=second)
         waiting.start()
         waiting.join(0.5)

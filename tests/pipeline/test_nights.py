@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from deploy.servers import free_port
 from opwatch.catalog import files
 from opwatch.catalog.catalog import Catalog
 from opwatch.errors import OpwatchError
@@ -15,8 +16,7 @@ from opwatch.store.backend import Folder
 from opwatch.store.tables import Store
 from tests.support import stages
 from tests.support.builds import OLD, cases, faulty
-from tests.support.commands import branch, section
-from tests.support.servers import free_port
+from tests.support.commands import branch, opwatch, section
 
 
 @pytest.fixture(autouse=True)
@@ -107,3 +107,45 @@ def test_the_flavors_of_one_commit_share_an_issue():
     native = branch("v1", plain, faulty("native", {"exp": "wrong"}, plain), "native")
     run_night(1, OLD, faulty("mkl", {"exp": "wrong"}), extra=native, ops=["exp"])
     assert (open_findings(), issues()) == (["exp", "exp"], [(True, ["exp"])])
+
+
+def test_a_dry_run_posts_nothing_and_the_cap_holds_for_a_rerun_too():
+    wrong = faulty("wrong", {"exp": "wrong"})
+    two = {"extra": branch("v2", OLD, wrong) + "[tracker]\nmax_new_issues = 1\n", "ops": ["exp"]}
+    (post,) = run_night(1, OLD, wrong, dry_run=True, **two).rehearsed
+    assert (post.splitlines()[0], issues()) == ("Would open: [v1] exp broke", [])
+    assert [news.action[:9] for news in run_night(1, OLD, wrong, **two).issues] == ["filed", "held back"]
+    assert [news.action[:9] for news in run_night(1, OLD, wrong, **two).issues] == ["already f", "held back"]
+    run_night(2, OLD, wrong, **two)
+    assert len(issues()) == 2
+
+
+@pytest.mark.acceptance
+def test_a_month_in_gitea(repository, gitea):
+    url, days = f"/repos/{repository['repository']}/issues", iter(range(1, 31, 2))
+
+    def night(exp, tanh=3, **request):
+        day = next(days)
+        faults = {op: factor for op, factor in {"exp": exp, "tanh": tanh}.items() if factor > 1}
+        run_night(
+            day, OLD, faulty(f"day{day}", {**faults, "cos": day}), extra=section("tracker", repository), **request
+        )
+        return gitea.get(f"{url}/1").json()["state"]
+
+    assert night(3, ops=["exp"]) == "open"
+    assert night(3) == "open"  # tanh confirms only now, and is no slower than it was
+    assert night(9) == "open"
+    gitea.patch(f"{url}/1", json={"state": "closed", "title": "Ours"}).raise_for_status()
+    assert night(9) == "open"
+    assert [night(1), night(1)] == ["open", "open"]
+    assert [night(1, 1), night(1, 1)] == ["open", "closed"]
+    assert night(3, 1) == "open"
+    (finding,) = History(Workspace().store, "v1").open_findings("mkl")
+    assert "Closed http" in opwatch("accept", finding.id, "--reason", "Known").stdout
+    assert night(3, 1) == "closed"
+
+    assert [issue["title"] for issue in gitea.get(url, params={"state": "all"}).json()] == ["Ours"]
+    comments = [comment["body"] for comment in gitea.get(f"{url}/1/comments").json()]
+    leads = ["It has become worse", "This was closed, but", "It has partly recovered", "Every finding has recovered"]
+    leads += ["A finding is back", "Every finding has been accepted"]
+    assert [comment[: len(lead)] for comment, lead in zip(comments, leads, strict=True)] == leads

@@ -2,10 +2,18 @@
 
 import datetime
 
+from opwatch import settings
 from opwatch.catalog.case import Case
 from opwatch.pipeline.rows import case_columns
+from opwatch.tracker.mirror import Night, mirror
+from opwatch.verdicts import findings
 
 START = datetime.datetime(2024, 1, 1, tzinfo=datetime.UTC)
+DEFAULTS = settings.load(settings.DEFAULTS)
+
+
+def tracker_settings(changes):
+    return settings.TrackerSettings(**DEFAULTS.tracker.model_dump() | changes)
 
 
 def comparison(op, ratio, night=0, **changes):
@@ -41,3 +49,28 @@ def comparison(op, ratio, night=0, **changes):
         "candidate_commit": None,
         **changes,
     }
+
+
+class Nights:
+    """Verdicts in, events and an issue out."""
+
+    def __init__(self, tracker, settings=DEFAULTS):
+        self.tracker, self.settings, self.events, self.before, self.count = tracker, settings, [], {}, 0
+
+    def night(self, ratios, mirrors=1, build=None, cut_off_at_midnight=False):
+        self.count += 1
+        known, build = findings.replay(self.events), build or f"build{self.count}"
+        tonight = {op: comparison(op, ratio, self.count, candidate_id=build) for op, ratio in ratios.items()}
+        for op, row in tonight.items():
+            was_clear = op in self.before and findings.is_clear(self.before[op])
+            if event := findings.next_event(known.get(op), row, was_clear, may_close=True):
+                self.events.append({**row, "event": event})
+        self.before = tonight
+        group = list(findings.replay(self.events).values())
+        night = Night(START.date() + datetime.timedelta(self.count), tonight, cut_off_at_midnight)
+        return [mirror(self.tracker, group, night, self.settings) for _ in range(mirrors if group else 0)]
+
+    def accept(self, op, until=None):
+        last = self.before[op]
+        at = last["at"] + datetime.timedelta(hours=1)
+        self.events.append({**last, "event": "accepted", "at": at, "note": "Known", "until": until})

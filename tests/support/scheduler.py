@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -9,8 +10,8 @@ from pathlib import Path
 import httpx
 import psutil
 
+from deploy.servers import free_port, wait_until
 from tests.support.commands import OPWATCH, descendants, still_running
-from tests.support.servers import free_port, wait_until
 
 
 def password():
@@ -18,14 +19,15 @@ def password():
 
 
 @contextlib.contextmanager
-def up():
+def up(start=(*OPWATCH, "up"), said=None, **options):
     """Yields a client of the nightly's API, and checks on the way out that all was on loopback and has stopped."""
-    port = free_port()
-    with subprocess.Popen([*OPWATCH, "up", "--port", str(port)], stderr=subprocess.PIPE, text=True) as command:
+    port, said = free_port(), [] if said is None else said
+    with subprocess.Popen([*start, "--port", str(port)], stderr=subprocess.PIPE, text=True, **options) as command:
         try:
-            assert any(line.startswith("Ready") for line in command.stderr)
+            assert any(said.append(line) or line.startswith("Log in") for line in command.stderr), said
+            secret = json.loads(Path(re.search(r"password in (\S+)\. ", said[-1])[1]).read_text())["admin"]
             url = f"http://127.0.0.1:{port}"
-            token = httpx.post(f"{url}/auth/token", json={"username": "admin", "password": password()}, timeout=60)
+            token = httpx.post(f"{url}/auth/token", json={"username": "admin", "password": secret}, timeout=60)
             headers = {"Authorization": f"Bearer {token.json()['access_token']}"}
             with httpx.Client(base_url=f"{url}/api/v2/dags/opwatch_nightly", headers=headers, timeout=60) as api:
                 wait_until(lambda: api.get("/details").is_success, 120, "the DAG to be parsed")
@@ -33,7 +35,7 @@ def up():
             family = descendants(command)
             pids = {process.pid for process in family}
             listening = [each for each in psutil.net_connections() if each.status == "LISTEN" and each.pid in pids]
-            assert {each.laddr.ip for each in listening} == {"127.0.0.1"}
+            assert {each.laddr.ip for each in listening} - {"::1"} == {"127.0.0.1"}, listening
         finally:
             command.send_signal(signal.SIGINT)
             command.communicate()

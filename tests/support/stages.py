@@ -14,10 +14,10 @@ from opwatch.pipeline.publish import publish
 from opwatch.pipeline.workspace import Workspace
 
 
-def measure(date, origin="nightly", **request):
+def measure(date, origin="nightly", night=None, **request):
     """Up to its publishing."""
     workspace = Workspace()
-    night = plan_night(workspace, secrets.token_hex(4), NightRequest(date=date, **request), origin)
+    night = plan_night(workspace, night or secrets.token_hex(4), NightRequest(date=date, **request), origin)
     plans = [load_run(workspace, run.run) for run in night.runs if not run.reused]
     for plan in plans:
         build(workspace, plan)

@@ -1,0 +1,1 @@
+"""Ways to run opwatch unattended. Nothing here is in the wheel."""

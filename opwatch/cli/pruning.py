@@ -1,0 +1,24 @@
+"""The prune command."""
+
+from typing import Annotated
+
+import typer
+
+from opwatch.cli import output
+from opwatch.cli.options import Config
+from opwatch.pipeline import retention
+from opwatch.pipeline.workspace import Workspace
+from opwatch.report.phrases import plural, size
+
+
+def prune(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would be deleted.")] = False,
+    config: Config = None,
+) -> None:
+    """Delete the samples, staging files, builds and logs that have outlived the retention settings."""
+    sizes = []
+    for expired in retention.expired(Workspace(config)):
+        if dry_run or expired.delete() is not False:
+            output.line(f"{expired.kind:8} {size(expired.size):>10}  {expired.name}")
+            sizes.append(expired.size)
+    output.line(f"{'Would delete' if dry_run else 'Deleted'} {plural(len(sizes), 'item')}, {size(sum(sizes))}.")
