@@ -18,7 +18,7 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-acceptance: $(READY)  ## The long checks; needs Chromium, and buildah and debootstrap as root
+acceptance: $(READY)  ## The long checks; needs root, buildah and debootstrap
 	$(BIN)/pytest -m acceptance
 
 benchmarks: $(READY)  ## The figures in docs/method.md; needs an idle host
@@ -26,6 +26,7 @@ benchmarks: $(READY)  ## The figures in docs/method.md; needs an idle host
 	$(BIN)/python -m benchmarks.plain_loop --allocators
 	$(BIN)/python -m benchmarks.against_opperf
 	$(BIN)/python -m benchmarks.night_size
+	$(BIN)/python -m benchmarks.three_years
 
 docs: $(READY)  ## After a change to schemas/
 	$(BIN)/python -m opwatch.store.schema > docs/columns.md

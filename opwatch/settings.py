@@ -165,6 +165,7 @@ class Settings(Section):
     suite: Suite
     categories: list[str]
     catalog: str
+    dashboard_url: Server
     retries: int = Field(ge=0, le=10)
     bisect: bool
     cache_gb: float = Field(gt=0)

@@ -2,7 +2,7 @@
 run:
   run: [string, "The run's id, which is also its files' name"]
   date: [date, "The night, in UTC"]
-  origin: [string, "nightly, backfill, gate, bisect or adhoc"]
+  origin: [string, "nightly, backfill, gate, bisect, adhoc or import"]
   branch_name: [string, "The exact branch; the partition `branch` is its slug"]
   format_version: [int, "The version of these tables"]
 case:
@@ -15,7 +15,7 @@ case:
   training: [bool, "Whether the forward pass runs in training mode"]
   threads: [int, "The number of threads"]
   ctx: [string, "cpu or gpu(N)"]
-  phase: [string, "forward or backward"]
+  phase: [string, "forward or backward; total for an import from opperf's Python timer, which times both"]
 builds:
   baseline: [string, "The baseline as a BUILD argument"]
   baseline_id: [string, "A hash of the baseline's code, or of its sources and recipe"]

@@ -6,7 +6,7 @@ columns:
   status: [string, "complete, incomplete, or skipped for an optional flavor that could not be built"]
   missing: [strings, "Each part that is missing, and why"]
   warnings: [strings, "What a reader should know, though it fails nothing"]
-  suite: [string, "quick, full, cases, or paired for a run that only confirms: a step of a bisection, a lost gain, a fix"]
+  suite: [string, "quick, full, cases, import, or paired for a run that only confirms: a step of a bisection, a lost gain, a fix"]
   covers_suite: [bool, "Whether it is complete and includes the configured suite. A night's latest such run is authoritative"]
   of_branch: [bool, "Whether its candidate was the branch on that date, so that its alarms are findings. False for a pull request or a bisection"]
   request_id: [string, "A hash of the builds, cases and rules asked for"]

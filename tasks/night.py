@@ -4,6 +4,7 @@ from airflow.sdk import TriggerRule, get_current_context, task
 from airflow.sdk.exceptions import AirflowFailException
 
 from opwatch.errors import OpwatchError
+from opwatch.progress import say
 from tasks.params import given
 from tasks.policy import QUICK, SETTINGS, explained
 
@@ -54,12 +55,18 @@ def issues(night: str | None) -> None:
 @task(**QUICK, trigger_rule=TriggerRule.ALL_DONE)
 def report(night: str | None) -> str:
     from opwatch.pipeline import report
+    from opwatch.pipeline.dashboard import write_dashboard
     from opwatch.pipeline.plan import load_night
     from opwatch.pipeline.workspace import Workspace
 
     with explained():
         workspace = Workspace()
-        return str(report.write_report(workspace, load_night(workspace, _planned(night))))
+        path = report.write_report(workspace, load_night(workspace, _planned(night)))
+        try:
+            write_dashboard(workspace)
+        except OpwatchError as error:  # the night is whole without it
+            say(f"Warning: the dashboard is not up to date: {error}")
+        return str(path)
 
 
 @task(**QUICK, trigger_rule=TriggerRule.ALL_DONE)

@@ -14,7 +14,7 @@ from tests.support.builds import LATEST, OLD_NATIVE
 from tests.support.commands import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-STANDALONE = [page for page in PAGES if page.name != "freeze.md"]  # which tests/freeze/test_freeze.py runs
+STANDALONE = [page for page in PAGES if page.stem not in ("freeze", "cookbook")]  # see tests/freeze, tests/analysts
 RESULT = r"(BatchNorm|Pooling|pooling|add|exp|forward).*\d"
 ELSEWHERE = {
     "make nightly": "tests/acceptance/test_newcomer.py",

@@ -19,6 +19,7 @@ LAYERS = [
         "pipeline",
         "studies",
         "embedded",
+        "api",
         "cli",
         "__main__",
     ),

@@ -14,7 +14,7 @@ from opwatch.builds import cache, recipes, toolchain
 from opwatch.catalog.catalog import Catalog
 from opwatch.catalog.selection import Selection
 from opwatch.cli import output
-from opwatch.cli.options import Config
+from opwatch.cli.config import Config
 from opwatch.errors import InputError, OpwatchError, choose
 from opwatch.measure import gpu, host
 from opwatch.measure.noise import check_noise

@@ -9,34 +9,45 @@ from typing import Annotated
 
 import typer
 
-from opwatch.cli import doctor, measuring, opperf, pruning, querying, release, scheduling, studying
-from opwatch.cli.options import Config
+from opwatch.cli.config import Config
 from opwatch.errors import OpwatchError
 from opwatch.progress import say
 from opwatch.settings import CONFIG_VARIABLE
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (
-    scheduling.nightly,
-    scheduling.up,
-    release.backfill,
-    release.bisect,
-    release.gate,
-    release.accept,
-    measuring.compare,
-    measuring.explain,
-    opperf.bench,
-    studying.coverage,
-    studying.tune,
-    studying.parity,
-    studying.custom_ops,
-    querying.query,
-    pruning.prune,
-    doctor.doctor,
-):
-    app.command()(command)
-# What follows the build belongs to the script, flags and all.
-app.command("exec", context_settings={"allow_interspersed_args": False})(opperf.execute)
+# By name: the module and its function.
+COMMANDS = {
+    "nightly": "scheduling.nightly",
+    "up": "scheduling.up",
+    "backfill": "release.backfill",
+    "bisect": "release.bisect",
+    "gate": "release.gate",
+    "accept": "release.accept",
+    "compare": "measuring.compare",
+    "explain": "measuring.explain",
+    "bench": "opperf.bench",
+    "exec": "opperf.execute",
+    "coverage": "studying.coverage",
+    "tune": "studying.tune",
+    "parity": "studying.parity",
+    "custom-ops": "studying.custom_ops",
+    "query": "querying.query",
+    "report": "history.report",
+    "import": "history.import_files",
+    "prune": "pruning.prune",
+    "doctor": "doctor.doctor",
+}
+
+
+def make_app(first_argument: str = "") -> typer.Typer:
+    """With only the command that is asked for, if one is: importing them all takes a second."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_opwatch)
+    for name in [first_argument] if first_argument in COMMANDS else COMMANDS:
+        module, function = COMMANDS[name].split(".")
+        command = getattr(importlib.import_module(f"opwatch.cli.{module}"), function)
+        # What follows exec's build belongs to the script, flags and all.
+        app.command(name, context_settings={"allow_interspersed_args": name != "exec"})(command)
+    return app
 
 
 def _show_version(asked: bool) -> None:
@@ -45,7 +56,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _opwatch(
     config: Config = None,
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
@@ -61,7 +71,7 @@ def main() -> None:
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # and so does a closed terminal, except under nohup
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
-        app(prog_name="opwatch")
+        make_app(*sys.argv[1:2])(prog_name="opwatch")
     except OpwatchError as error:
         say(f"opwatch: {error}")
         sys.exit(error.exit_status)

@@ -9,7 +9,8 @@ import typer
 from opwatch import hostlock
 from opwatch.catalog.selection import Selection
 from opwatch.cli import output
-from opwatch.cli.options import Base, Budget, Candidate, Config, Flavor, Keep, Prose, with_selection, workspace_with
+from opwatch.cli.config import Config
+from opwatch.cli.options import Base, Budget, Candidate, Flavor, Keep, Prose, with_selection, workspace_with
 from opwatch.errors import InputError, OpwatchError
 from opwatch.measure.explain import explain as explain_case
 from opwatch.pipeline import publish

@@ -8,8 +8,9 @@ import typer
 from opwatch.builds import cache
 from opwatch.catalog.selection import Selection
 from opwatch.cli import output
+from opwatch.cli.config import Config
 from opwatch.cli.measuring import measure_and_store, public_rows, warn
-from opwatch.cli.options import Budget, Config, Flavor, Format, Keep, OneBuild, with_selection, workspace_with
+from opwatch.cli.options import Budget, Flavor, Format, Keep, OneBuild, with_selection, workspace_with
 from opwatch.errors import InputError, OpwatchError, match
 from opwatch.formats import opperf
 from opwatch.pipeline import rows

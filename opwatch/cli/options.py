@@ -18,7 +18,6 @@ _BUILD = "a requirement such as mxnet-mkl==1.6.0, a wheel's path or URL, git+URL
 Base = Annotated[str, Argument(help=f"The build to compare against: {_BUILD}.", show_default=False)]
 Candidate = Annotated[str, Argument(help="The build under test, in the same forms.", show_default=False)]
 OneBuild = Annotated[str, Argument(help=f"The build: {_BUILD}.", show_default=False)]
-Config = Annotated[Path | None, Option(help="The settings file. Default: ./opwatch.toml, else the packaged one.")]
 Budget = Annotated[
     float | None, Option(metavar="SECONDS", help="Stop measuring after this long. Default: the settings'.")
 ]

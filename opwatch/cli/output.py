@@ -7,7 +7,7 @@ import math
 import sys
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.cells import cell_len
@@ -17,8 +17,10 @@ from rich.text import Text
 
 from opwatch.progress import printable
 from opwatch.report.delimited import csv_text
-from opwatch.report.prose import Report
-from opwatch.report.tables import Table
+from opwatch.report.grid import Table
+
+if TYPE_CHECKING:
+    from opwatch.report.prose import Report
 
 _COLOURS = {
     "regressed": "bold red",
@@ -96,7 +98,7 @@ def show_as(form: str, rows: Sequence[Mapping[str, Any]], table: Table, closing:
             line(text)
 
 
-def show_report(form: str, rows: Sequence[Mapping[str, Any]], *reports: Report) -> None:
+def show_report(form: str, rows: Sequence[Mapping[str, Any]], *reports: "Report") -> None:
     if form == "json":
         show_json(rows)
     elif form == "md":

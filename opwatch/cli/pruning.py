@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from opwatch.cli import output
-from opwatch.cli.options import Config
+from opwatch.cli.config import Config
 from opwatch.pipeline import retention
 from opwatch.pipeline.workspace import Workspace
 from opwatch.report.phrases import plural, size

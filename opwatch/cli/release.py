@@ -9,7 +9,8 @@ import typer
 from opwatch import documents
 from opwatch.catalog.selection import Selection
 from opwatch.cli import output
-from opwatch.cli.options import Config, Flavor, Flavors, Prose, with_selection
+from opwatch.cli.config import Config
+from opwatch.cli.options import Flavor, Flavors, Prose, with_selection
 from opwatch.errors import OpwatchError
 from opwatch.pipeline import backfill as backfilling
 from opwatch.pipeline import bisect as bisecting

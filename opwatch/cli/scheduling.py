@@ -9,7 +9,8 @@ import typer
 from opwatch.catalog import shipped
 from opwatch.catalog.selection import Selection
 from opwatch.cli import output
-from opwatch.cli.options import Config, Flavors, with_selection
+from opwatch.cli.config import Config
+from opwatch.cli.options import Flavors, with_selection
 from opwatch.embedded import once, server
 from opwatch.errors import InputError, OpwatchError
 from opwatch.identity import short_hash

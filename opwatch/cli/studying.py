@@ -15,7 +15,8 @@ from opwatch.catalog.catalog import Catalog
 from opwatch.catalog.pairs import Pair
 from opwatch.catalog.selection import Selection, select, vary
 from opwatch.cli import output
-from opwatch.cli.options import Config, Flavor, Format, OneBuild, with_selection
+from opwatch.cli.config import Config
+from opwatch.cli.options import Flavor, Format, OneBuild, with_selection
 from opwatch.errors import InputError, OpwatchError, choose
 from opwatch.measure import coverage as covering
 from opwatch.measure import host
@@ -23,8 +24,8 @@ from opwatch.measure.libraries import require_loadable
 from opwatch.pipeline.build import require_runnable
 from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
+from opwatch.report.grid import Table
 from opwatch.report.phrases import Row, plural
-from opwatch.report.tables import Table
 from opwatch.studies import custom_ops as custom_study
 from opwatch.studies import parity as parity_study
 from opwatch.studies import tune as tune_study

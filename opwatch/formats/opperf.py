@@ -12,7 +12,7 @@ from opwatch.probe.opperf.results import MEMORY_KEY, PERCENTILES, Timed, result
 from opwatch.probe.values import as_tuple
 from opwatch.report import markdown
 from opwatch.report.delimited import csv_text
-from opwatch.report.tables import Table
+from opwatch.report.grid import Table
 from opwatch.verdicts.samples import MEMORY, TIME, Sample
 
 FORMATS = ("json", "md", "csv")

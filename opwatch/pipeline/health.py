@@ -72,6 +72,10 @@ def outages(store: Store, branch: str, tonight: Record, limit: int) -> Iterator[
             return
 
 
+def last_complete(store: Store, branch: str, flavor: str) -> Record | None:
+    return next((record for record in _newest_first(store, branch) if record.missing.get(flavor) == []), None)
+
+
 def require_recent(store: Store, branch: str, flavor: str, max_age: datetime.timedelta) -> str:
     """A night counts from when it ended, or from the end of its date if it was measured later."""
     last_failure = ""

@@ -15,7 +15,7 @@ from opwatch.verdicts.rules import Rules
 from opwatch.verdicts.samples import BASELINE, Subject
 from opwatch.verdicts.stages import Questions, Series
 
-NIGHTLY, BACKFILL, GATE, BISECT, ADHOC = "nightly", "backfill", "gate", "bisect", "adhoc"
+NIGHTLY, BACKFILL, GATE, BISECT, ADHOC, IMPORT = "nightly", "backfill", "gate", "bisect", "adhoc", "import"
 PAIRED = "paired"  # the suite of a run that has no screen
 OWN = "own"  # the pairing of a run's two builds
 ISSUE_PAIRING = "issue-"  # starts the name of a pairing that only decides which issue a finding joins

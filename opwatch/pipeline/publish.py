@@ -53,10 +53,8 @@ def write(workspace: Workspace, plan: RunPlan, outcome: Outcome) -> None:
         "comparisons": outcome.comparisons,
         "findings": outcome.findings,
     }
-    for table in schema.TABLES:
-        workspace.store.write(
-            plan.address, table, schema.to_arrow(table, listed[table]) if table in listed else outcome.samples
-        )
+    tables = {table: schema.to_arrow(table, rows) for table, rows in listed.items()}
+    workspace.store.write_run(plan.address, {**tables, "samples": outcome.samples})
 
 
 def conclude(workspace: Workspace, plan: RunPlan) -> Outcome:

@@ -11,7 +11,8 @@ from opwatch.builds.recipes import Recipe
 from opwatch.builds.shelf import Shelf
 from opwatch.errors import choose
 from opwatch.names import FLAVORS
-from opwatch.store.backend import Backend, Folder
+from opwatch.store.backend import Backend
+from opwatch.store.opening import open_store
 from opwatch.store.staging import Staging
 from opwatch.store.tables import Store
 from opwatch.tracker.local import LocalTracker
@@ -28,12 +29,7 @@ class Workspace:
 
     @cached_property
     def store(self) -> Store:
-        url = self.settings.store.url
-        if url.lower().startswith("s3://"):
-            from opwatch.store.s3 import Bucket  # boto3 is slow to import
-
-            return Store(Bucket(url, self.settings.store.endpoint))
-        return Store(Folder(self.config.parent / Path(url).expanduser() if url else self.home / "store"))
+        return open_store(self.settings.store, self.config)
 
     def recipe(self, flavor: str) -> Recipe:
         name = choose("flavor", flavor, FLAVORS)

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from opwatch.report import prose
+from opwatch.report.grid import Table
 from opwatch.report.phrases import Row, plural
 from opwatch.report.prose import Report, Sentence
-from opwatch.report.tables import Table
 
 
 class Mark(NamedTuple):

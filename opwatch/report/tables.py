@@ -1,28 +1,12 @@
-"""The tables of verdicts and measurements, as cells that the terminal and Markdown share."""
+"""The tables of verdicts and measurements."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
-from opwatch.report import markdown, phrases
+from opwatch.report import phrases
+from opwatch.report.grid import Table
 from opwatch.report.phrases import Row
 from opwatch.verdicts.rules import IMPROVED, REGRESSED, UNCHANGED
 from opwatch.verdicts.samples import BASELINE, CANDIDATE
-
-
-class Table(NamedTuple):
-    header: list[str]
-    rows: list[list[str]]
-    outside: frozenset[str] = frozenset({"Operator", "Inputs", "Note"})  # columns whose text is not ours
-
-    def markdown(self) -> str:
-        cells = (
-            [
-                markdown.code(cell) if title in self.outside else cell
-                for title, cell in zip(self.header, row, strict=True)
-            ]
-            for row in self.rows
-        )
-        return markdown.table(self.header, cells)
 
 
 def verdicts(shown: Iterable[Row]) -> Table:

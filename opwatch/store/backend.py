@@ -2,12 +2,15 @@
 
 import contextlib
 import os
+import secrets
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from opwatch.errors import InputError, OpwatchError
+
+FETCHERS = 8  # requests at once, within the ten connections that boto3 keeps
 
 
 class Details(NamedTuple):
@@ -20,6 +23,9 @@ class Backend(Protocol):
 
     def put(self, key: str, data: bytes) -> None:
         """Add a whole file, unless the key exists: the first writer wins."""
+
+    def replace(self, key: str, data: bytes) -> None:
+        """For what people read. Never for Parquet, whose readers would fail."""
 
     def get(self, key: str) -> bytes | None: ...
 
@@ -48,7 +54,7 @@ def write_once(path: Path, data: bytes) -> None:
 
 class Folder:
     def __init__(self, root: Path) -> None:
-        self._root = root
+        self._root = root.absolute()
 
     def address(self, key: str = "") -> str:
         return str(self._root / key)
@@ -63,16 +69,23 @@ class Folder:
         return None
 
     def files(self, prefix: str) -> list[str]:
-        keys = (path.relative_to(self._root) for path in (self._root / prefix).rglob("*") if path.is_file())
-        return sorted(str(key) for key in keys if not any(part.startswith(".") for part in key.parts))
+        return sorted(self.details(prefix))
 
     def details(self, prefix: str) -> dict[str, Details]:
-        found = {}
-        for key in self.files(prefix):
-            with contextlib.suppress(FileNotFoundError):
-                status = (self._root / key).stat()
-                found[key] = Details(status.st_size, status.st_mtime)
+        found, start = {}, len(str(self._root)) + 1
+        for folder, folders, names in os.walk(self._root / prefix):
+            folders[:] = [name for name in folders if not name.startswith(".")]
+            for path in (f"{folder}/{name}" for name in names if not name.startswith(".")):
+                with contextlib.suppress(FileNotFoundError):
+                    status = os.stat(path)
+                    found[path[start:]] = Details(status.st_size, status.st_mtime)
         return found
+
+    def replace(self, key: str, data: bytes) -> None:
+        partial = (self._root / key).with_name(f".partial-{secrets.token_hex(6)}")
+        with self._explained():
+            write_once(partial, data)
+            partial.replace(self._root / key)
 
     def local_path(self, key: str) -> Path:
         return self._root / key

@@ -1,53 +1,69 @@
-"""Read-only SQL over the tables."""
+"""Read-only SQL over the tables and their views."""
 
+import contextlib
 import re
-from typing import Any
+from collections.abc import Iterator
 
 import duckdb
 import pyarrow as pa
 
 from opwatch.errors import InputError, hint
-from opwatch.store import schema
+from opwatch.store import merged, schema
 from opwatch.store.tables import Store
 
-PARTITIONS = ("branch", "flavor", "month")
 
-
-def query(store: Store, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
-    """The column names and the rows."""
-    with duckdb.connect(
-        config={"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    ) as connection:
-        try:
-            statements = connection.extract_statements(sql)
-            if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
-                raise InputError("A query is one SELECT statement: the store is read-only. Rewrite it as one.")
-            _attach(connection, store, sql)
-            result = connection.sql(sql).to_arrow_table()
-        except duckdb.CatalogException as error:
-            table = re.search(r"Table with name \"?(\w+)", str(error))
-            advice = f"Unknown table {table[1]!r}. {hint(table[1], schema.TABLES)}" if table else _advice(error)
-            raise InputError(advice) from None
-        except duckdb.Error as error:
-            raise InputError(_advice(error)) from None
-    return result.column_names, list(zip(*(column.to_pylist() for column in result.columns), strict=True))
+def query(store: Store, sql: str) -> pa.Table:
+    try:
+        statements = duckdb.extract_statements(sql)
+        if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
+            raise InputError("A query is one SELECT statement: the store is read-only. Rewrite it as one.")
+        with connected(store, sql) as connection:
+            return connection.sql(sql).to_arrow_table()
+    except duckdb.Error as error:
+        raise InputError(_advice(error)) from None
 
 
 def _advice(error: duckdb.Error) -> str:
+    if table := re.search(r"Table with name \"?(\w+)", str(error)):
+        return f"Unknown table {table[1]!r}. {hint(table[1], [*schema.TABLES, *schema.views()])}"
     cause = " ".join(str(error).partition("\nLINE ")[0].split()).rstrip(".")
     return f"The query failed: {cause}. Correct it; `DESCRIBE comparisons` lists a table's columns."
 
 
-def _attach(connection: duckdb.DuckDBPyConnection, store: Store, sql: str) -> None:
-    """Make a view of each table, fetching only those that the query mentions, then shut out every other file."""
-    allowed = []
-    for table in schema.TABLES:
-        paths = [str(path) for path in store.local_files(table)] if table in sql.lower() else []
-        if paths:
-            connection.read_parquet(paths, hive_partitioning=True).create_view(table)
-        else:
-            fields = [*schema.arrow_schema(table), *(pa.field(name, pa.string()) for name in PARTITIONS)]
-            connection.register(table, pa.schema(fields).empty_table())
-        allowed += paths
-    connection.execute("SET allowed_paths = ?", [allowed])
-    connection.execute("SET enable_external_access = false")
+@contextlib.contextmanager
+def connected(store: Store, mentions: str) -> Iterator[duckdb.DuckDBPyConnection]:
+    """It has the rows of only the tables that `mentions` names, itself or through a view, and no other file."""
+    if re.search(r"\b(show|information_schema)\b", mentions, re.IGNORECASE):
+        mentions += " ".join([*schema.TABLES, *schema.views()])
+    for name, view in reversed(schema.views().items()):
+        mentions += view["sql"] * (name in mentions.lower())
+    with merged.database() as connection:
+        connection.execute("SET TimeZone = 'UTC'")
+        allowed = [path for table in schema.TABLES for path in _attach(connection, store, table, mentions.lower())]
+        for name, view in schema.views().items():
+            if name in mentions.lower():
+                connection.execute(f"CREATE VIEW {name} AS {view['sql']}")
+        connection.execute(f"SET allowed_paths = {_listed(allowed)}")
+        connection.execute("SET enable_external_access = false")
+        yield connection
+
+
+def _listed(paths: list[str]) -> str:
+    """As SQL, since DuckDB imports pandas to convert a parameter."""
+    return "[" + ", ".join("'" + path.replace("'", "''") + "'" for path in paths) + "]"
+
+
+def _attach(connection: duckdb.DuckDBPyConnection, store: Store, table: str, mentions: str) -> list[str]:
+    if table not in mentions:
+        return []
+    listed = store.whole(table)
+    is_raw = table == "samples"  # a month of them is too much to copy, and each run's file is large already
+    paths = list(
+        map(str, merged.fetch(store.backend, listed) if is_raw else merged.files(store.backend, table, listed))
+    )
+    if paths:
+        connection.execute(f"CREATE VIEW {table} AS FROM read_parquet({_listed(paths)}, hive_partitioning = {is_raw})")
+    else:
+        fields = [*schema.arrow_schema(table), *(pa.field(name, pa.string()) for name in schema.PARTITIONS)]
+        connection.register(table, pa.schema(fields).empty_table())
+    return paths

@@ -1,6 +1,7 @@
 """The store in an S3 bucket."""
 
 import contextlib
+import mimetypes
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,6 +18,7 @@ from opwatch.store.backend import Details, write_once
 _CREDENTIALS = "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY (or the profile or role), and the bucket's policy."
 _CONFIG = Config(connect_timeout=10, read_timeout=60, retries={"mode": "standard", "max_attempts": 3})
 _RACE_ATTEMPTS = 5
+_PLAIN = (".md", ".sql")
 
 
 class Bucket:
@@ -42,6 +44,11 @@ class Bucket:
                     if _http_status(error) != 409 or attempt == _RACE_ATTEMPTS:
                         raise
                     time.sleep(0.2 * attempt)
+
+    def replace(self, key: str, data: bytes) -> None:
+        kind = f"{mimetypes.guess_type(key)[0] if not key.endswith(_PLAIN) else 'text/plain'}; charset=utf-8"
+        with self._explained():
+            self._client.put_object(Bucket=self._bucket, Key=self._prefix + key, Body=data, ContentType=kind)
 
     def get(self, key: str) -> bytes | None:
         with self._explained(), contextlib.suppress(self._client.exceptions.NoSuchKey):

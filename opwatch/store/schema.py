@@ -13,6 +13,7 @@ from opwatch import locations
 FORMAT_VERSION = 1
 # In the order of writing: `runs` is last, as the mark that a run is whole.
 TABLES = ("samples", "measurements", "comparisons", "findings", "runs")
+PARTITIONS = ("branch", "flavor", "month")
 _TYPES = {
     "string": pa.string(),
     "strings": pa.list_(pa.string()),
@@ -31,7 +32,11 @@ def _file(name: str) -> dict[str, Any]:
     return dict(yaml.safe_load((locations.BUNDLE / "schemas" / f"{name}.yaml").read_bytes()))
 
 
-def _columns(table: str) -> dict[str, list[str]]:
+def views() -> dict[str, dict[str, str]]:
+    return _file("_views")
+
+
+def columns(table: str) -> dict[str, list[str]]:
     shared = {name: column for group in _file(table)["include"] for name, column in _file("_shared")[group].items()}
     return {**shared, **_file(table)["columns"]}
 
@@ -42,7 +47,7 @@ def key(table: str) -> list[str]:
 
 @functools.cache
 def arrow_schema(table: str) -> pa.Schema:
-    fields = [pa.field(name, _TYPES[kind]) for name, (kind, _) in _columns(table).items()]
+    fields = [pa.field(name, _TYPES[kind]) for name, (kind, _) in columns(table).items()]
     return pa.schema(fields, metadata={"opwatch.format_version": str(FORMAT_VERSION)})
 
 
@@ -61,7 +66,13 @@ def to_parquet(data: pa.Table) -> bytes:
 
 def column_docs() -> str:
     """The text of docs/columns.md."""
-    lines = ["# Columns", "", "Generated from `schemas/` by `make docs`. [The store](store.md) gives the layout.", ""]
+    lead = "# Columns\n\nGenerated from `schemas/` by `make docs`. [The store](store.md) gives the layout."
+    return f"{lead}\n\n{reference()}"
+
+
+def reference() -> str:
+    lines = ["## Views", "", "| View | A row is |", "|---|---|"]
+    lines += [*(f"| `{name}` | {view['row']} |" for name, view in views().items()), ""]
     for table in reversed(TABLES):
         keys = ", ".join(f"`{name}`" for name in key(table))
         lines += [
@@ -72,7 +83,7 @@ def column_docs() -> str:
             "| Column | Type | Meaning |",
             "|---|---|---|",
         ]
-        lines += [f"| `{name}` | {kind} | {meaning} |" for name, (kind, meaning) in _columns(table).items()]
+        lines += [f"| `{name}` | {kind} | {meaning} |" for name, (kind, meaning) in columns(table).items()]
         lines.append("")
     return "\n".join(lines)
 

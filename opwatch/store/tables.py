@@ -3,7 +3,7 @@
 import datetime
 import re
 import secrets
-from pathlib import Path
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -11,8 +11,11 @@ import pyarrow.parquet as pq
 
 from opwatch.errors import OpwatchError
 from opwatch.identity import short_hash
-from opwatch.store import schema
-from opwatch.store.backend import Backend
+from opwatch.progress import say
+from opwatch.store import guide, schema
+from opwatch.store.backend import Backend, Details
+
+FEW_FILES = 100  # read one by one, with no cache
 
 
 def slug(branch: str) -> str:
@@ -49,6 +52,14 @@ class Store:
         """`suffix`, which starts with a dot, names a file of events that came after the run was published."""
         self.backend.put(address.key(table, suffix), schema.to_parquet(data))
 
+    def write_run(self, address: RunAddress, tables: Mapping[str, pa.Table]) -> None:
+        for table in schema.TABLES:
+            self.write(address, table, tables[table])
+        try:
+            guide.keep_current(self.backend, slug(address.branch), address.flavor)
+        except OpwatchError as error:  # the run is whole without it
+            say(f"Warning: the store's README.md and athena.sql are not up to date: {error}")
+
     def read_run(self, address: RunAddress, table: str) -> list[schema.Row]:
         data = self.backend.get(address.key(table))
         return (
@@ -58,26 +69,30 @@ class Store:
         )
 
     def read(self, table: str, branch: str | None = None) -> list[schema.Row]:
+        if len(listed := self.whole(table, branch)) <= FEW_FILES:
+            paths = map(self.backend.local_path, listed)
+            return [row for path in paths for row in _rows(str(path), str(path), path.parts[-3].partition("=")[2])]
+        from opwatch.store import merged  # DuckDB is slow to import
+
         return [
-            row
-            for path in self.local_files(table, branch)
-            for row in _rows(str(path), str(path), path.parent.parent.name.removeprefix("flavor="))
+            row for path in merged.files(self.backend, table, listed, branch) for row in _rows(str(path), str(path))
         ]
 
-    def local_files(self, table: str, branch: str | None = None) -> list[Path]:
+    def whole(self, table: str, branch: str | None = None) -> dict[str, Details]:
         """The table's files, of whole runs only."""
         partition = f"/branch={slug(branch)}" if branch else ""
-        whole = {_run_of(key) for key in self.backend.files(f"runs{partition}")}
-        keys = self.backend.files(f"{table}{partition}")
-        return [self.backend.local_path(key) for key in keys if key.endswith(".parquet") and _run_of(key) in whole]
+        runs = self.backend.details(f"runs{partition}")
+        files, names = runs if table == "runs" else self.backend.details(f"{table}{partition}"), set(map(_run_of, runs))
+        return {key: files[key] for key in sorted(files) if key.endswith(".parquet") and _run_of(key) in names}
 
 
 def _run_of(key: str) -> str:
-    return Path(key).name.partition(".")[0]
+    return key.rpartition("/")[2].partition(".")[0]
 
 
-def _rows(source: object, name: str, flavor: str) -> list[schema.Row]:
+def _rows(source: object, name: str, flavor: str | None = None) -> list[schema.Row]:
+    """A merged file has its flavors as a column."""
     try:
-        return [{**row, "flavor": flavor} for row in pq.ParquetFile(source).read().to_pylist()]
+        return [{"flavor": flavor, **row} for row in pq.ParquetFile(source).read().to_pylist()]
     except (pa.ArrowException, OSError) as error:
         raise OpwatchError(f"{name} is not readable Parquet ({error}). Restore it, or move it away.") from error

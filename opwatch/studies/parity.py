@@ -8,8 +8,8 @@ from opwatch.catalog.pairs import Pair
 from opwatch.measure.pair import Effort
 from opwatch.measure.race import Heat, race
 from opwatch.report import phrases
+from opwatch.report.grid import Table
 from opwatch.report.phrases import Row
-from opwatch.report.tables import Table
 from opwatch.settings import MeasureSettings
 from opwatch.verdicts.samples import BASELINE, CANDIDATE, SIDES
 

@@ -5,8 +5,8 @@ import os
 import statistics
 from pathlib import Path
 
+from opwatch.report.grid import Table
 from opwatch.report.phrases import Row, plural
-from opwatch.report.tables import Table
 from opwatch.studies.tune import Tuning
 
 CHART_KINDS = (".png", ".svg", ".pdf")

@@ -26,7 +26,10 @@ def mirror(
     tracker: Tracker, findings: Sequence[Finding], night: Night, settings: Settings
 ) -> tuple[str, Issue | None] | None:
     """Returns what was done and to which issue, or None if the findings need none."""
-    key, body = findings[0].issue_key, text.body(findings, night.latest, settings.verdicts.threshold)
+    key, body = (
+        findings[0].issue_key,
+        text.body(findings, night.latest, settings.verdicts.threshold, settings.dashboard_url),
+    )
     standing = life_cycle.standing(findings, night.date)
     unexcused = (each for each in findings if each.is_open and not life_cycle.is_excused(each, night.date))
     bad = [row for each in unexcused if (row := night.latest.get(each.id)) and is_alarm(row)]

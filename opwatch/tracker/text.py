@@ -29,13 +29,13 @@ def title(findings: Sequence[Finding]) -> str:
     return " ".join(f"[{worst['branch_name'][:60]}] {worst['op']} {phrases.change(worst)}{also}".split())[:MAX_TITLE]
 
 
-def body(findings: Sequence[Finding], latest: Mapping[str, Row], threshold: float) -> str:
+def body(findings: Sequence[Finding], latest: Mapping[str, Row], threshold: float, dashboard: str = "") -> str:
     """`latest` has tonight's comparison for each finding that was measured."""
     ranked = _ranked(findings)
     parts = [
         f"opwatch confirmed {phrases.plural(len(ranked), 'finding')} on {code(ranked[0].opened['branch_name'])}, "
         "each by measuring again in new processes. A ratio is the candidate over the baseline.",
-        _findings_table(ranked[:MAX_ROWS], latest),
+        _findings_table(ranked[:MAX_ROWS], latest, dashboard),
     ]
     if len(ranked) > MAX_ROWS:
         condition = f"event = 'found' AND issue_key = '{ranked[0].issue_key}'"
@@ -51,7 +51,7 @@ def body(findings: Sequence[Finding], latest: Mapping[str, Row], threshold: floa
     return "\n\n".join(parts)
 
 
-def _findings_table(findings: Sequence[Finding], latest: Mapping[str, Row]) -> str:
+def _findings_table(findings: Sequence[Finding], latest: Mapping[str, Row], dashboard: str) -> str:
     rows = []
     for finding in findings:
         now = finding.recovered or latest.get(finding.id) or finding.reported
@@ -64,7 +64,8 @@ def _findings_table(findings: Sequence[Finding], latest: Mapping[str, Row]) -> s
         if finding.is_open and finding.accepted:
             state += f"; accepted on {finding.accepted['at']:%Y-%m-%d}: {code(finding.accepted['note'][:200])}"
         cells = [code(now["op"]), code(phrases.inputs(finding.opened)), now["phase"], now["metric"], phrases.ratio(now)]
-        rows.append([*cells, state, finding.opened["flavor"], code(finding.id)])
+        name = f"[{code(finding.id)}](<{dashboard}#finding?id={finding.id}>)" if dashboard else code(finding.id)
+        rows.append([*cells, state, finding.opened["flavor"], name])
     return table(["Operator", "Inputs", "Phase", "Metric", "Ratio (95% interval)", "State", "Flavor", "Finding"], rows)
 
 

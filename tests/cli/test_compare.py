@@ -15,7 +15,7 @@ from scipy import stats
 from typer.testing import CliRunner
 
 from deploy.servers import wait_until
-from opwatch.cli.main import app
+from opwatch.cli.main import make_app
 from opwatch.store import schema
 from opwatch.verdicts import rules
 from tests.support.builds import BATCH_NORM, NEW, OLD, cases, faulty
@@ -166,7 +166,7 @@ def test_a_host_too_noisy_for_the_threshold_does_not_pass(monkeypatch):
     monkeypatch.setattr(rules, "MAX_SCREEN_PAIRS", 6)
     monkeypatch.setattr(rules, "LOOKS", (6,))
     done = CliRunner().invoke(
-        app, ["compare", OLD, OLD, "--cases", cases("exp"), "--threshold", "0.001", "--format", "md"]
+        make_app(), ["compare", OLD, OLD, "--cases", cases("exp"), "--threshold", "0.001", "--format", "md"]
     )
     assert done.exit_code == 3
     assert "too noisy to judge: 100% of the timings" in done.stdout

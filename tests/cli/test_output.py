@@ -1,7 +1,7 @@
 import sys
 
 from opwatch.cli import output
-from opwatch.report.tables import Table
+from opwatch.report.grid import Table
 
 TABLE = Table(["Operator", "Inputs", "Verdict", "Note"], [["relu", "data=(4,4) " * 8, "unchanged", "would catch +7%"]])
 

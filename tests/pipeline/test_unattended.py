@@ -12,7 +12,7 @@ from deploy.servers import free_port
 from opwatch import locations
 from opwatch.catalog import files
 from opwatch.catalog.catalog import Catalog
-from opwatch.cli.main import app
+from opwatch.cli.main import make_app
 from opwatch.pipeline import alerts
 from opwatch.pipeline.issues import sync_issues
 from opwatch.pipeline.notes import now
@@ -109,9 +109,9 @@ def test_prune_deletes_what_is_old_and_keeps_verdicts_findings_and_their_evidenc
     assert opwatch("prune").stdout.startswith("Deleted 0 items")
     later = time.time() + 6 * 86400
     monkeypatch.setattr("opwatch.pipeline.retention.time", type("Later", (), {"time": lambda: later}))
-    assert "Would delete 6 items" in CliRunner().invoke(app, ["prune", "--dry-run"]).stdout
+    assert "Would delete 6 items" in CliRunner().invoke(make_app(), ["prune", "--dry-run"]).stdout
     assert (stored(), all(map(Path.exists, local))) == (before, True)
-    assert "Deleted 6 items" in CliRunner().invoke(app, ["prune"]).stdout
+    assert "Deleted 6 items" in CliRunner().invoke(make_app(), ["prune"]).stdout
     assert stored() == before | {"samples": 1, "staging": 0, "builds": 0, "reports": 0}
     assert (store.backend.files("samples")[0][-12:], any(map(Path.exists, local))) == ("run1.parquet", False)
 

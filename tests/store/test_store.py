@@ -62,15 +62,15 @@ def test_a_run_without_its_runs_file_is_not_read(store):
     write(store, "whole")
     write(store, "half", tables=schema.TABLES[:-1])
     assert {row["run"] for row in store.read("findings")} == {"whole"}
-    assert query(store, "SELECT DISTINCT run, branch, flavor, month FROM Findings")[1] == [
-        ("whole", "v1.6.x", "mkl", "2024-02")
+    assert query(store, "SELECT DISTINCT run, branch, flavor, month FROM Findings").to_pylist() == [
+        {"run": "whole", "branch": "v1.6.x", "flavor": "mkl", "month": "2024-02"}
     ]
 
 
 def test_proving_the_store_leaves_nothing(store):
     store.prove_writable()
     assert store.backend.files("staging") == []
-    assert query(store, "SELECT count(*) AS n FROM comparisons WHERE branch = 'x'") == (["n"], [(0,)])
+    assert query(store, "SELECT count(*) AS n FROM comparisons WHERE branch = 'x'").to_pylist() == [{"n": 0}]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Rows of the comparisons and findings tables, for tests of the logic above them."""
 
 import datetime
+import re
 
 from opwatch import settings
 from opwatch.catalog.case import Case
@@ -20,7 +21,8 @@ def comparison(op, ratio, night=0, **changes):
     """A tightly measured timing."""
     at = START + datetime.timedelta(days=night)
     return {
-        **case_columns(Case(op=op, inputs={"data": [4, 4]})),
+        **case_columns(Case(op=re.sub(r"\W", "", op).lstrip("1"), inputs={"data": [4, 4]})),
+        "op": op,
         "run": f"run{night}",
         "date": at.date(),
         "at": at,

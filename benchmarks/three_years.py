@@ -1,0 +1,155 @@
+"""Queries, the gate, a night and the dashboard on a generated store of three years, beside one of a month.
+
+It has 3 branches of 3 flavors, with 2,500 timings a night. Memory and output rows are left out, and only the last month
+has measurements and samples. Every figure is a whole process's.
+"""
+
+import argparse
+import datetime
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from deploy import servers
+from opwatch.catalog.catalog import Catalog
+from opwatch.pipeline.notes import now
+from opwatch.pipeline.rows import case_columns
+from opwatch.report.markdown import table
+from opwatch.store import schema
+from opwatch.store.backend import FETCHERS, Folder
+from opwatch.store.s3 import Bucket
+from opwatch.store.tables import RunAddress, Store
+
+BRANCHES, FLAVORS, TIMINGS, MONTH = ("v1", "v2", "v3"), ("mkl", "native", "cu101"), 2500, 30
+BUILD = "mxnet==1.9.1"
+HISTORY = ["query", "SELECT date, branch, flavor, case_id, phase, ratio FROM case_history WHERE op = 'relu'"]
+# One case is planned for every branch, and published with nothing measured: all that can grow is the history.
+NIGHT = """
+import secrets
+from opwatch.pipeline import plan, publish, workspace
+from opwatch.pipeline.history import History
+here = workspace.Workspace()
+night = plan.plan_night(here, secrets.token_hex(4), plan.NightRequest(ops=["relu"], again=True), "nightly")
+for run in night.runs:
+    publish.publish(here, plan.load_run(here, run.run))
+    History(here.store, run.branch).issues()  # what publishing reads once it has verdicts
+"""
+
+
+def write_lane(root: Path, branch: str, flavor: str, days: int) -> None:
+    random, store = np.random.default_rng(0), Store(Folder(root))
+    timings = [{**case_columns(case), "phase": phase} for case in Catalog().suite("full") for phase in case.phases]
+    fixed = {"pairing": "own", "metric": "time", "stage": "screen", "verdict": "unchanged", "status": "ok"}
+    timings = [{**each, **fixed, "reason": "generated"} for each in timings[:: len(timings) // TIMINGS][:TIMINGS]]
+    sides = [{**each, "side": side} for each in timings for side in ("baseline", "candidate")]
+    templates: dict[str, list[schema.Row]] = {
+        "comparisons": timings,
+        "measurements": sides,
+        "samples": sides * 12,
+        "findings": [],
+        "runs": [{}],
+    }
+    tables = {name: schema.to_arrow(name, rows) for name, rows in templates.items()}
+    for ago in range(days, 0, -1):
+        date = now().date() - datetime.timedelta(ago)
+        run = f"{date}-{branch}-{flavor}"
+        facts = {"run": run, "night": run, "date": date, "origin": "nightly", "branch_name": branch, "suite": "full"}
+        facts |= {"baseline": BUILD, "candidate": f"commit-{ago}", "candidate_id": f"{ago}", "hardware_class": "CPU"}
+        facts |= {"status": "complete", "covers_suite": True, "of_branch": True, "finished_at": now()}
+        for name in schema.TABLES if ago <= MONTH else ("comparisons", "findings", "runs"):
+            rows, columns = (
+                tables[name].num_rows,
+                dict(zip(tables[name].column_names, tables[name].columns, strict=True)),
+            )
+            ratio = random.normal(1, 0.01, rows)
+            drawn = {"ratio": ratio, "ratio_low": ratio - 0.03, "ratio_high": ratio + 0.03, "noise": ratio / 40}
+            drawn |= dict.fromkeys(("baseline_value", "candidate_value", "time_ns", "value"), ratio * 1e5)
+            given = {**facts, "missing": [], "uncovered_ops": []} if name == "runs" else {**facts, "status": "ok"}
+            for column in columns.keys() & given.keys():
+                columns[column] = pa.repeat(pa.scalar(given[column], columns[column].type), rows)
+            columns |= {column: drawn[column] for column in columns.keys() & drawn.keys()}
+            store.write(RunAddress(run, date, branch, flavor), name, pa.table(columns, tables[name].schema))
+
+
+def generate(home: Path, days: int) -> None:
+    with ProcessPoolExecutor() as pool:
+        lanes = [pool.submit(write_lane, home / "store", each, flavor, days) for each in BRANCHES for flavor in FLAVORS]
+        for lane in lanes:
+            lane.result()
+    tables = (f'[branches.{each}.flavors.mkl]\nbaseline = "{BUILD}"\ncandidate = "{BUILD}"\n' for each in BRANCHES)
+    (home / "opwatch.toml").write_text("".join(tables))
+
+
+def timed(home: Path, arguments: list[str], repeats: int = 1, status: int = 0) -> tuple[float, float]:
+    """The median seconds, and the peak megabytes."""
+    seconds, peaks = [], []
+    for _ in range(repeats):
+        start, environment = time.monotonic(), {**os.environ, "OPWATCH_HOME": str(home)}
+        command = [sys.executable, *(["-m", "opwatch"] * (arguments[0] != "-c")), *arguments]
+        with tempfile.TemporaryFile() as log:
+            process = subprocess.Popen(command, cwd=home, env=environment, stdout=subprocess.DEVNULL, stderr=log)
+            _, ending, usage = os.wait4(process.pid, 0)
+            if os.waitstatus_to_exitcode(ending) != status:
+                log.seek(0)
+                sys.exit(log.read()[-2000:].decode())
+        seconds.append(time.monotonic() - start)
+        peaks.append(usage.ru_maxrss / 1000)
+    print(f"{arguments[0]} in {home.name}: {statistics.median(seconds):.2f} s", file=sys.stderr)
+    return statistics.median(seconds), max(peaks)
+
+
+def from_minio(years: Path, history: list[str]) -> dict[str, tuple[float, float]]:
+    (home := years.with_name("minio")).mkdir(exist_ok=True)
+    with servers.minio() as (endpoint, access):
+        os.environ.update(access, AWS_EC2_METADATA_DISABLED="true", AWS_DEFAULT_REGION="us-east-1")
+        settings, local = servers.make_bucket(endpoint, access, "results"), Folder(years / "store")
+        bucket = Bucket(**settings)
+        with ThreadPoolExecutor(FETCHERS) as pool:
+            keys = [*local.files("comparisons"), *local.files("runs")]
+            list(pool.map(lambda key: bucket.put(key, local.local_path(key).read_bytes()), keys))
+        (home / "opwatch.toml").write_text(
+            "".join(f"store.{key} = {json.dumps(text)}\n" for key, text in settings.items())
+        )
+        return {"History from MinIO, cold": timed(home, history), "History from MinIO, warm": timed(home, history, 3)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--days", type=int, default=1096)
+    parser.add_argument("--keep", type=Path, help="a folder for the stores, so that another run can reuse them")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(prefix="opwatch-") as scratch:
+        month, years = ((options.keep or Path(scratch)).absolute() / name for name in ("month", "years"))
+        for home, days in ((month, MONTH), (years, options.days)):
+            if not (home / "opwatch.toml").exists():
+                generate(home, days)
+        os.environ["OPWATCH_CACHE"] = f"{scratch}/cache"
+        history = [*HISTORY, "--format", "csv"]
+        figures = {"History from a folder, cold": timed(years, history)}
+        figures["History from a folder, warm"] = timed(years, history, 5)
+        for name, arguments, status in (("The gate", ["gate", "--branch", "v1"], 3), ("A night", ["-c", NIGHT], 0)):
+            for home in (month, years):
+                timed(home, arguments, 1, status)  # fills the cache, as yesterday's would have
+                figures[f"{name}, in the {'first month' if home == month else 'third year'}"] = timed(
+                    home, arguments, 3, status
+                )
+        figures["The dashboard"] = timed(years, ["report"])
+        first_page = [path for path in (years / "report").iterdir() if path.is_file()] + [
+            years / "report/data/summary.js"
+        ]
+        figures |= from_minio(years, history)
+        print(table(["", "Seconds", "Peak MB"], ([name, f"{s:.2f}", f"{mb:.0f}"] for name, (s, mb) in figures.items())))
+        print(f"\nThe dashboard's first page loads {sum(path.stat().st_size for path in first_page) / 1000:.0f} kB.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+"""Reading another tool's results file, of whichever kind its content shows it to be."""
+
+import contextlib
+import datetime
+import json
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from opwatch.errors import InputError
+from opwatch.formats import embedded, google_benchmark, opperf_reader
+from opwatch.formats.timings import BadLineError, Found
+
+MAX_BYTES = 32 << 20
+_LOG_DRESSING = re.compile(r"\x1b\[[\d;]*m|^\d{4}-\d\d-\d\dT[\d:]{8}\.\d+Z ", re.MULTILINE)  # colours, a CI's stamps
+# Google Benchmark's, in its JSON or on the line above "Running" or "Run on".
+_DATE = re.compile(r'"date": *"(\d{4}-\d\d-\d\d[^"]*)"|^"?(\d{4}-\d\d-\d\d[T ][\d:+-]+)\W*\n"?Run', re.MULTILINE)
+
+
+class ResultsFile(NamedTuple):
+    found: Found
+    date: datetime.date | None
+    version: str | None
+
+
+def read(path: Path) -> ResultsFile:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB. Split it.")
+        return parse(data.decode(json.detect_encoding(data)))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: it is not UTF-8 text. Check the file, or save it as UTF-8.") from None
+    except BadLineError as error:
+        raise InputError(f"{path}, {error}.") from None
+
+
+def parse(saved: str) -> ResultsFile:
+    text = _LOG_DRESSING.sub("", re.sub(r"\r\n?", "\n", saved))
+    if not text.strip():
+        raise BadLineError(1, "it is empty. Check the run that wrote it")
+    lines, found = text.split("\n"), Found()
+    opperf_reader.from_rows(embedded.markdown_rows(lines, "operator"), found)
+    opperf_reader.from_rows(embedded.csv_rows(lines, "operator"), found)
+    google_benchmark.from_rows(embedded.csv_rows(lines, "name"), found)
+    if not found.timings:  # or a table's inputs would be taken for documents
+        for line, document in embedded.documents(text):
+            keyed = {str(key).lower(): value for key, value in document.items()} if isinstance(document, dict) else {}
+            if "benchmarks" in keyed:
+                google_benchmark.from_document(keyed, line, found)
+            else:
+                opperf_reader.from_document(document, line, found)
+    if not found.timings:  # a log that has the JSON too has the console's rounded figures twice over
+        google_benchmark.from_console(lines, found)
+    if not found.timings:
+        kinds = "opperf's JSON or Markdown, or Google Benchmark's JSON, CSV or console output"
+        cause = "it has only aggregates, errors and skipped rows" if found.left_out else "it holds no timing"
+        raise BadLineError(1, f"{cause}. Give {kinds}")
+    version = re.search(r"\bMXNet - v?(\d[\w.]*)", text)
+    return ResultsFile(found, _date(text), version[1] if version else None)
+
+
+def _date(text: str) -> datetime.date | None:
+    if stated := _DATE.search(text):
+        with contextlib.suppress(ValueError, OverflowError):
+            moment = datetime.datetime.fromisoformat(stated[1] or stated[2])
+            return (moment.astimezone(datetime.UTC) if moment.tzinfo else moment).date()
+    return None

@@ -1,0 +1,44 @@
+"""The dashboard: each branch's gate, with the site around it."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from opwatch.errors import OpwatchError
+from opwatch.pipeline import health
+from opwatch.pipeline.gate import decide
+from opwatch.pipeline.notes import now
+from opwatch.pipeline.workspace import Workspace
+from opwatch.report import site_data
+from opwatch.store.backend import FETCHERS, Backend, Folder
+
+MAX_REASONS = 30  # of a branch, so that the first page stays small
+
+
+def write_dashboard(workspace: Workspace) -> list[str]:
+    """Returns where its first page is."""
+    places: dict[str, Backend] = {"report/": Folder(workspace.home)}
+    if not isinstance(workspace.store.backend, Folder):
+        places["site/"] = workspace.store.backend
+    gates = [_gate(workspace, branch) for branch in workspace.settings.branches]
+
+    def write(file: tuple[str, bytes]) -> None:
+        for prefix, backend in places.items():
+            backend.replace(prefix + file[0], file[1])
+
+    with ThreadPoolExecutor(FETCHERS) as pool:
+        for batch in site_data.files(workspace.store, {"made": f"{now():%Y-%m-%dT%H:%M:%SZ}", "gates": gates}):
+            list(pool.map(write, batch.items()))
+    return [backend.address(f"{prefix}index.html") for prefix, backend in places.items()]
+
+
+def _gate(workspace: Workspace, branch: str) -> dict[str, Any]:
+    flavors = workspace.settings.branches[branch].flavors
+    nights = {flavor: health.last_complete(workspace.store, branch, flavor) for flavor in flavors}
+    last = {flavor: night and str(night.date) for flavor, night in nights.items() if not flavors[flavor].optional}
+    try:
+        decision = decide(workspace, branch, None, measure=False)
+    except OpwatchError as error:  # an unreachable repository must not cost the other branches their page
+        return {"branch": branch, "last": last, "word": "unknown", "reasons": [{"reason": str(error)}], "more": 0}
+    rows = sorted(decision.rows(), key=lambda row: not row["blocks"])
+    reasons = [{name: row[name] for name in ("flavor", "reason", "finding", "blocks")} for row in rows[:MAX_REASONS]]
+    return {"branch": branch, "last": last, "word": decision.word, "reasons": reasons, "more": len(rows) - len(reasons)}

@@ -1,0 +1,21 @@
+"""A table of cells that the terminal and Markdown share."""
+
+from typing import NamedTuple
+
+from opwatch.report import markdown
+
+
+class Table(NamedTuple):
+    header: list[str]
+    rows: list[list[str]]
+    outside: frozenset[str] = frozenset({"Operator", "Inputs", "Note"})  # columns whose text is not ours
+
+    def markdown(self) -> str:
+        cells = (
+            [
+                markdown.code(cell) if title in self.outside else cell
+                for title, cell in zip(self.header, row, strict=True)
+            ]
+            for row in self.rows
+        )
+        return markdown.table(self.header, cells)

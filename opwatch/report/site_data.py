@@ -1,0 +1,147 @@
+"""The dashboard's files. Its data comes as scripts, since a page opened from a folder may not fetch."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from opwatch.identity import short_hash
+from opwatch.report import phrases
+from opwatch.store import query
+from opwatch.store.tables import RunAddress, Store
+
+PAGES = Path(__file__).with_name("site")
+DAILY_DAYS = 90  # before them, a chart has a night a week
+MAX_SAMPLES = 40  # a side
+OPERATORS_AT_ONCE = 60
+Files = dict[str, bytes]
+
+_CHARTED = f"""
+    CREATE TEMP TABLE charted AS
+    SELECT run, month, branch_name, flavor, date, baseline, candidate, hardware_class,
+        row_number() OVER (ORDER BY date, run) - 1 AS night
+    FROM nights
+    QUALIFY date > max(date) OVER (PARTITION BY branch, flavor) - {DAILY_DAYS}
+        OR date = max(date) OVER (PARTITION BY branch, flavor, date_trunc('week', date))
+"""
+_POINTS = """
+    CREATE TEMP TABLE points AS
+    SELECT op, case_id, phase, metric, night::INTEGER AS night, round(ratio * 1000)::INTEGER AS ratio,
+        round(ratio_low * 1000)::INTEGER AS low, round(ratio_high * 1000)::INTEGER AS high
+    FROM comparisons JOIN charted USING (run, month)
+    WHERE pairing = 'own' AND ratio_high < 1e6 AND (metric = 'time' OR verdict <> 'unchanged' OR finding IS NOT NULL)
+"""
+# A verdict rests on the confirmation's samples if there are any.
+_SAMPLES = f"""
+    INSERT INTO raw
+    SELECT s.op, case_id, phase, metric, v.branch_name, v.flavor, side,
+        min_by(round(value), hash(pair, "round"), {MAX_SAMPLES})
+    FROM one_run s JOIN latest v USING (run, pairing, case_id, phase, metric, stage)
+    WHERE status = 'ok' AND (metric = 'time' OR (metric = 'memory' AND verdict <> 'unchanged'))
+    GROUP BY ALL
+"""
+_SAMPLE_COLUMNS = [
+    "run",
+    "pairing",
+    "stage",
+    "op",
+    "case_id",
+    "phase",
+    "metric",
+    "side",
+    "pair",
+    "round",
+    "value",
+    "status",
+]
+
+
+def files(store: Store, facts: dict[str, Any]) -> Iterator[Files]:
+    """In batches. The first page comes last, so that it never links to what is not there yet."""
+    with query.connected(store, "latest_verdicts findings") as database:
+        database.execute("CREATE TEMP TABLE latest AS FROM latest_verdicts")
+        database.execute(_CHARTED)
+        lanes = _rows(database, "SELECT * FROM latest_nights ORDER BY branch_name, flavor")
+        yield from (_lane(database, lane) for lane in lanes)
+        yield from _operators(database, store, lanes)
+        findings = "SELECT DISTINCT finding, branch_name, flavor, op, case_id, phase, metric FROM findings"
+        nights = "SELECT branch_name, flavor, date, baseline, candidate, hardware_class FROM charted ORDER BY night"
+        yield _script("findings", {row["finding"]: _with_file(row) for row in _rows(database, findings)})
+        yield _script("nights", _rows(database, nights))
+    kept = ("branch_name", "flavor", "date", "baseline", "candidate", "hardware_class", "uncovered_ops", "missing")
+    listed = [{**{name: lane[name] for name in (*kept, "covers_suite")}, "file": _lane_file(lane)} for lane in lanes]
+    yield _script("summary", {**facts, "lanes": listed}) | {path.name: path.read_bytes() for path in PAGES.iterdir()}
+
+
+def _lane(database: duckdb.DuckDBPyConnection, lane: dict[str, Any]) -> Files:
+    kept = ["op", "case_id", "category", "phase", "metric", "verdict", "reason", "ratio", "ratio_low", "ratio_high"]
+    kept += ["baseline_value", "candidate_value", "detectable"]
+    shown = phrases.worth_showing(_rows(database, "FROM latest WHERE run = ?", lane["run"]))
+    rows = [_with_file({**{name: row[name] for name in kept}, "inputs": phrases.inputs(row)}) for row in shown]
+    return _script(_lane_file(lane), rows)
+
+
+def _operators(database: duckdb.DuckDBPyConnection, store: Store, lanes: list[dict[str, Any]]) -> Iterator[Files]:
+    database.execute(_POINTS)
+    _load_samples(database, store, lanes)
+    ops = [row["op"] for row in _rows(database, "SELECT op FROM latest UNION SELECT op FROM findings ORDER BY op")]
+    parts = {
+        "series": "SELECT op, case_id, phase, metric, list([night, ratio, low, high]) AS points "
+        "FROM points {} GROUP BY ALL",
+        "samples": "FROM raw {}",
+        "events": "SELECT op, case_id, phase, metric, branch_name, flavor, date, event, finding, issue_url, note "
+        'FROM findings {} ORDER BY "at"',
+    }
+    for start in range(0, len(ops), OPERATORS_AT_ONCE):
+        batch: dict[str, dict[str, str]] = {
+            op: dict.fromkeys(parts, "[]") for op in ops[start : start + OPERATORS_AT_ONCE]
+        }
+        for part, sql in parts.items():
+            chosen = sql.format("WHERE op IN (SELECT unnest(?))")
+            as_json = f"SELECT op, to_json(list(t)) FROM ({chosen}) t GROUP BY op"
+            for op, text in database.execute(as_json, [list(batch)]).fetchall():
+                batch[op][part] = text
+        texts = {
+            _operator_file(op): ",".join(f'"{part}":{text}' for part, text in own.items()) for op, own in batch.items()
+        }
+        yield {f"data/{name}.js": _call(name, f"{{{text}}}") for name, text in texts.items()}
+
+
+def _load_samples(database: duckdb.DuckDBPyConnection, store: Store, lanes: list[dict[str, Any]]) -> None:
+    """Of the latest nights only, and one at a time: a full suite has half a million."""
+    named = ", ".join(f"{name} TEXT" for name in ("op", "case_id", "phase", "metric", "branch_name", "flavor", "side"))
+    database.execute(f'CREATE TEMP TABLE raw ({named}, "values" DOUBLE[])')
+    for lane in lanes:
+        address = RunAddress(lane["run"], lane["date"], lane["branch_name"], lane["flavor"])
+        if data := store.backend.get(address.key("samples")):  # retention may have taken it
+            database.register("one_run", pq.ParquetFile(pa.BufferReader(data)).read(_SAMPLE_COLUMNS))
+            database.execute(_SAMPLES)
+
+
+def _rows(database: duckdb.DuckDBPyConnection, sql: str, *parameters: object) -> list[dict[str, Any]]:
+    table: pa.Table = database.execute(sql, parameters).to_arrow_table()
+    return list(table.to_pylist())
+
+
+def _lane_file(lane: dict[str, Any]) -> str:
+    return f"lane-{short_hash(lane['branch_name'], lane['flavor'])}"
+
+
+def _operator_file(op: str) -> str:
+    return f"op-{short_hash(op)}"
+
+
+def _with_file(row: dict[str, Any]) -> dict[str, Any]:
+    return {**row, "file": _operator_file(row["op"])}
+
+
+def _script(name: str, data: object) -> Files:
+    return {f"data/{name}.js": _call(name, json.dumps(data, separators=(",", ":"), default=str))}
+
+
+def _call(name: str, data: str) -> bytes:
+    return f'loaded("{name}",{data});\n'.encode()

@@ -1,0 +1,72 @@
+"""A cache of a table with each month's files merged into one, since a reader pays for every file that it opens."""
+
+import contextlib
+import secrets
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import duckdb
+
+from opwatch import locations
+from opwatch.errors import OpwatchError
+from opwatch.identity import short_hash
+from opwatch.progress import say
+from opwatch.store.backend import FETCHERS, Backend, Details
+
+MEMORY = "700MB"  # past this, DuckDB works on disk
+ROW_GROUP = 32_768  # sorted by op, so that one operator is in few of them
+QUIET_FILES = 200  # fewer take too short a time to announce
+GRACE_SECONDS = 3600  # for a reader of a month's last merge
+
+
+@contextlib.contextmanager
+def database() -> Iterator[duckdb.DuckDBPyConnection]:
+    extensions = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    with (
+        tempfile.TemporaryDirectory(prefix="opwatch-") as spill,
+        duckdb.connect(config={**extensions, "memory_limit": MEMORY, "temp_directory": spill}) as connection,
+    ):
+        yield connection
+
+
+def fetch(backend: Backend, keys: Iterable[str]) -> list[Path]:
+    with ThreadPoolExecutor(FETCHERS) as pool:
+        return list(pool.map(backend.local_path, keys))
+
+
+def files(backend: Backend, table: str, listed: Mapping[str, Details], part: str | None = None) -> list[Path]:
+    """`listed` has the files of the table, or of the `part` that one reader keeps to. Partitions become columns."""
+    months: dict[str, dict[str, Details]] = defaultdict(dict)
+    for key, details in listed.items():
+        months[key.rpartition("/")[0].rpartition("=")[2]][key] = details
+    folder = locations.cache() / "merged" / short_hash(backend.address(), part) / table
+    wanted = {folder / f"{month}-{short_hash(own)}.parquet": own for month, own in sorted(months.items())}
+    lacking = [path for path in wanted if not path.exists()]
+    is_slow = sum(len(wanted[path]) for path in lacking) > QUIET_FILES
+    for done, path in enumerate(lacking, 1):
+        if is_slow:
+            say(f"Caching {table} for {path.name[:7]} ({done} of {len(lacking)})")
+        _merge(fetch(backend, wanted[path]), path, "run" if table == "runs" else "op")
+    for stale in set(folder.glob("*")) - set(wanted) if lacking else ():
+        with contextlib.suppress(FileNotFoundError):
+            if time.time() - stale.stat().st_mtime > GRACE_SECONDS:
+                stale.unlink()
+    return list(wanted)
+
+
+def _merge(sources: list[Path], target: Path, order: str) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f"partial-{secrets.token_hex(6)}")
+    try:
+        with database() as connection:
+            rows = connection.read_parquet(list(map(str, sources)), hive_partitioning=True).order(order)
+            rows.write_parquet(str(partial), compression="zstd", row_group_size=ROW_GROUP)
+    except duckdb.Error as error:
+        raise OpwatchError(
+            f"Cannot cache the store's files ({error}). If one is not readable Parquet, restore it or move it away."
+        ) from None
+    partial.replace(target)

@@ -1,0 +1,82 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from opwatch.pipeline.workspace import Workspace
+from opwatch.tracker import text
+from opwatch.verdicts.findings import replay
+from tests.support import stored
+from tests.support.builds import LATEST
+from tests.support.commands import branch, opwatch, section
+from tests.support.events import comparison
+
+
+@pytest.fixture
+def page():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert chromium, "install Chromium"
+    problems = []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_context(offline=True).new_page()
+        for event in ("pageerror", "dialog", "requestfailed"):
+            page.on(event, lambda problem: problems.append(problem))
+        yield page
+    assert problems == []
+
+
+def test_from_the_gate_to_a_cases_history(generated, page):
+    unreachable = section("branches.v2", {"repository": "absent", "baseline": "1"}) + "[branches.v2.flavors.mkl]"
+    Path("opwatch.toml").write_text(branch("v1.9.x", LATEST, LATEST) + unreachable)
+    first = Path(opwatch("report").stdout.removeprefix("Dashboard: ").strip()).as_uri()
+    page.goto(first)
+    expect(page.locator("section h2")).to_have_text(["v1.9.x: ✗ no-go", "v2: ? unknown"])
+    page.screenshot(path="release.png")
+
+    page.get_by_text("Verdicts for mkl").focus()
+    page.keyboard.press("Enter")
+    operators = page.locator("tbody a")
+    expect(operators.first).to_have_text("BatchNorm")
+    page.screenshot(path="verdicts.png")
+    page.get_by_role("button", name="Baseline").press("Enter")
+    expect(operators).to_have_text(sorted(stored.TIMES, key=stored.TIMES.get))
+    page.get_by_label("Search").fill("<IMG")
+    page.reload()
+    expect(operators).to_have_text([stored.HOSTILE])
+    operators.click()
+    expect(page.locator("h1")).to_contain_text(stored.HOSTILE)
+    assert page.locator("img").count() == 0
+
+    event = {**comparison("BatchNorm", 2), "event": "found", "finding": "f1f1f1f1"}
+    page.goto(text.body(list(replay([event]).values()), {}, 0.05, first).partition("](<")[2].partition(">")[0])
+    expect(page.locator("h1")).to_have_text("BatchNorm, forward time")
+    expect(page.locator("ol li")).to_contain_text(["new release", "host changed", "Finding f1f1f1f1: found"])
+    expect(page.get_by_text("Its issue")).to_have_attribute("href", stored.ISSUE)
+    assert [page.locator(each).count() for each in (".interval", ".point.baseline")] == [stored.NIGHTS, 12]
+    page.screenshot(path="case.png", full_page=True)
+
+    page.set_viewport_size({"width": 375, "height": 700})
+    views = {
+        "finding?id=f1f1f1f1": "Samples",
+        "flavors": "mkl over native",
+        "coverage": "5 of the suite's 5",
+        "": "Can we",
+    }
+    for view, words in views.items():
+        page.goto("about:blank")
+        page.goto(f"{first}#{view}")
+        expect(page.locator("main")).to_contain_text(words)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        page.screenshot(path=f"phone-{view[:7]}.png", full_page=True)
+
+
+def test_an_empty_bucket_gets_a_site_that_says_how_to_fill_it(bucket, page):
+    Path("opwatch.toml").write_text(section("store", bucket) + branch("v1", LATEST, LATEST))
+    assert f"{bucket['url']}/site/index.html" in opwatch("report").stdout
+    backend = Workspace().store.backend
+    for key in backend.files("site"):
+        Path(key).parent.mkdir(parents=True, exist_ok=True)
+        Path(key).write_bytes(backend.get(key))
+    page.goto(Path("site/index.html").absolute().as_uri() + "#verdicts")
+    expect(page.locator("main")).to_contain_text("Run opwatch nightly")

@@ -1,0 +1,64 @@
+"""A small generated store: six weeks of two flavors, with a regression, a new release and a night measured twice."""
+
+import datetime
+import random
+
+from opwatch.store import schema
+from opwatch.store.tables import RunAddress
+from tests.support.events import START, comparison
+
+HOSTILE = "=1+\"<img src=x onerror=alert(1)>'"
+TIMES = {"Convolution": 4e6, "BatchNorm": 9e5, "exp": 2e5, "relu": 5e4, HOSTILE: 1e5}
+NIGHTS, SLOW_FROM, RELEASED_ON, NEW_HOST_ON = 42, 30, 12, 20
+LAST = START.date() + datetime.timedelta(NIGHTS - 1)
+PIN = '{"kind": "requirement", "source": "mxnet==1.9.1", "key": "generated"}'
+ISSUE = "https://tracker.example.org/issues/7"
+
+
+def fill(store, branch="v1.9.x", nights=range(NIGHTS)):
+    draw = random.Random(1)
+    for night in nights:
+        for flavor in ("mkl", "native"):
+            write_night(store, draw, branch, flavor, night)
+    # An earlier try of the last night, which must show nowhere.
+    write_night(store, draw, branch, "mkl", NIGHTS - 1, superseded=True)
+
+
+def write_night(store, draw, branch, flavor, night, superseded=False):
+    at = START + datetime.timedelta(days=night, hours=3 - superseded)
+    shared = {
+        "run": f"{at.date()}-{flavor}{'-old' * superseded}",
+        "origin": "nightly",
+        "branch_name": branch,
+        "baseline": "mxnet==1.9.1" if night >= RELEASED_ON else "mxnet==1.9.0",
+        "candidate": f"commit-{night}",
+        "candidate_id": f"c{night}",
+        "hardware_class": "CPU two" if night >= NEW_HOST_ON else "CPU one",
+        "baseline_pin": PIN,
+        "candidate_pin": PIN,
+        "revision": f"commit-{night}",
+        "format_version": schema.FORMAT_VERSION,
+    }
+    tables = {table: [] for table in schema.TABLES}
+    for op, usual in TIMES.items():
+        is_slow = (op, flavor) == ("BatchNorm", "mkl") and night >= SLOW_FROM
+        ratio, usual = 9 if superseded else draw.uniform(0.99, 1.01) * (1.4 if is_slow else 1), usual * len(flavor) / 3
+        row = comparison(
+            op, ratio, night, **shared, pairing="own", stage="screen", finding="f1f1f1f1" if is_slow else None
+        )
+        row |= {"baseline_value": usual, "candidate_value": usual * ratio, "detectable": 0.08, "reason": "as generated"}
+        tables["comparisons"].append({**row, "noise": 0.2 if op == "relu" else 0.02})
+        for side in ("baseline", "candidate"):
+            value = {**row, "side": side, "status": "ok", "time_ns": row[f"{side}_value"], "memory_bytes": usual // 4}
+            tables["measurements"].append(value)
+            for pair in range(12 * (night == NIGHTS - 1)):
+                tables["samples"].append(
+                    {**value, "pair": pair, "round": 0, "value": draw.gauss(1, 0.02) * value["time_ns"]}
+                )
+        if is_slow and night == SLOW_FROM:
+            tables["findings"] += [{**row, "event": "found"}, {**row, "event": "filed", "issue_url": ISSUE}]
+    run = {"date": at.date(), "finished_at": at, "status": "complete", "suite": "quick", "missing": [], "warnings": []}
+    run |= {"covers_suite": True, "of_branch": True, "uncovered_ops": ["new_op"], "night": f"night{night}"}
+    tables["runs"] = [{**shared, **run, "measure_seconds": 600, "operator_seconds": 240}]
+    address = RunAddress(shared["run"], at.date(), branch, flavor)
+    store.write_run(address, {table: schema.to_arrow(table, rows) for table, rows in tables.items()})
