@@ -18,7 +18,7 @@ from opwatch.progress import say
 
 
 def import_files(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="From opperf or Google Benchmark.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="From opperf or Google Benchmark.")],
     date: Annotated[
         str | None, typer.Option(metavar="YYYY-MM-DD", help="Default: the date in the file, or else of its saving.")
     ] = None,

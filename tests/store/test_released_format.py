@@ -1,4 +1,4 @@
-"""format_1/ was written by a real night, an acceptance and an import. It must open in every later release, unchanged."""
+"""format_1/ was written by a real night, an acceptance and an import. Every later release must open it unchanged."""
 
 import shutil
 from pathlib import Path
