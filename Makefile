@@ -29,7 +29,7 @@ benchmarks: $(READY)  ## The figures in docs/method.md; needs an idle host
 	$(BIN)/python -m benchmarks.three_years
 
 docs: $(READY)  ## After a change to schemas/
-	$(BIN)/python -m opwatch.store.schema > docs/columns.md
+	$(BIN)/python -m opwatch.store.definitions > docs/columns.md
 
 requirements: $(READY)  ## After a change to pyproject.toml's dependencies
 	{ sed -n '/^#/p' requirements.txt; $(BIN)/uv pip compile --quiet --no-header --no-annotate --all-extras \

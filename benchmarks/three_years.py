@@ -24,10 +24,11 @@ from opwatch.catalog.catalog import Catalog
 from opwatch.pipeline.notes import now
 from opwatch.pipeline.rows import case_columns
 from opwatch.report.markdown import table
-from opwatch.store import schema
+from opwatch.store import definitions, schema
 from opwatch.store.backend import FETCHERS, Folder
+from opwatch.store.layout import RunAddress
 from opwatch.store.s3 import Bucket
-from opwatch.store.tables import RunAddress, Store
+from opwatch.store.tables import Store
 
 BRANCHES, FLAVORS, TIMINGS, MONTH = ("v1", "v2", "v3"), ("mkl", "native", "cu101"), 2500, 30
 BUILD = "mxnet==1.9.1"
@@ -65,7 +66,7 @@ def write_lane(root: Path, branch: str, flavor: str, days: int) -> None:
         facts = {"run": run, "night": run, "date": date, "origin": "nightly", "branch_name": branch, "suite": "full"}
         facts |= {"baseline": BUILD, "candidate": f"commit-{ago}", "candidate_id": f"{ago}", "hardware_class": "CPU"}
         facts |= {"status": "complete", "covers_suite": True, "of_branch": True, "finished_at": now()}
-        for name in schema.TABLES if ago <= MONTH else ("comparisons", "findings", "runs"):
+        for name in definitions.TABLES if ago <= MONTH else ("comparisons", "findings", "runs"):
             rows, columns = (
                 tables[name].num_rows,
                 dict(zip(tables[name].column_names, tables[name].columns, strict=True)),
@@ -136,6 +137,8 @@ def main() -> None:
         history = [*HISTORY, "--format", "csv"]
         figures = {"History from a folder, cold": timed(years, history)}
         figures["History from a folder, warm"] = timed(years, history, 5)
+        for form in ("table", "json"):
+            figures[f"The same with --format {form}"] = timed(years, [*HISTORY, "--format", form], 5)
         for name, arguments, status in (("The gate", ["gate", "--branch", "v1"], 3), ("A night", ["-c", NIGHT], 0)):
             for home in (month, years):
                 timed(home, arguments, 1, status)  # fills the cache, as yesterday's would have

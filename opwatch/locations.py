@@ -5,6 +5,7 @@ from pathlib import Path
 
 import platformdirs
 
+CONFIG_VARIABLE = "OPWATCH_CONFIG"
 PACKAGE = Path(__file__).parent
 # dags/, tasks/, schemas/ and the default settings: inside an installed package, beside it in a checkout.
 BUNDLE = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parent

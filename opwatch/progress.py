@@ -4,15 +4,17 @@ import contextlib
 import os
 import sys
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from filelock import BaseFileLock, Timeout
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 RELAY_VARIABLE = "OPWATCH_PROGRESS_FILE"
 
 
 def printable(text: str) -> str:
     """One line, without the control codes by which outside text could steer a terminal."""
-    return "".join(char if char.isprintable() else " " for char in text)
+    return text if text.isprintable() else "".join(char if char.isprintable() else " " for char in text)
 
 
 def say(text: str) -> None:
@@ -24,11 +26,11 @@ def say(text: str) -> None:
 
 
 @contextlib.contextmanager
-def waiting_for(lock: BaseFileLock, holder: str) -> Iterator[None]:
+def waiting_for(lock: "BaseFileLock", holder: str) -> Iterator[None]:
     """Hold a lock, and say so if that means waiting."""
     try:
         lock.acquire(blocking=False)
-    except Timeout:
+    except TimeoutError:
         say(f"Waiting for {holder} to finish")
         lock.acquire()
     try:

@@ -14,7 +14,6 @@ from opwatch import documents, locations
 from opwatch.documents import Section
 from opwatch.names import Context, Dtype, Flavor, Suite, one_of
 
-CONFIG_VARIABLE = "OPWATCH_CONFIG"
 DEFAULTS = locations.BUNDLE / "opwatch.toml"
 
 
@@ -190,7 +189,7 @@ class Settings(Section):
 
 def find(config: Path | None = None) -> Path:
     """The settings file in force: the one given, else $OPWATCH_CONFIG, else ./opwatch.toml, else the defaults."""
-    if named := config or os.environ.get(CONFIG_VARIABLE):
+    if named := config or os.environ.get(locations.CONFIG_VARIABLE):
         return Path(named).expanduser().absolute()
     return Path("opwatch.toml").absolute() if Path("opwatch.toml").exists() else DEFAULTS
 

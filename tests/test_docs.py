@@ -9,7 +9,7 @@ import pytest
 
 from opwatch import settings
 from opwatch.catalog import case
-from opwatch.store import schema
+from opwatch.store import definitions
 from tests.support.builds import LATEST, OLD_NATIVE
 from tests.support.commands import ROOT
 
@@ -55,7 +55,7 @@ def test_the_examples_run():
 
 
 def test_the_column_docs_follow_the_schemas():
-    assert (ROOT / "docs/columns.md").read_text() == schema.column_docs(), "run `make docs`"
+    assert (ROOT / "docs/columns.md").read_text() == definitions.column_docs(), "run `make docs`"
 
 
 def test_every_setting_and_values_rule_is_documented():

@@ -7,7 +7,6 @@ import typer
 
 from opwatch.cli import output
 from opwatch.cli.config import Config
-from opwatch.cli.querying import mention_if_empty
 from opwatch.errors import InputError, choose
 from opwatch.names import FLAVORS
 from opwatch.pipeline.branches import parse_date
@@ -48,6 +47,5 @@ def report(config: Config = None) -> None:
     from opwatch.pipeline.dashboard import write_dashboard
 
     workspace = Workspace(config)
-    mention_if_empty(workspace.store)
     for address in write_dashboard(workspace):
         output.line(f"Dashboard: {address}")

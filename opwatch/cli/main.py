@@ -1,5 +1,7 @@
 """The command's entry point, and the one place where errors become exit statuses."""
 
+import atexit
+import gc
 import importlib.metadata
 import os
 import signal
@@ -11,8 +13,8 @@ import typer
 
 from opwatch.cli.config import Config
 from opwatch.errors import OpwatchError
+from opwatch.locations import CONFIG_VARIABLE
 from opwatch.progress import say
-from opwatch.settings import CONFIG_VARIABLE
 
 # By name: the module and its function.
 COMMANDS = {
@@ -66,6 +68,9 @@ def _opwatch(
 
 
 def main() -> None:
+    # By default, collecting garbage during imports, over long results and at exit takes a fifth of a query's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for number in (signal.SIGINT, signal.SIGTERM):  # both clean up as Ctrl-C does
         signal.signal(number, signal.default_int_handler)
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # and so does a closed terminal, except under nohup

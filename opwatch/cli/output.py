@@ -1,19 +1,14 @@
 """Printing rows and tables. Outside text stays text: no markup, control codes or spreadsheet formulas."""
 
-import datetime
-import decimal
 import json
-import math
+import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rich import box
+from pydantic_core import to_json
 from rich.cells import cell_len
-from rich.console import Console
-from rich.table import Table as RichTable
-from rich.text import Text
 
 from opwatch.progress import printable
 from opwatch.report.delimited import csv_text
@@ -21,15 +16,7 @@ from opwatch.report.grid import Table
 
 if TYPE_CHECKING:
     from opwatch.report.prose import Report
-
-_COLOURS = {
-    "regressed": "bold red",
-    "broke": "bold red",
-    "inconclusive": "yellow",
-    "improved": "green",
-    "fixed": "green",
-}
-_UNLIMITED = 1_000_000
+_COLOURS = {"regressed|broke": "bold red", "inconclusive": "yellow", "improved|fixed": "green"}
 
 
 def line(text: str = "") -> None:
@@ -37,8 +24,8 @@ def line(text: str = "") -> None:
 
 
 def show(table: Table) -> None:
-    header, rows = list(map(printable, table.header)), [list(map(printable, row)) for row in table.rows]
-    drawn, width = _draw(header, rows), Console().width
+    header, rows = table.header, table.rows
+    drawn, width = _draw(header, rows), shutil.get_terminal_size().columns
     if sys.stdout.isatty() and cell_len(drawn[1]) > width and header[-1:] == ["Note"]:
         # Too wide for the terminal: each row's inputs and note go on a line below it.
         below = [at for at, title in enumerate(header) if title in ("Inputs", "Note")]
@@ -46,42 +33,38 @@ def show(table: Table) -> None:
         title, rule, *lines = _draw(kept_header, kept)
         drawn = [title, rule]
         for text, row in zip(lines, rows, strict=True):
-            details = "; ".join(filter(None, (row[at] for at in below)))
+            details = printable("; ".join(filter(None, (row[at] for at in below))))
             drawn += [text, *textwrap.wrap(details, width, initial_indent="    ", subsequent_indent="    ")]
-    print("\n".join(drawn), flush=True)
+    (_print_coloured if sys.stdout.isatty() else print)("\n".join(drawn))
+    sys.stdout.flush()
 
 
-def _draw(header: list[str], rows: list[list[str]]) -> list[str]:
-    """The header, a rule, and one line a row."""
-    grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
-    for title in header:
-        grid.add_column(Text(title), no_wrap=True)
-    for row in rows:
-        grid.add_row(*(Text(cell, _COLOURS.get(cell, "")) for cell in row))
-    console = Console(width=_UNLIMITED)
-    with console.capture() as drawn:
-        console.print(grid)
-    return [text.rstrip() for text in drawn.get().splitlines()]
+def _print_coloured(text: str) -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    coloured = Text(text)
+    for verdicts, colour in _COLOURS.items():
+        coloured.highlight_regex(rf"(?<!\S)({verdicts})(?!\S)", colour)
+    Console(soft_wrap=True).print(coloured)
+
+
+def _draw(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    """The header, a rule, and one line a row. Rich's tables take a second for every few thousand rows."""
+    columns, total = [], len(header) - 1
+    for column in zip(header, *rows, strict=True):
+        shown = {cell: printable(cell) for cell in set(column)}
+        total += (width := max(map(cell_len, shown.values())))
+        padded = {cell: text + " " * (width - cell_len(text)) for cell, text in shown.items()}
+        columns.append(map(padded.__getitem__, column))
+    title, *lines = (" ".join(cells).rstrip() for cells in zip(*columns, strict=True))
+    return [title, "─" * total, *lines]
 
 
 def show_json(rows: Iterable[Mapping[str, Any]]) -> None:
-    print(json.dumps([_plain(row) for row in rows], indent=1, default=str))
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, decimal.Decimal):
-        return int(value) if value == int(value) else float(value)
-    if isinstance(value, datetime.date):
-        return value.isoformat()
-    return None if isinstance(value, float) and not math.isfinite(value) else value  # JSON has no NaN
-
-
-def show_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    sys.stdout.write(csv_text(header, rows))
+    print(
+        to_json(list(rows), indent=1, ensure_ascii=True, inf_nan_mode="null", bytes_mode="hex", fallback=str).decode()
+    )
 
 
 def show_as(form: str, rows: Sequence[Mapping[str, Any]], table: Table, closing: Sequence[str] = ()) -> None:
@@ -89,7 +72,7 @@ def show_as(form: str, rows: Sequence[Mapping[str, Any]], table: Table, closing:
     if form == "json":
         show_json(rows)
     elif form == "csv":
-        show_csv(list(rows[0]), (list(map(_flat, row.values())) for row in rows))
+        sys.stdout.write(csv_text(list(rows[0]), (list(map(_flat, row.values())) for row in rows)))
     elif form == "md":
         print("\n\n".join([table.markdown(), *closing]))
     else:

@@ -16,9 +16,9 @@ from filelock import FileLock
 
 from opwatch import locations
 from opwatch.errors import OpwatchError
+from opwatch.locations import CONFIG_VARIABLE
 from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
-from opwatch.settings import CONFIG_VARIABLE
 
 DAG_ID = "opwatch_nightly"
 STOP_SECONDS = 15

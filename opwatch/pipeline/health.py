@@ -13,7 +13,8 @@ from opwatch.pipeline.attempts import why_missing
 from opwatch.pipeline.notes import NightPlan, RunRef, now
 from opwatch.pipeline.workspace import Workspace
 from opwatch.report.phrases import rough_time
-from opwatch.store.tables import Store, slug
+from opwatch.store.layout import slug
+from opwatch.store.tables import Store
 
 CLOSING_NIGHTS = 7  # for this long, the end of an outage is still brought to a tracker that was down
 

@@ -9,8 +9,9 @@ from opwatch.catalog.case import Case
 from opwatch.errors import InputError, hint, match
 from opwatch.pipeline.notes import BACKFILL, BISECT, NIGHTLY, OWN, PAIRED, Question, RunPlan, subjects
 from opwatch.settings import VerdictSettings
+from opwatch.store.layout import RunAddress
 from opwatch.store.schema import Row
-from opwatch.store.tables import RunAddress, Store
+from opwatch.store.tables import Store
 from opwatch.verdicts import findings
 from opwatch.verdicts.findings import Finding, replay
 from opwatch.verdicts.samples import CANDIDATE, SIDES

@@ -13,8 +13,9 @@ from opwatch.formats.timings import Timing
 from opwatch.identity import short_hash
 from opwatch.pipeline.notes import IMPORT, now
 from opwatch.report.phrases import plural
-from opwatch.store import schema
-from opwatch.store.tables import RunAddress, Store
+from opwatch.store import definitions, schema
+from opwatch.store.layout import RunAddress
+from opwatch.store.tables import Store
 from opwatch.verdicts.samples import CANDIDATE
 
 UNKNOWN = "unknown"
@@ -39,7 +40,7 @@ def import_file(store: Store, path: Path, given: Provenance) -> str:
     date = given.date or file.date or datetime.datetime.fromtimestamp(path.stat().st_mtime, datetime.UTC).date()
     build = given.build or (file.version and f"MXNet {file.version}")
     shared = {"run": name, "date": date, "origin": IMPORT, "branch_name": given.branch}
-    shared |= {"format_version": schema.FORMAT_VERSION, "build": build, "version": file.version, "side": CANDIDATE}
+    shared |= {"format_version": definitions.FORMAT_VERSION, "build": build, "version": file.version, "side": CANDIDATE}
     run = {"night": name, "status": "complete", "missing": [], "warnings": [], "uncovered_ops": [], "suite": IMPORT}
     states = {"candidate": build, "covers_suite": False, "of_branch": False, "started_at": now(), "finished_at": now()}
     tables = {
@@ -47,7 +48,7 @@ def import_file(store: Store, path: Path, given: Provenance) -> str:
         "runs": [{**shared, **run, **states, "cases": len({row["case_id"] for row in measurements})}],
     }
     address = RunAddress(name, date, given.branch, given.flavor)
-    store.write_run(address, {table: schema.to_arrow(table, tables.get(table, [])) for table in schema.TABLES})
+    store.write_run(address, {table: schema.to_arrow(table, tables.get(table, [])) for table in definitions.TABLES})
     said = f"{plural(len(measurements), 'timing')} of {date}"
     said += ", the day it was saved (--date gives another)" * (not given.date and not file.date)
     return said + f"; left out {plural(file.found.left_out, 'row')}, as aggregates, errors or without a time" * bool(

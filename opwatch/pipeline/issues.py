@@ -14,8 +14,8 @@ from opwatch.pipeline.notes import NIGHTLY, NightPlan, now
 from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
 from opwatch.report.summary import IssueNews
+from opwatch.store.layout import slug
 from opwatch.store.lease import lease
-from opwatch.store.tables import slug
 from opwatch.tracker import mirror
 from opwatch.tracker.outage import mirror_outage
 from opwatch.tracker.rehearsal import Rehearsal

@@ -10,7 +10,7 @@ from opwatch.catalog.case import Case
 from opwatch.measure.explain import Explanation
 from opwatch.measure.host import Host
 from opwatch.settings import MeasureSettings, VerdictSettings
-from opwatch.store.tables import RunAddress
+from opwatch.store.layout import RunAddress
 from opwatch.verdicts.rules import Rules
 from opwatch.verdicts.samples import BASELINE, Subject
 from opwatch.verdicts.stages import Questions, Series

@@ -10,7 +10,7 @@ from opwatch.pipeline.history import History, address_of, find_findings
 from opwatch.pipeline.notes import BISECT, now
 from opwatch.pipeline.workspace import Workspace
 from opwatch.store import schema
-from opwatch.store.tables import RunAddress
+from opwatch.store.layout import RunAddress
 from opwatch.verdicts import findings
 from opwatch.verdicts.findings import Finding
 

@@ -9,14 +9,14 @@ import pyarrow.compute as pc
 from opwatch.builds.build import Build, Pin
 from opwatch.catalog.case import Case
 from opwatch.pipeline.notes import RunPlan
-from opwatch.store import schema
+from opwatch.store import definitions, schema
 from opwatch.store.schema import Row
 from opwatch.verdicts.samples import Sample
 
 
 def run_columns(plan: RunPlan) -> Row:
     facts = {"run": plan.run, "date": plan.date, "origin": plan.origin, "branch_name": plan.branch}
-    return {**facts, "flavor": plan.flavor, "format_version": schema.FORMAT_VERSION}
+    return {**facts, "flavor": plan.flavor, "format_version": definitions.FORMAT_VERSION}
 
 
 def case_columns(case: Case) -> Row:

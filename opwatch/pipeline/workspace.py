@@ -12,7 +12,7 @@ from opwatch.builds.shelf import Shelf
 from opwatch.errors import choose
 from opwatch.names import FLAVORS
 from opwatch.store.backend import Backend
-from opwatch.store.opening import open_store
+from opwatch.store.opening import open_backend
 from opwatch.store.staging import Staging
 from opwatch.store.tables import Store
 from opwatch.tracker.local import LocalTracker
@@ -29,7 +29,7 @@ class Workspace:
 
     @cached_property
     def store(self) -> Store:
-        return open_store(self.settings.store, self.config)
+        return Store(open_backend(self.settings.store, self.config))
 
     def recipe(self, flavor: str) -> Recipe:
         name = choose("flavor", flavor, FLAVORS)

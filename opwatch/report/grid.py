@@ -1,5 +1,6 @@
 """A table of cells that the terminal and Markdown share."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from opwatch.report import markdown
@@ -7,7 +8,7 @@ from opwatch.report import markdown
 
 class Table(NamedTuple):
     header: list[str]
-    rows: list[list[str]]
+    rows: Sequence[Sequence[str]]
     outside: frozenset[str] = frozenset({"Operator", "Inputs", "Note"})  # columns whose text is not ours
 
     def markdown(self) -> str:

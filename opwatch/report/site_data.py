@@ -12,7 +12,8 @@ import pyarrow.parquet as pq
 from opwatch.identity import short_hash
 from opwatch.report import phrases
 from opwatch.store import query
-from opwatch.store.tables import RunAddress, Store
+from opwatch.store.layout import RunAddress
+from opwatch.store.tables import Store
 
 PAGES = Path(__file__).with_name("site")
 DAILY_DAYS = 90  # before them, a chart has a night a week
@@ -62,7 +63,7 @@ _SAMPLE_COLUMNS = [
 
 def files(store: Store, facts: dict[str, Any]) -> Iterator[Files]:
     """In batches. The first page comes last, so that it never links to what is not there yet."""
-    with query.connected(store, "latest_verdicts findings") as database:
+    with query.connected(store.backend, "latest_verdicts findings") as database:
         database.execute("CREATE TEMP TABLE latest AS FROM latest_verdicts")
         database.execute(_CHARTED)
         lanes = _rows(database, "SELECT * FROM latest_nights ORDER BY branch_name, flavor")

@@ -2,7 +2,7 @@
 
 import re
 
-from opwatch.store import schema
+from opwatch.store import definitions
 from opwatch.store.backend import Backend
 
 _ATHENA_TYPES = {"strings": "array<string>", "int": "bigint", "float": "double", "bool": "boolean"}
@@ -45,7 +45,7 @@ def keep_current(backend: Backend, branch: str, flavor: str) -> None:
         for key in backend.files("runs"):
             for name, value in re.findall(r"(branch|flavor)=([^/]+)", key):
                 known[name].add(value)
-    readme = (_README.format(address=backend.address()) + schema.reference()).encode()
+    readme = (_README.format(address=backend.address()) + definitions.reference()).encode()
     if backend.get("README.md") != readme:
         backend.replace("README.md", readme)
     if (sql := athena(backend.address(), known).encode()) != stored:
@@ -64,17 +64,17 @@ def athena(address: str, values: dict[str, set[str]]) -> str:
         properties |= {f"projection.{name}.type": "enum", f"projection.{name}.values": ",".join(sorted(known))}
     months = {"type": "date", "format": "yyyy-MM", "range": "2015-01,NOW", "interval": "1", "interval.unit": "MONTHS"}
     properties |= {f"projection.month.{name}": value for name, value in months.items()}
-    tables = [_table(table, root, properties) for table in schema.TABLES]
-    views = [f"CREATE OR REPLACE VIEW {name} AS\n{view['sql'].strip()};" for name, view in schema.views().items()]
+    tables = [_table(table, root, properties) for table in definitions.TABLES]
+    views = [f"CREATE OR REPLACE VIEW {name} AS\n{view['sql'].strip()};" for name, view in definitions.views().items()]
     advice = "-- Written by opwatch. After a new branch or flavor, drop the tables and run it again."
     return "\n\n".join([advice, *tables, *views]) + "\n"
 
 
 def _table(table: str, root: str, properties: dict[str, str]) -> str:
     columns = ",\n".join(
-        f"  `{name}` {_ATHENA_TYPES.get(kind, kind)}" for name, (kind, _) in schema.columns(table).items()
+        f"  `{name}` {_ATHENA_TYPES.get(kind, kind)}" for name, (kind, _) in definitions.columns(table).items()
     )
-    partitions = ", ".join(f"`{name}` string" for name in schema.PARTITIONS)
+    partitions = ", ".join(f"`{name}` string" for name in definitions.PARTITIONS)
     listed = ",\n".join(f"  '{name}' = '{value}'" for name, value in properties.items())
     return (
         f"CREATE EXTERNAL TABLE IF NOT EXISTS {table} (\n{columns}\n)\nPARTITIONED BY ({partitions})\n"

@@ -1,23 +1,20 @@
-"""The store that the settings name."""
+"""The folder or bucket that the settings name."""
 
 from pathlib import Path
 
 from opwatch import locations
 from opwatch.settings import StoreSettings, find, load
-from opwatch.store.backend import Folder
-from opwatch.store.tables import Store
+from opwatch.store.backend import Backend, Folder
 
 
-def open_store(settings: StoreSettings, config: Path) -> Store:
+def open_backend(settings: StoreSettings, config: Path) -> Backend:
     if settings.url.lower().startswith("s3://"):
         from opwatch.store.s3 import Bucket  # boto3 is slow to import
 
-        return Store(Bucket(settings.url, settings.endpoint))
-    return Store(
-        Folder(config.parent / Path(settings.url).expanduser() if settings.url else locations.home() / "store")
-    )
+        return Bucket(settings.url, settings.endpoint)
+    return Folder(config.parent / Path(settings.url).expanduser() if settings.url else locations.home() / "store")
 
 
-def configured_store(config: Path | None) -> Store:
+def configured_backend(config: Path | None) -> Backend:
     path = find(config)
-    return open_store(load(path).store, path)
+    return open_backend(load(path).store, path)

@@ -1,12 +1,16 @@
 """The store in an S3 bucket."""
 
 import contextlib
+import datetime
 import mimetypes
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import boto3
+import botocore.session
+import botocore.utils
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, ConnectionError, HTTPClientError
 
@@ -27,7 +31,12 @@ class Bucket:
         self._prefix = "".join(f"{part}/" for part in prefix.split("/") if part)
         self._versions: dict[str, str] = {}
         with self._explained():
-            self._client = boto3.session.Session().client("s3", endpoint_url=endpoint or None, config=_CONFIG)
+            session = botocore.session.get_session()
+            # Parsing every listed file's date with dateutil would take most of a long listing's time.
+            session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_moment)
+            self._client = boto3.Session(botocore_session=session).client(
+                "s3", endpoint_url=endpoint or None, config=_CONFIG
+            )
 
     def address(self, key: str = "") -> str:
         return f"s3://{self._bucket}/{self._prefix}{key}".rstrip("/")
@@ -108,6 +117,12 @@ class Bucket:
             ) from None
         except BotoCoreError as error:
             raise InputError(f"Cannot use {self.address()}: {' '.join(str(error).split())}. {_CREDENTIALS}") from None
+
+
+def _moment(value: Any) -> datetime.datetime:
+    if isinstance(value, str) and value.endswith("Z"):  # as in listings; headers have other forms
+        return datetime.datetime.fromisoformat(value)
+    return botocore.utils.parse_timestamp(value)  # type: ignore[no-any-return]
 
 
 def _http_status(error: ClientError) -> int:

@@ -1,4 +1,4 @@
-"""The tables as schemas/ defines them: Arrow schemas, Parquet bytes and the column docs."""
+"""The tables as Arrow schemas and Parquet bytes."""
 
 import functools
 from collections.abc import Iterable, Mapping
@@ -6,14 +6,9 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-import yaml
 
-from opwatch import locations
+from opwatch.store.definitions import FORMAT_VERSION, columns
 
-FORMAT_VERSION = 1
-# In the order of writing: `runs` is last, as the mark that a run is whole.
-TABLES = ("samples", "measurements", "comparisons", "findings", "runs")
-PARTITIONS = ("branch", "flavor", "month")
 _TYPES = {
     "string": pa.string(),
     "strings": pa.list_(pa.string()),
@@ -25,24 +20,6 @@ _TYPES = {
 }
 
 Row = dict[str, Any]
-
-
-@functools.cache
-def _file(name: str) -> dict[str, Any]:
-    return dict(yaml.safe_load((locations.BUNDLE / "schemas" / f"{name}.yaml").read_bytes()))
-
-
-def views() -> dict[str, dict[str, str]]:
-    return _file("_views")
-
-
-def columns(table: str) -> dict[str, list[str]]:
-    shared = {name: column for group in _file(table)["include"] for name, column in _file("_shared")[group].items()}
-    return {**shared, **_file(table)["columns"]}
-
-
-def key(table: str) -> list[str]:
-    return list(_file(table)["key"])
 
 
 @functools.cache
@@ -62,31 +39,3 @@ def to_parquet(data: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
     pq.write_table(data, sink, compression="zstd", row_group_size=65_536)
     return bytes(sink.getvalue())
-
-
-def column_docs() -> str:
-    """The text of docs/columns.md."""
-    lead = "# Columns\n\nGenerated from `schemas/` by `make docs`. [The store](store.md) gives the layout."
-    return f"{lead}\n\n{reference()}"
-
-
-def reference() -> str:
-    lines = ["## Views", "", "| View | A row is |", "|---|---|"]
-    lines += [*(f"| `{name}` | {view['row']} |" for name, view in views().items()), ""]
-    for table in reversed(TABLES):
-        keys = ", ".join(f"`{name}`" for name in key(table))
-        lines += [
-            f"## `{table}`",
-            "",
-            f"{_file(table)['row']} Key: {keys}.",
-            "",
-            "| Column | Type | Meaning |",
-            "|---|---|---|",
-        ]
-        lines += [f"| `{name}` | {kind} | {meaning} |" for name, (kind, meaning) in columns(table).items()]
-        lines.append("")
-    return "\n".join(lines)
-
-
-if __name__ == "__main__":
-    print(column_docs(), end="")

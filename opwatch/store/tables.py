@@ -1,39 +1,18 @@
-"""The published tables: store/<table>/branch=<slug>/flavor=<flavor>/month=<YYYY-MM>/<run>.parquet."""
+"""Writing and reading the published tables."""
 
-import datetime
-import re
 import secrets
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from opwatch.errors import OpwatchError
-from opwatch.identity import short_hash
 from opwatch.progress import say
-from opwatch.store import guide, schema
-from opwatch.store.backend import Backend, Details
+from opwatch.store import definitions, guide, schema
+from opwatch.store.backend import Backend
+from opwatch.store.layout import RunAddress, slug, whole_files
 
 FEW_FILES = 100  # read one by one, with no cache
-
-
-def slug(branch: str) -> str:
-    """A partition value that every engine reads as the same string, and no two branches share."""
-    if re.fullmatch(r"[A-Za-z][A-Za-z0-9._-]{0,60}", branch) and branch.lower() != "null":
-        return branch
-    return f"b-{re.sub(r'[^A-Za-z0-9._]+', '-', branch)[:40]}-{short_hash(branch, length=6)}"
-
-
-class RunAddress(NamedTuple):
-    run: str
-    date: datetime.date
-    branch: str
-    flavor: str
-
-    def key(self, table: str, suffix: str = "") -> str:
-        partition = f"branch={slug(self.branch)}/flavor={self.flavor}/month={self.date:%Y-%m}"
-        return f"{table}/{partition}/{self.run}{suffix}.parquet"
 
 
 class Store:
@@ -53,7 +32,7 @@ class Store:
         self.backend.put(address.key(table, suffix), schema.to_parquet(data))
 
     def write_run(self, address: RunAddress, tables: Mapping[str, pa.Table]) -> None:
-        for table in schema.TABLES:
+        for table in definitions.TABLES:
             self.write(address, table, tables[table])
         try:
             guide.keep_current(self.backend, slug(address.branch), address.flavor)
@@ -69,7 +48,7 @@ class Store:
         )
 
     def read(self, table: str, branch: str | None = None) -> list[schema.Row]:
-        if len(listed := self.whole(table, branch)) <= FEW_FILES:
+        if len(listed := whole_files(self.backend, [table], branch)[table]) <= FEW_FILES:
             paths = map(self.backend.local_path, listed)
             return [row for path in paths for row in _rows(str(path), str(path), path.parts[-3].partition("=")[2])]
         from opwatch.store import merged  # DuckDB is slow to import
@@ -77,17 +56,6 @@ class Store:
         return [
             row for path in merged.files(self.backend, table, listed, branch) for row in _rows(str(path), str(path))
         ]
-
-    def whole(self, table: str, branch: str | None = None) -> dict[str, Details]:
-        """The table's files, of whole runs only."""
-        partition = f"/branch={slug(branch)}" if branch else ""
-        runs = self.backend.details(f"runs{partition}")
-        files, names = runs if table == "runs" else self.backend.details(f"{table}{partition}"), set(map(_run_of, runs))
-        return {key: files[key] for key in sorted(files) if key.endswith(".parquet") and _run_of(key) in names}
-
-
-def _run_of(key: str) -> str:
-    return key.rpartition("/")[2].partition(".")[0]
 
 
 def _rows(source: object, name: str, flavor: str | None = None) -> list[schema.Row]:

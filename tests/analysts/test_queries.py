@@ -1,6 +1,9 @@
+import csv
 import io
+import json
 import re
 import subprocess
+import sys
 import threading
 from operator import itemgetter
 from pathlib import Path
@@ -11,10 +14,10 @@ import pytest
 
 from opwatch.api import query
 from opwatch.pipeline.workspace import Workspace
-from opwatch.store import schema
+from opwatch.store import definitions
 from opwatch.store.s3 import Bucket
 from tests.support import stored
-from tests.support.commands import OPWATCH, ROOT, section
+from tests.support.commands import OPWATCH, ROOT, opwatch, section
 
 COOKBOOK = (ROOT / "docs/cookbook.md").read_text()
 RECIPES = re.findall(r"## (.*?)\n.*?```sql\n(.*?)```\s*```python\n(.*?)```", COOKBOOK, re.DOTALL)
@@ -52,10 +55,10 @@ def test_the_stores_own_readme_and_sql_work_without_opwatch(generated, capsys):
     exec(re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1], {})
     printed = capsys.readouterr().out
     assert (printed.count("BatchNorm"), "exp" in printed) == (stored.NIGHTS - stored.SLOW_FROM, False)
-    assert sql.count("'projection.flavor.values' = 'mkl,native'") == len(schema.TABLES)
+    assert sql.count("'projection.flavor.values' = 'mkl,native'") == len(definitions.TABLES)
 
     with duckdb.connect() as database:
-        for table in schema.TABLES:
+        for table in definitions.TABLES:
             database.execute(re.search(r"`(CREATE VIEW .*?)`", readme)[1].replace("runs", table))
             theirs, ours = (
                 database.sql(f"FROM {table}").to_arrow_table().to_pandas(),
@@ -63,9 +66,28 @@ def test_the_stores_own_readme_and_sql_work_without_opwatch(generated, capsys):
             )
             declared = re.findall(r"`(\w+)`", re.search(rf"EXISTS {table} (.*?)STORED", sql, re.DOTALL)[1])
             assert list(theirs.columns) == list(ours.columns) == declared
-            assert sorted(plain(theirs[schema.key(table)])) == sorted(plain(ours[schema.key(table)]))
+            assert sorted(plain(theirs[definitions.key(table)])) == sorted(plain(ours[definitions.key(table)]))
         database.execute(sql[sql.index("CREATE OR REPLACE VIEW") :])
         assert database.sql("SELECT count(*) FROM latest_verdicts").fetchall() == [(2 * len(stored.TIMES),)]
+
+
+def test_each_text_format_keeps_order_types_and_outside_text(generated):
+    sql = """SELECT "date", finished_at, -1.5 AS "=n", '=1,"x"' AS text, 'nan'::DOUBLE AS nan, NULL AS none FROM nights
+        WHERE flavor = 'mkl' ORDER BY 1 DESC"""
+    dates = sorted(map(str, query(sql)["date"]), reverse=True)
+    header, *rows = csv.reader(opwatch("query", sql, "--format", "csv").stdout.splitlines())
+    assert (header[2], [row[0] for row in rows], rows[0][2:]) == ("'=n", dates, ["-1.5", '\'=1,"x"', "nan", ""])
+    objects = json.loads(opwatch("query", sql, "--format", "json").stdout)
+    assert ([row["date"] for row in objects], list(objects[0].values())[2:]) == (dates, [-1.5, '=1,"x"', None, None])
+    assert pd.Timestamp(objects[0]["finished_at"]) == pd.Timestamp(rows[0][1])
+    title, _, *lines = opwatch("query", sql).stdout.splitlines()
+    assert [(line[:10], line.index("=1")) for line in lines] == [(date, title.index("text")) for date in dates]
+
+
+def test_a_query_starts_without_the_slow_imports(generated):
+    command = [sys.executable, "-X", "importtime", "-m", "opwatch", "query", "FROM case_history", "--format", "csv"]
+    imported = set(re.findall(r"\| +(\w+)$", subprocess.run(command, capture_output=True, text=True).stderr, re.M))
+    assert imported & {"duckdb", "pandas", "pyarrow", "scipy", "boto3"} == {"duckdb"}
 
 
 def test_parquet_output(generated):
@@ -96,7 +118,8 @@ def test_a_long_history_reads_the_same_through_the_cache(generated, monkeypatch)
     def read():
         rows = Workspace().store.read("runs", "v1.9.x")
         return sorted(
-            ({name: row[name] for name in (*schema.columns("runs"), "flavor")} for row in rows), key=itemgetter("run")
+            ({name: row[name] for name in (*definitions.columns("runs"), "flavor")} for row in rows),
+            key=itemgetter("run"),
         )
 
     one_by_one = read()

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 from deploy.servers import wait_until
 from opwatch.cli.main import make_app
-from opwatch.store import schema
+from opwatch.store import definitions
 from opwatch.verdicts import rules
 from tests.support.builds import BATCH_NORM, NEW, OLD, cases, faulty
 from tests.support.commands import OPWATCH, by_series, descendants, opwatch, rows, still_running
@@ -89,8 +89,8 @@ def test_the_sides_alternate_in_balance_over_at_least_six_pairs(compared):
 
 
 def test_keys_are_unique_and_failures_have_measurement_rows(compared):
-    for table in schema.TABLES:
-        assert not pd.read_parquet(compared[1] / table).duplicated(schema.key(table)).any()
+    for table in definitions.TABLES:
+        assert not pd.read_parquet(compared[1] / table).duplicated(definitions.key(table)).any()
     measurements = pd.read_parquet(compared[1] / "measurements").query("side == 'candidate' and phase == 'forward'")
     statuses = dict(zip(measurements["op"], measurements["status"], strict=True))
     assert [statuses[op] for op in ("cos", "abs", "log", "square", "exp")] == [

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from deploy.servers import wait_until
-from opwatch.store import schema
+from opwatch.store import definitions
 from tests.support.builds import BATCH_NORM, NEW, OLD, cases
 from tests.support.commands import OPWATCH, branch, by_series, descendants, opwatch, rows, section
 
@@ -30,7 +30,7 @@ def test_a_night_files_one_issue_in_gitea_and_leaves_parquet_in_minio(bucket, re
     assert f"already filed, {issue['html_url']}" in second.stdout
 
     monkeypatch.setenv("AWS_ENDPOINT_URL", bucket["endpoint"])
-    tables = {table: pd.read_parquet(f"{bucket['url']}/{table}") for table in schema.TABLES}
+    tables = {table: pd.read_parquet(f"{bucket['url']}/{table}") for table in definitions.TABLES}
     assert tables["runs"][["status", "origin", "branch", "flavor"]].to_numpy().tolist() == [
         ["complete", "nightly", "v1.6.x", "mkl"]
     ]

@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from opwatch import hostlock
 from opwatch.pipeline.workspace import Workspace
-from opwatch.store import schema
+from opwatch.store import definitions
 from tests.support.builds import OLD, cases, faulty
 from tests.support.commands import branch, section, still_running
 from tests.support.relay import Relay
@@ -36,9 +36,9 @@ def site(bucket, repository, gitea, monkeypatch):
 
         def assert_sound(complete_runs=1):
             workspace = Workspace()
-            tables = {table: workspace.store.read(table) for table in schema.TABLES}
+            tables = {table: workspace.store.read(table) for table in definitions.TABLES}
             for table, rows in tables.items():
-                assert len({tuple(row[name] for name in schema.key(table)) for row in rows}) == len(rows), table
+                assert len({tuple(row[name] for name in definitions.key(table)) for row in rows}) == len(rows), table
             complete = [run["run"] for run in tables["runs"] if run["status"] == "complete"]
             assert len(complete) == complete_runs
             for run in complete:

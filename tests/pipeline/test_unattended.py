@@ -19,9 +19,9 @@ from opwatch.pipeline.notes import now
 from opwatch.pipeline.plan import NightRequest, load_run, plan_night
 from opwatch.pipeline.publish import publish
 from opwatch.pipeline.workspace import Workspace
-from opwatch.store import lease, schema
+from opwatch.store import definitions, lease, schema
 from opwatch.store.backend import Folder
-from opwatch.store.tables import RunAddress
+from opwatch.store.layout import RunAddress
 from tests.support.builds import OLD, cases
 from tests.support.commands import branch, opwatch, section
 from tests.support.events import comparison
@@ -92,7 +92,7 @@ def test_prune_deletes_what_is_old_and_keeps_verdicts_findings_and_their_evidenc
     store = Workspace().store
     for night in (1, 2):
         row = {**comparison("exp", 2, night), "event": "found"}
-        for table in schema.TABLES:
+        for table in definitions.TABLES:
             rows = [row] * (table != "findings" or night == 1)
             store.write(RunAddress(row["run"], row["date"], "v1", "mkl"), table, schema.to_arrow(table, rows))
     for key in ("staging/run/plan.json", "builds/one/index", "reports/night.md"):
@@ -103,7 +103,7 @@ def test_prune_deletes_what_is_old_and_keeps_verdicts_findings_and_their_evidenc
         path.touch()
 
     def stored():
-        return {top: len(store.backend.files(top)) for top in (*schema.TABLES, "staging", "builds", "reports")}
+        return {top: len(store.backend.files(top)) for top in (*definitions.TABLES, "staging", "builds", "reports")}
 
     before = stored()
     assert opwatch("prune").stdout.startswith("Deleted 0 items")

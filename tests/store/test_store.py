@@ -9,11 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opwatch.errors import InputError
-from opwatch.store import schema
+from opwatch.store import definitions, schema
 from opwatch.store.backend import Folder
-from opwatch.store.query import query
+from opwatch.store.layout import RunAddress, slug
+from opwatch.store.query import as_arrow
 from opwatch.store.s3 import Bucket
-from opwatch.store.tables import RunAddress, Store, slug
+from opwatch.store.tables import Store
 
 DATE = datetime.date(2024, 2, 29)
 
@@ -28,7 +29,7 @@ def store(request, monkeypatch):
     return Store(Bucket(**bucket))
 
 
-def write(store, run, branch="v1.6.x", ops=("relu", "abs"), tables=schema.TABLES):
+def write(store, run, branch="v1.6.x", ops=("relu", "abs"), tables=definitions.TABLES):
     for table in tables:
         rows = [
             {"run": run, "date": DATE, "branch_name": branch, "op": op} for op in (ops if table != "runs" else [None])
@@ -41,11 +42,11 @@ def test_every_table_reads_with_bare_pandas(store):
     write(store, "b", branch="release/2 'x'")
     write(store, "c", branch="2024")
     assert "runs/branch=v1.6.x/flavor=mkl/month=2024-02/a.parquet" in store.backend.files("runs")
-    for table in schema.TABLES:
+    for table in definitions.TABLES:
         frame = pd.read_parquet(store.backend.address(table))
         assert list(frame.columns) == [*schema.arrow_schema(table).names, "branch", "flavor", "month"]
         assert set(frame["branch_name"]) >= {"release/2 'x'", "2024"}
-        assert set(schema.key(table)) <= set(frame.columns)
+        assert set(definitions.key(table)) <= set(frame.columns)
     assert [row["op"] for row in store.read("measurements", "2024")] == ["abs", "relu"]
 
 
@@ -60,9 +61,9 @@ def test_the_first_writer_wins_and_a_file_is_never_replaced(store):
 
 def test_a_run_without_its_runs_file_is_not_read(store):
     write(store, "whole")
-    write(store, "half", tables=schema.TABLES[:-1])
+    write(store, "half", tables=definitions.TABLES[:-1])
     assert {row["run"] for row in store.read("findings")} == {"whole"}
-    assert query(store, "SELECT DISTINCT run, branch, flavor, month FROM Findings").to_pylist() == [
+    assert as_arrow(store.backend, "SELECT DISTINCT run, branch, flavor, month FROM Findings").to_pylist() == [
         {"run": "whole", "branch": "v1.6.x", "flavor": "mkl", "month": "2024-02"}
     ]
 
@@ -70,7 +71,7 @@ def test_a_run_without_its_runs_file_is_not_read(store):
 def test_proving_the_store_leaves_nothing(store):
     store.prove_writable()
     assert store.backend.files("staging") == []
-    assert query(store, "SELECT count(*) AS n FROM comparisons WHERE branch = 'x'").to_pylist() == [{"n": 0}]
+    assert as_arrow(store.backend, "SELECT count(*) AS n FROM comparisons WHERE branch = 'x'").to_pylist() == [{"n": 0}]
 
 
 @pytest.mark.parametrize(
@@ -89,7 +90,7 @@ def test_bad_sql_names_the_cause(sql, message):
     store = Store(Folder(Path("store").absolute()))
     write(store, "a")
     with pytest.raises(InputError, match=message):
-        query(store, sql)
+        as_arrow(store.backend, sql)
 
 
 def test_a_missing_bucket_and_wrong_credentials_are_told_apart(bucket, monkeypatch):

@@ -3,8 +3,8 @@
 import datetime
 import random
 
-from opwatch.store import schema
-from opwatch.store.tables import RunAddress
+from opwatch.store import definitions, schema
+from opwatch.store.layout import RunAddress
 from tests.support.events import START, comparison
 
 HOSTILE = "=1+\"<img src=x onerror=alert(1)>'"
@@ -37,9 +37,9 @@ def write_night(store, draw, branch, flavor, night, superseded=False):
         "baseline_pin": PIN,
         "candidate_pin": PIN,
         "revision": f"commit-{night}",
-        "format_version": schema.FORMAT_VERSION,
+        "format_version": definitions.FORMAT_VERSION,
     }
-    tables = {table: [] for table in schema.TABLES}
+    tables = {table: [] for table in definitions.TABLES}
     for op, usual in TIMES.items():
         is_slow = (op, flavor) == ("BatchNorm", "mkl") and night >= SLOW_FROM
         ratio, usual = 9 if superseded else draw.uniform(0.99, 1.01) * (1.4 if is_slow else 1), usual * len(flavor) / 3

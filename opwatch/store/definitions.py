@@ -1,0 +1,59 @@
+"""The tables and views as schemas/ defines them, and their docs."""
+
+import functools
+from typing import Any
+
+import yaml
+
+from opwatch import locations
+
+FORMAT_VERSION = 1
+# In the order of writing: `runs` is last, as the mark that a run is whole.
+TABLES = ("samples", "measurements", "comparisons", "findings", "runs")
+PARTITIONS = ("branch", "flavor", "month")
+
+
+@functools.cache
+def _file(name: str) -> dict[str, Any]:
+    return dict(yaml.safe_load((locations.BUNDLE / "schemas" / f"{name}.yaml").read_bytes()))
+
+
+def views() -> dict[str, dict[str, str]]:
+    return _file("_views")
+
+
+def columns(table: str) -> dict[str, list[str]]:
+    shared = {name: column for group in _file(table)["include"] for name, column in _file("_shared")[group].items()}
+    return {**shared, **_file(table)["columns"]}
+
+
+def key(table: str) -> list[str]:
+    return list(_file(table)["key"])
+
+
+def column_docs() -> str:
+    """The text of docs/columns.md."""
+    lead = "# Columns\n\nGenerated from `schemas/` by `make docs`. [The store](store.md) gives the layout."
+    return f"{lead}\n\n{reference()}"
+
+
+def reference() -> str:
+    lines = ["## Views", "", "| View | A row is |", "|---|---|"]
+    lines += [*(f"| `{name}` | {view['row']} |" for name, view in views().items()), ""]
+    for table in reversed(TABLES):
+        keys = ", ".join(f"`{name}`" for name in key(table))
+        lines += [
+            f"## `{table}`",
+            "",
+            f"{_file(table)['row']} Key: {keys}.",
+            "",
+            "| Column | Type | Meaning |",
+            "|---|---|---|",
+        ]
+        lines += [f"| `{name}` | {kind} | {meaning} |" for name, (kind, meaning) in columns(table).items()]
+        lines.append("")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    print(column_docs(), end="")
