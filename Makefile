@@ -21,7 +21,7 @@ lint: $(READY)
 acceptance: $(READY)  ## The long checks; needs root, buildah and debootstrap
 	$(BIN)/pytest -m acceptance
 
-benchmarks: $(READY)  ## The figures in docs/method.md; needs an idle host
+benchmarks: $(READY)  ## The figures in the docs; needs an idle host
 	$(BIN)/python -m benchmarks.calibrate
 	$(BIN)/python -m benchmarks.plain_loop --allocators
 	$(BIN)/python -m benchmarks.against_opperf
