@@ -16,6 +16,7 @@ OUT_OF_MEMORY = re.compile(r"bad_alloc|Failed to allocate|out of memory|Cannot a
 NO_GRADIENT = re.compile(r"non-differentiable|not in a computational graph|no inputs in computation graph")
 UNSUPPORTED = re.compile(r"only implemented in GPU|not implemented for [CG]PU|If not using CUDNN|Type inconsistent")
 NO_PARSER = re.compile(r"The any container is empty requested=\w+Param")  # it comes with a kernel that was left out
+NO_PRIMITIVE = re.compile(r"could not create a primitive descriptor")  # oneDNN picks its layouts by CPU
 UNKNOWN_ARGUMENT = re.compile(r"Cannot find argument|valid values are")
 CHANNELS_LAST = ("NWC", "NHWC", "NDHWC")  # most CPU kernels refuse these, each in its own words
 
@@ -37,6 +38,8 @@ def _classify(error: Exception, case: dict[str, Any] | None, phase: str) -> tupl
         return "unsupported", "it has no gradient for these inputs"
     if NO_PARSER.search(text):
         return "unsupported", "it is registered, but its kernel is not compiled in"
+    if NO_PRIMITIVE.search(text):
+        return "unsupported", f"oneDNN has no kernel for it on this CPU: {_first_line(error)}"
     if UNSUPPORTED.search(text) or (case and _only_the_type_fails(case, phase)):
         return "unsupported", None
     if case and case["ctx"] == "cpu" and case["inputs"].get("layout") in CHANNELS_LAST:

@@ -9,7 +9,7 @@ import pytest
 from opwatch import locations, settings
 from opwatch.catalog import files, shipped
 from opwatch.catalog.case import library_path
-from opwatch.measure.coverage import newly_uncovered
+from opwatch.measure.coverage import coverage, newly_uncovered
 from tests.support.builds import LATEST, NEW, OLD, cases, faulty, obtain
 from tests.support.commands import opwatch, rows
 
@@ -20,10 +20,20 @@ def test_every_operator_is_covered_or_excluded_for_a_reason():
     found = {row["op"]: row for row in rows("coverage", LATEST)}
     counts = Counter(row["status"] for row in found.values())
     assert (len(found), counts["missing"]) == (611, 0)
-    assert {op: row["reason"] for op, row in found.items() if row["status"] == "excluded"} == shipped.exclusions()
-    assert f"{counts['covered']} of the 611" in (locations.BUNDLE / "README.md").read_text()
+    excluded = {op: row["reason"] for op, row in found.items() if row["status"] == "excluded"}
+    excluded.pop("_contrib_quantized_rnn", None)  # oneDNN refuses it on some CPUs
+    assert excluded == shipped.exclusions()
+    assert f"{611 - len(excluded)} of the 611" in (locations.BUNDLE / "README.md").read_text()
     assert "np.subtract" in found["_npi_rsubtract_scalar"]["run_by"]
     assert "flip" in found["reverse"]["aliases"]
+
+
+def test_a_kernel_that_onednn_lacks_on_this_cpu_is_excluded_and_another_failure_is_missing():
+    build = obtain(faulty("lacking", {"sin": "lacks_a_kernel", "cos": "raises"}))
+    given = files.read(cases("sin", "cos", "exp"))
+    found = {each.op: each for each in coverage(build, given, settings.load(settings.DEFAULTS).measure)}
+    assert [found[op].status for op in ("sin", "cos", "exp")] == ["excluded", "missing", "covered"]
+    assert "no kernel for it on this CPU" in found["sin"].reason
 
 
 def test_an_added_operator_is_uncovered_until_a_case_runs_it():

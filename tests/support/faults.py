@@ -40,6 +40,10 @@ def raises(call):
     raise RuntimeError("planted <b>@octocat</b> | #1")
 
 
+def lacks_a_kernel(call):
+    raise RuntimeError("could not create a primitive descriptor for a reorder primitive")
+
+
 def aborts(call):
     os.abort()
 
