@@ -29,7 +29,8 @@ def examples(page):
         yield language, text, saved_as and saved_as[1], int(status[1]) if status else 0
 
 
-def test_the_examples_run():
+@pytest.mark.parametrize("build", [LATEST, pytest.param(OLD_NATIVE, marks=pytest.mark.acceptance)])
+def test_the_examples_run(build):
     ran = 0
     for language, text, saved_as, status in (example for page in STANDALONE for example in examples(page)):
         if saved_as:
@@ -43,15 +44,14 @@ def test_the_examples_run():
                 assert command in (ROOT / ELSEWHERE[command]).read_text()
         else:
             interpreter = {"sh": ["bash", "-e"], "python": [sys.executable]}[language]
-            # What is shown with the newest MXNet must work on 1.5.1 too.
-            for code in dict.fromkeys([text, text.replace(LATEST, OLD_NATIVE)]):
-                Path("results.md").unlink(missing_ok=True)
-                done = subprocess.run([*interpreter, "-c", code], capture_output=True, text=True)
-                assert done.returncode == status, code + done.stdout + done.stderr
-                assert re.search(RESULT, done.stdout, re.DOTALL), code + done.stdout
-                assert not re.search(r"\b(error|crashed|failed):", done.stdout + done.stderr), code + done.stdout
-                ran += 1
-    assert ran >= 15
+            code = text.replace(LATEST, build)  # what is shown with the newest MXNet must work on 1.5.1 too
+            Path("results.md").unlink(missing_ok=True)
+            done = subprocess.run([*interpreter, "-c", code], capture_output=True, text=True)
+            assert done.returncode == status, code + done.stdout + done.stderr
+            assert re.search(RESULT, done.stdout, re.DOTALL), code + done.stdout
+            assert not re.search(r"\b(error|crashed|failed):", done.stdout + done.stderr), code + done.stdout
+            ran += 1
+    assert ran >= 10
 
 
 def test_the_column_docs_follow_the_schemas():

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 from deploy.servers import wait_until
 from opwatch.store import definitions
@@ -48,6 +49,7 @@ def test_a_night_files_one_issue_in_gitea_and_leaves_parquet_in_minio(bucket, re
     assert by_series(json.loads(pasted.stdout))["BatchNorm", "forward", "time"]["ratio"] > 2
 
 
+@pytest.mark.acceptance
 def test_a_failed_build_and_a_killed_category_cost_only_themselves():
     lanes = branch("v1", OLD, NEW) + branch("v1", OLD, NEW, "native")  # these are not native builds
     Path("opwatch.toml").write_text("retries = 0\n" + lanes + branch("v2", OLD, "absent.whl", extra="optional = true"))

@@ -60,6 +60,7 @@ def test_a_finding_keeps_its_baseline_and_a_new_slowdown_gets_its_own_issue():
     ]
 
 
+@pytest.mark.acceptance
 def test_a_late_finding_joins_the_open_issue_which_closes_after_two_clear_nights():
     run_night(1, OLD, faulty("first", {"exp": "wrong", "tanh": 3}), ops=["exp"])
     run_night(2, OLD, faulty("later", {"tanh": 3}), ops=["tanh"])
