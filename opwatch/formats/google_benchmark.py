@@ -63,8 +63,10 @@ def _add(entries: list[Entry], found: Found) -> None:
     names = Counter(str(entry.get("name")) for _, entry in entries)
     timings: dict[str, Timing] = {}
     for line, entry in entries:
-        name, unit = str(entry.get("name") or ""), str(entry.get("time_unit") or "ns").lower()
-        failed = any(str(entry.get(flag)).lower() == "true" for flag in ("error_occurred", "skipped"))
+        name, unit = str(entry.get("name") or ""), _keyword(entry, "time_unit") or "ns"
+        if (kind := _keyword(entry, "run_type")) not in ("iteration", "aggregate", ""):
+            raise BadLineError(line, f"{name} has the unknown run_type {kind!r}. Correct it")
+        failed = any(_keyword(entry, flag) == "true" for flag in ("error_occurred", "skipped"))
         is_timing = not failed and not _is_aggregate(name, entry, names)
         if not is_timing or (real := number(entry.get("real_time"), line, f"real_time of {name}")) is None:
             found.left_out += 1
@@ -80,10 +82,14 @@ def _add(entries: list[Entry], found: Found) -> None:
     found.timings += timings.values()
 
 
+def _keyword(entry: dict[str, Any], key: str) -> str:
+    return str(entry.get(key) or "").strip().lower()
+
+
 def _is_aggregate(name: str, entry: dict[str, Any], names: Counter[str]) -> bool:
     """Without `run_type` only the name tells, and a benchmark may itself be called reduce_mean."""
-    if "run_type" in entry:
-        return bool(entry["run_type"] != "iteration")
+    if kind := _keyword(entry, "run_type"):
+        return kind == "aggregate"
     stem, _, suffix = name.rpartition("_")
     is_repeated = names[stem] > 1 or (f"{stem}_mean" in names and f"{stem}_stddev" in names)
     # A statistic of the user's own comes once, where a benchmark would be repeated like its neighbours.

@@ -14,7 +14,8 @@ from opwatch.formats.timings import BadLineError, Found
 MAX_BYTES = 32 << 20
 _LOG_DRESSING = re.compile(r"\x1b\[[\d;]*m|^\d{4}-\d\d-\d\dT[\d:]{8}\.\d+Z ", re.MULTILINE)  # colours, a CI's stamps
 # Google Benchmark's, in its JSON or on the line above "Running" or "Run on".
-_DATE = re.compile(r'"date": *"(\d{4}-\d\d-\d\d[^"]*)"|^"?(\d{4}-\d\d-\d\d[T ][\d:+-]+)\W*\n"?Run', re.MULTILINE)
+_DAY = r"\d{4}[-/]\d\d[-/]\d\d"
+_DATE = re.compile(rf'"date": *"({_DAY}[^"]*)"|^"?({_DAY}[T -][\d:+Z-]+)\W*\n"?Run', re.MULTILINE)
 
 
 class ResultsFile(NamedTuple):
@@ -67,6 +68,6 @@ def parse(saved: str) -> ResultsFile:
 def _date(text: str) -> datetime.date | None:
     if stated := _DATE.search(text):
         with contextlib.suppress(ValueError, OverflowError):
-            moment = datetime.datetime.fromisoformat(stated[1] or stated[2])
+            moment = datetime.datetime.fromisoformat((stated[1] or stated[2]).replace("/", "-"))
             return (moment.astimezone(datetime.UTC) if moment.tzinfo else moment).date()
     return None

@@ -74,6 +74,20 @@ def test_google_benchmark_without_its_aggregates_and_errors(text, save):
     assert (found, str(file.date)) == ({"BM_a<int, 2>": [1500, 2500, 9500], "reduce_mean": [2e6]}, "2020-06-19")
 
 
+def test_keywords_in_any_letter_case_and_an_unknown_one():
+    entries = [{**ENTRIES[0], "run_type": " Iteration", "time_unit": "US "}, {**ENTRIES[1], "run_type": "AGGREGATE"}]
+    text = json.dumps({"benchmarks": entries})
+    assert [timing.times_ns for timing in results_file.parse(text).found.timings] == [[1500]]
+    with pytest.raises(BadLineError, match="unknown run_type 'total'"):
+        results_file.parse(text.replace("AGGREGATE", "total"))
+
+
+@pytest.mark.parametrize("stated", ["2020-06-18T23:57:26Z", "2020-06-18 23:57:26", "2020/06/18-23:57:26"])
+@pytest.mark.parametrize("text", GOOGLE.values(), ids=GOOGLE)
+def test_each_way_that_google_benchmark_writes_its_date(text, stated):
+    assert str(results_file.parse(text.replace("2020-06-18T18:57:26-07:00", stated)).date) == "2020-06-18"
+
+
 def test_a_spreadsheets_csv_and_the_python_timer():
     (timing,) = read(b"Ours;;;;\nName;Iterations;Real_Time;CPU_time;time_unit\n;;;;\nBM_a;5;1,5;1,25;ms").found.timings
     assert (timing.times_ns, timing.cpu_ns) == ([1.5e6], [1.25e6])
