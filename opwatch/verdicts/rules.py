@@ -16,6 +16,8 @@ MIN_PAIRS = {TIME: 6, MEMORY: 2}  # peak memory barely varies
 MAX_SCREEN_PAIRS = 12
 # Confirmation may end in an alarm only at these sizes, or once when the budget ends. They share the error rate.
 LOOKS = (6, 10, 14, 20, 28, 40)
+# A suspect may be let go after any pair. With a plain 95% bound, one of those many looks would clear real slowdowns.
+CLEARING_TAIL = 0.025 / len(LOOKS)
 # At each of the steps that can miss a slowdown. With heavy tails, they add up to about one in ten.
 MISS_CHANCE = 0.015
 
@@ -34,8 +36,8 @@ class Rules:
     def step(self, thresholds: float = 1) -> float:
         return math.log1p(self.threshold * thresholds)
 
-    def is_unchanged(self, found: Estimate) -> bool:
-        return abs(found.centre) <= self.step() and abs(found.centre) + found.margin() < self.step(2)
+    def is_unchanged(self, found: Estimate, tail: float = 0.025) -> bool:
+        return abs(found.centre) <= self.step() and abs(found.centre) + found.margin(tail) < self.step(2)
 
     def exceeds(self, centre: float, corrected_bound: float) -> bool:
         return centre > self.step() and corrected_bound > self.step(0.5)
@@ -79,7 +81,8 @@ class Rules:
             further = found.centre - math.log(reported) if reported else 0
             return further <= self.step() or self.exceeds(further, further - found.margin(self.tail))
         # Unchanged is not enough for a finding, which recovers only with its upper bound under the threshold.
-        return self.is_unchanged(found) and (reported is None or found.centre + found.margin() < self.step())
+        has_recovered = reported is None or found.centre + found.margin() < self.step()
+        return has_recovered and self.is_unchanged(found, CLEARING_TAIL)
 
     def detectable(self, found: Estimate, could_confirm: bool) -> float | None:
         """The smallest slowdown, as a share, that noise like this lets through both stages 9 times in 10."""

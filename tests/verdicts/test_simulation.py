@@ -30,8 +30,8 @@ def sample(stage, subject, ratios):
     return evidence
 
 
-def run(random, truth):
-    scale = random.lognormal(math.log(0.018), 0.4, TIMINGS)
+def run(random, truth, noise=0.018):
+    scale = random.lognormal(math.log(noise), 0.4, TIMINGS)
     screen = stages.Screen(Rules(0.05, 0.002))
     screened = {
         subject: sample(screen, subject, ratios)
@@ -73,6 +73,13 @@ def test_slowdowns_are_found_and_intervals_hold_the_truth():
     assert (verdicts[200:400] == "regressed").mean() >= 0.98
     assert (verdicts[400:] == "unchanged").mean() >= 0.90
     assert min(held[:400].mean(), held[400:].mean()) >= 0.90
+
+
+def test_repeated_looks_do_not_clear_a_slowdown_that_the_noise_hides():
+    screened, confirmed, rules = run(np.random.default_rng(4), np.full(TIMINGS, 1.10), noise=0.09)
+    judged = {subject: judge(subject, screened, confirmed, rules)[0] for subject in SUBJECTS}
+    assert np.mean([judged[subject].verdict == "unchanged" for subject in confirmed]) <= 0.04
+    assert np.mean([each.ratio_low <= 1.10 <= each.ratio_high for each in judged.values()]) >= 0.90
 
 
 def test_the_stated_detectable_slowdown_is_really_caught():
