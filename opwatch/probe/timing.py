@@ -11,7 +11,8 @@ import mxnet as mx
 from .costs import FAULT_NS
 
 MAX_WARM_UPS = 6
-SHORT_NS, LONG_NS = 1_500_000, 10_000_000
+# A call longer than a batch is sampled by its time, so page faults must not pass a memory-bound one off as slow.
+SHORT_NS, LONG_NS = 300_000, 10_000_000
 
 
 def page_faults() -> int:

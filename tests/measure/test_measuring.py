@@ -1,6 +1,7 @@
 import threading
 import time
 from collections import Counter
+from pathlib import Path
 
 import psutil
 import pytest
@@ -14,6 +15,7 @@ from opwatch.measure.workers import Worker
 from opwatch.verdicts.samples import SIDES
 from opwatch.verdicts.stages import Survey
 from tests.support.builds import OLD, obtain
+from tests.support.commands import opwatch
 
 DEFAULTS = settings.load(settings.DEFAULTS)
 
@@ -41,6 +43,28 @@ def test_the_idle_side_is_stopped_while_threads_are_measured(monkeypatch):
     samples = survey(Case(op="exp", inputs={"data": [512, 512]}, threads=2, backward=False), pairs=1)
     assert Counter(states) == {psutil.STATUS_STOPPED: len(states)}
     assert {sample.status for sample in samples} == {"ok"}
+
+
+GROWING_HEAP = """
+import mmap, time
+from opwatch_probe import timing
+
+calls = []
+
+def run():
+    calls.append(mmap.mmap(-1, 100 * mmap.PAGESIZE))
+    if len(calls) <= 3:
+        calls[-1].write(bytes(100 * mmap.PAGESIZE))
+        time.sleep(0.0003)
+
+timing.warm_up(run, 1e6, 100)
+print(len(calls))
+"""
+
+
+def test_a_call_of_under_a_millisecond_is_warmed_up_until_its_page_faults_end():
+    Path("grow.py").write_text(GROWING_HEAP)
+    assert int(opwatch("exec", OLD, "grow.py").stdout) >= 4
 
 
 def test_more_threads_than_cores_is_unsupported():
