@@ -29,10 +29,10 @@ def examples(page):
         yield language, text, saved_as and saved_as[1], int(status[1]) if status else 0
 
 
-@pytest.mark.parametrize("build", [LATEST, pytest.param(OLD_NATIVE, marks=pytest.mark.acceptance)])
-def test_the_examples_run(build):
+def run_examples(pages, build):
+    """How many of them were commands or scripts."""
     ran = 0
-    for language, text, saved_as, status in (example for page in STANDALONE for example in examples(page)):
+    for language, text, saved_as, status in (example for page in pages for example in examples(page)):
         if saved_as:
             Path(saved_as).parent.mkdir(parents=True, exist_ok=True)
             Path(saved_as).write_text(text)
@@ -51,7 +51,17 @@ def test_the_examples_run(build):
             assert re.search(RESULT, done.stdout, re.DOTALL), code + done.stdout
             assert not re.search(r"\b(error|crashed|failed):", done.stdout + done.stderr), code + done.stdout
             ran += 1
-    assert ran >= 10
+    return ran
+
+
+def test_the_examples_of_the_commands_run():
+    assert run_examples([ROOT / "README.md", ROOT / "docs/commands.md"], LATEST) >= 2
+
+
+@pytest.mark.acceptance
+@pytest.mark.parametrize("build", [LATEST, OLD_NATIVE])
+def test_every_example_runs(build):
+    assert run_examples(STANDALONE, build) >= 10
 
 
 def test_the_column_docs_follow_the_schemas():

@@ -81,7 +81,8 @@ def test_parity_shows_the_convolution_gap_closing():
     assert before["gap"] > 2 * after["gap"]
 
 
-@pytest.mark.parametrize("build", [LATEST, pytest.param(API_7, marks=pytest.mark.acceptance)])
+@pytest.mark.acceptance
+@pytest.mark.parametrize("build", [LATEST, API_7])
 def test_the_three_kinds_of_operator_agree(build):
     found = {(row["kind"], row["phase"]): row for row in rows("custom-ops", build)}
     assert [row["outputs_equal"] for row in found.values()] == [True] * 4
@@ -116,6 +117,7 @@ def test_a_users_library_loads_or_gets_a_clear_error():
     assert "does not compile" in bench_library(API_7, "slip.cc", status=2).stderr
 
 
+@pytest.mark.acceptance
 def test_tune_sees_which_way_mxnet_chooses():
     def tuned(**variables):
         flags = ("--op", "_plus_scalar", "--forward-only", "--threads", 2, "--chart", "curves.svg")

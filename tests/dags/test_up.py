@@ -1,11 +1,14 @@
 import datetime
 from pathlib import Path
 
+import pytest
+
 from tests.support.builds import OLD, cases
 from tests.support.commands import branch, rows
 from tests.support.scheduler import finished_run, up
 
 
+@pytest.mark.acceptance
 def test_the_scheduler_runs_a_night_triggered_by_hand():
     far_hour = (datetime.datetime.now(datetime.UTC).hour + 12) % 24
     Path("opwatch.toml").write_text(

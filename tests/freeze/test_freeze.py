@@ -25,6 +25,7 @@ def issues():
     return [path.read_text() for path in sorted(Path(".opwatch/issues").glob("*.md"))]
 
 
+@pytest.mark.acceptance
 def test_the_freeze_page(sources):
     """Its commands in order, with the fixture's repository, finding and checkout in place of the page's."""
     sources.commit("Tidy", day=3)
@@ -147,6 +148,7 @@ def test_a_checkout_that_its_owner_compiled_is_used_only_while_it_is_current(sou
     assert "src/cost.cc is newer than" in opwatch("bench", sources.path, status=2).stderr
 
 
+@pytest.mark.acceptance
 def test_the_job_for_pull_requests(sources):
     job = yaml.safe_load(re.search(r"```yaml\n(.*?)```", (ROOT / "docs/issues.md").read_text(), re.DOTALL)[1])
     job = job["jobs"]["compare"]

@@ -126,6 +126,7 @@ def test_the_toolchain_is_checked_for_cuda(monkeypatch):
         toolchain.check("cu101")
 
 
+@pytest.mark.acceptance
 def test_the_cache_loses_its_oldest_unused_builds(monkeypatch):
     monkeypatch.setenv("OPWATCH_CACHE", "cache")
     folders = [locations.cache() / "builds" / name for name in ("in-use", "kept", "old", "new")]
