@@ -9,6 +9,7 @@ from typing import NamedTuple
 # as in where their pages sit in the caches. And the size of a real change depends on the state of the host.
 INSTALL_ERROR = 0.002
 SIZE_ERROR = 0.05  # of the log ratio
+PLAIN_TAIL = 0.025  # on each side of a 95% interval
 
 
 @functools.cache
@@ -25,7 +26,7 @@ class Estimate(NamedTuple):
     spread: float  # between process pairs
     pairs: int
 
-    def margin(self, tail: float = 0.025) -> float:
+    def margin(self, tail: float = PLAIN_TAIL) -> float:
         """The distance to a bound that the truth passes with probability `tail`."""
         freedom = self.pairs - 2 * _trimmed(self.pairs) - 1
         sampling = critical_value(tail, freedom) * self.spread / math.sqrt(self.pairs)

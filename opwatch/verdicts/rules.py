@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from opwatch.verdicts.estimate import Estimate, estimate
+from opwatch.verdicts.estimate import PLAIN_TAIL, Estimate, estimate
 from opwatch.verdicts.samples import MEMORY, TIME
 
 METHOD_VERSION = 1
@@ -17,7 +17,7 @@ MAX_SCREEN_PAIRS = 12
 # Confirmation may end in an alarm only at these sizes, or once when the budget ends. They share the error rate.
 LOOKS = (6, 10, 14, 20, 28, 40)
 # A suspect may be let go after any pair. With a plain 95% bound, one of those many looks would clear real slowdowns.
-CLEARING_TAIL = 0.025 / len(LOOKS)
+CLEARING_TAIL = PLAIN_TAIL / len(LOOKS)
 # At each of the steps that can miss a slowdown. With heavy tails, they add up to about one in ten.
 MISS_CHANCE = 0.015
 
@@ -36,7 +36,7 @@ class Rules:
     def step(self, thresholds: float = 1) -> float:
         return math.log1p(self.threshold * thresholds)
 
-    def is_unchanged(self, found: Estimate, tail: float = 0.025) -> bool:
+    def is_unchanged(self, found: Estimate, tail: float = PLAIN_TAIL) -> bool:
         return abs(found.centre) <= self.step() and abs(found.centre) + found.margin(tail) < self.step(2)
 
     def exceeds(self, centre: float, corrected_bound: float) -> bool:

@@ -11,7 +11,7 @@ from tests.support.repository import Sources
 
 @pytest.fixture(scope="session")
 def _source_cache(tmp_path_factory, _environment):
-    """The wheel, a cache of this session's own, and a folder that has ccache and nothing else."""
+    """The wheel, a cache of this test run's own, and a folder that has ccache and nothing else."""
     wheel, folder = Path(obtain(LATEST).library).parent, tmp_path_factory.mktemp("source-builds")
     for name in ("cache", "bin"):
         (folder / name).mkdir()
