@@ -26,6 +26,23 @@ class CaseColumns(TypedDict):
     phase: str
 
 
+class SizeColumns(TypedDict):
+    case_name: str | None
+    shape: list[int] | None
+    input_shapes: list[list[int]] | None
+    output_shapes: list[list[int]] | None
+    input_elements: int | None
+    output_elements: int | None
+    bytes_moved: int | None
+    flops: float | None
+
+
+class CauseColumns(TypedDict):
+    cause: str | None
+    cause_name: str | None
+    cause_model_ns: float | None
+
+
 class Run(RunColumns):
     baseline: str | None
     baseline_id: str | None
@@ -61,7 +78,7 @@ class Run(RunColumns):
     inconclusive_share: float | None
 
 
-class Measurement(RunColumns, CaseColumns):
+class Measurement(RunColumns, CaseColumns, SizeColumns):
     side: str
     build: str
     build_id: str
@@ -81,7 +98,7 @@ class Measurement(RunColumns, CaseColumns):
     definition: str
 
 
-class Comparison(RunColumns, CaseColumns):
+class Comparison(RunColumns, CaseColumns, SizeColumns, CauseColumns):
     baseline: str
     baseline_id: str
     baseline_commit: str | None
@@ -109,9 +126,11 @@ class Comparison(RunColumns, CaseColumns):
     error_rate: float
     family_size: int
     method_version: int
+    rule: str | None
+    muted: bool
 
 
-class FindingEvent(RunColumns, CaseColumns):
+class FindingEvent(RunColumns, CaseColumns, CauseColumns):
     baseline: str
     baseline_id: str
     baseline_commit: str | None
@@ -140,6 +159,26 @@ class FindingEvent(RunColumns, CaseColumns):
     until: datetime.date | None
     explanation: str | None
     definition: str
+    baseline_value: float | None
+    candidate_value: float | None
+    threshold: float | None
+    person: str | None
+
+
+class Score(RunColumns):
+    baseline: str
+    baseline_id: str
+    baseline_commit: str | None
+    candidate: str
+    candidate_id: str
+    candidate_commit: str | None
+    category: str
+    ratio: float
+    low: float
+    high: float
+    timings: int
+    left_out: int
+    hardware_class: str
 
 
 class NightState(RunColumns):

@@ -30,3 +30,17 @@ ratio:
   ratio: [float, "Candidate over baseline; null for `output`"]
   ratio_low: [float, "The lower end of its 95% interval"]
   ratio_high: [float, "The upper end"]
+# Format 2 added the groups below. A table lists them under `append`, so that its older columns keep their places.
+size:
+  case_name: [string, "The `name` that a cases file gives the case"]
+  shape: [ints, "The shape of the data: the main tensor as the case writes it, or the first of a list of tensors"]
+  input_shapes: [shapes, "The shape of each tensor that the call was given, in the case's order, then a block's parameters"]
+  output_shapes: [shapes, "The shape of each output; for the backward pass, of each gradient"]
+  input_elements: [int, "Elements in all of `input_shapes`"]
+  output_elements: [int, "Elements in all of `output_shapes`"]
+  bytes_moved: [int, "The size of a call's inputs and outputs; the backward pass also reads the outputs' gradients. Null for sparse tensors"]
+  flops: [float, "Floating-point operations in a call, where [a formula](store.md#sizes-and-rates) gives them"]
+cause:
+  cause: [string, "An id that a branch's alarms have in common if they share a cause; null for other verdicts"]
+  cause_name: [string, "What they share, in words"]
+  cause_model_ns: [float, "The time that the cause adds to one step of each of the run's models, summed; null if it adds none that was measured"]

@@ -24,6 +24,10 @@ latest_verdicts:
   sql: |
     SELECT c.* FROM comparisons c JOIN latest_nights n ON c.run = n.run AND c."month" = n."month"
     WHERE c.pairing = 'own'
+release_score:
+  row: How a night's candidate stands against its baseline, in one category or in `all`.
+  sql: |
+    SELECT s.* FROM scores s JOIN nights n ON s.run = n.run AND s."month" = n."month"
 open_findings:
   row: A finding that has not recovered, as last reported, with its issue's address. Accepted ones are included.
   sql: |

@@ -1,8 +1,9 @@
 row: The final verdict of a pairing on one case, phase and metric.
 key: [run, pairing, case_id, phase, metric]
 include: [run, case, builds, ratio]
+append: [size, cause]
 nullable: [baseline_commit, candidate_commit, ratio, ratio_low, ratio_high, corrected_low, corrected_high, noise,
-  detectable, baseline_value, candidate_value, finding]
+  detectable, baseline_value, candidate_value, finding, rule]
 columns:
   pairing: [string, "`own` for the run's two builds; `finding-…` for an open finding's older baseline; `issue-…` for an open issue's candidate"]
   metric: [string, "time, memory, output, tail, growth or first_call"]
@@ -14,11 +15,13 @@ columns:
   corrected_high: [float, "The corrected upper bound"]
   noise: [float, "The standard deviation of the log ratio between process pairs"]
   detectable: [float, "The smallest rise (0.07 is 7%) that this run would have caught 9 times in 10; null if it could not confirm"]
-  baseline_value: [float, "The baseline's median, in nanoseconds or bytes"]
-  candidate_value: [float, "The candidate's median"]
+  baseline_value: [float, "The median of the baseline's samples in that stage, in nanoseconds or bytes"]
+  candidate_value: [float, "The same for the candidate. The two medians are not paired, so their quotient is not `ratio`"]
   finding: [string, "The finding that this row opened or followed"]
   hardware_class: [string, "The CPU model of the host that took those samples"]
   threshold: [float, "The threshold in force for this metric"]
   error_rate: [float, "The run's allowed chance of a false alarm"]
   family_size: [int, "The number of ratios that the run set out to confirm"]
   method_version: [int, "The version of the statistics"]
+  rule: [string, "The reasons of the team's rules that applied to this row"]
+  muted: [bool, "Whether one of them muted it, so that it opened no finding"]

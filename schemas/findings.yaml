@@ -1,11 +1,12 @@
 row: One event in the life of a confirmed regression or break.
 key: [run, finding, event, at]
 include: [run, case, builds, pins, ratio]
+append: [cause]
 nullable: [baseline_commit, candidate_commit, ratio, ratio_low, ratio_high, issue_number, issue_url, culprit, note, until,
-  explanation]
+  explanation, baseline_value, candidate_value, threshold, person]
 columns:
-  finding: [string, "The finding's id. An unsettled suspect that was accepted has only `accepted` events"]
-  event: [string, "found, filed, worse, culprit, accepted, recovered, or elsewhere for its first verdict on another hardware class"]
+  finding: [string, "The finding's id. An unsettled suspect that was accepted has only `accepted` and `revoked` events"]
+  event: [string, "found, filed, worse, culprit, accepted, revoked, recovered, or elsewhere for its first verdict on another hardware class"]
   at: [timestamp, "When the event was recorded"]
   metric: [string, "As in `comparisons`"]
   verdict: [string, "The verdict behind the event"]
@@ -17,7 +18,11 @@ columns:
   issue_number: [int, "On `filed`: the issue's number"]
   issue_url: [string, "On `filed`: its address"]
   culprit: [string, "On `culprit`: the commit or release, unless the bisection gave a range or several steps"]
-  note: [string, "On `culprit`: the bisection's answer in words. On `accepted`: the reason. On `filed`: the night that filed it"]
+  note: [string, "On `culprit`: the bisection's answer in words. On `accepted` and `revoked`: the reason. On `filed`: the night that filed it"]
   until: [date, "On `accepted`: its last day, if it has one. `ratio` is the ratio accepted"]
   explanation: [string, "On `found`, for a run's worst cases: what `opwatch explain` showed, as JSON"]
   definition: [string, "The case's full definition, as JSON"]
+  baseline_value: [float, "As in `comparisons`, for the verdict behind the event"]
+  candidate_value: [float, "The same"]
+  threshold: [float, "The same"]
+  person: [string, "On `accepted` and `revoked`: who did it"]

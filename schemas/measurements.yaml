@@ -1,6 +1,7 @@
 row: One case and phase on one build, over all the samples of the run's own pairing.
 key: [run, side, case_id, phase]
 include: [run, case]
+append: [size]
 nullable: [commit, reason, time_ns, time_p10_ns, time_p90_ns, time_p99_ns, cpu_ns, memory_bytes]
 columns:
   side: [string, "baseline or candidate; `bench` has only a candidate"]

@@ -7,9 +7,9 @@ import yaml
 
 from opwatch import locations
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # In the order of writing: `runs` is last, as the mark that a run is whole.
-TABLES = ("samples", "measurements", "comparisons", "findings", "runs")
+TABLES = ("samples", "measurements", "comparisons", "findings", "scores", "runs")
 NIGHT_STATES = "night_states"  # belongs to no run, since a night can fail before it has one
 ALL_TABLES = (NIGHT_STATES, *TABLES)
 PARTITIONS = ("branch", "flavor", "month")
@@ -31,13 +31,16 @@ def group(name: str) -> dict[str, list[str]]:
 
 def columns(table: str) -> dict[str, list[str]]:
     """Each column's type and meaning."""
-    shared = {name: column for included in _file(table)["include"] for name, column in group(included).items()}
-    return {**shared, **_file(table)["columns"]}
+    return {**_grouped(table, "include"), **_file(table)["columns"], **_grouped(table, "append")}
+
+
+def _grouped(table: str, place: str) -> dict[str, list[str]]:
+    return {name: column for each in _file(table).get(place, ()) for name, column in group(each).items()}
 
 
 def nullable(table: str) -> list[str]:
     """In measured rows. An imported row leaves null whatever its file doesn't say."""
-    return list(_file(table).get("nullable", ()))
+    return [*_file(table).get("nullable", ()), *_grouped(table, "append")]
 
 
 def key(table: str) -> list[str]:

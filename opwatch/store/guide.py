@@ -6,6 +6,7 @@ from opwatch.store import definitions
 from opwatch.store.backend import Backend
 
 _ATHENA_TYPES = {"strings": "array<string>", "int": "bigint", "float": "double", "bool": "boolean"}
+_ATHENA_TYPES |= {"ints": "array<bigint>", "shapes": "array<array<bigint>>"}
 _README = """# opwatch's results
 
 Benchmarks of Apache MXNet's operators, as Parquet:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _TYPES = {"strings": "VARCHAR[]", "int": "BIGINT", "float": "DOUBLE", "timestamp": "TIMESTAMPTZ"}
+_TYPES |= {"ints": "BIGINT[]", "shapes": "BIGINT[][]"}
 _DECIMAL = r"DECIMAL\(.*\)"
 _FRACTIONS = rf"DOUBLE|FLOAT|{_DECIMAL}"
 _NOT_TEXT = rf"{_FRACTIONS}|\w*INT|\w*INTEGER|DATE|BOOLEAN"

@@ -9,10 +9,12 @@ _TABLES = {
     "Measurement": "measurements",
     "Comparison": "comparisons",
     "FindingEvent": "findings",
+    "Score": "scores",
     "NightState": "night_states",
 }
-_GROUPS = {"RunColumns": "run", "CaseColumns": "case"}
+_GROUPS = {"RunColumns": "run", "CaseColumns": "case", "SizeColumns": "size", "CauseColumns": "cause"}
 _TYPES = {"string": "str", "strings": "list[str]", "date": "datetime.date", "timestamp": "datetime.datetime"}
+_TYPES |= {"ints": "list[int]", "shapes": "list[list[int]]"}
 _HEAD = '''"""The rows of the store's tables. `make docs` writes this file from schemas/, which explains each column."""
 
 import datetime
@@ -23,7 +25,8 @@ from typing import TypedDict
 def source() -> str:
     groups = {name: definitions.group(group) for name, group in _GROUPS.items()}
     groups["RunColumns"] |= {"flavor": ["string", "The partition, which readers add as a column"]}
-    classes = [_class(name, ["TypedDict"], columns, ()) for name, columns in groups.items()]
+    nullable = definitions.nullable("comparisons")  # which includes every group
+    classes = [_class(name, ["TypedDict"], columns, nullable) for name, columns in groups.items()]
     for name, table in _TABLES.items():
         columns = definitions.columns(table)
         bases = [base for base, group in _GROUPS.items() if definitions.group(group).keys() <= columns.keys()]

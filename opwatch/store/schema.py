@@ -14,6 +14,8 @@ _TYPES = {
     "string": pa.string(),
     "strings": pa.list_(pa.string()),
     "int": pa.int64(),
+    "ints": pa.list_(pa.int64()),
+    "shapes": pa.list_(pa.list_(pa.int64())),
     "float": pa.float64(),
     "bool": pa.bool_(),
     "date": pa.date32(),

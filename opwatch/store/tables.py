@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from opwatch.errors import OpwatchError
 from opwatch.progress import say
-from opwatch.rows import Comparison, FindingEvent, Measurement, Run
+from opwatch.rows import Comparison, FindingEvent, Measurement, Run, Score
 from opwatch.store import definitions, guide, schema
 from opwatch.store.backend import Backend
 from opwatch.store.layout import RunAddress, whole_files
@@ -58,6 +58,9 @@ class Store:
     def measurements(self, address: RunAddress) -> list[Measurement]:
         return self.read_file(address.key("measurements"))
 
+    def scores(self, address: RunAddress) -> list[Score]:
+        return self.read_file(address.key("scores"))
+
     def runs(self, branch: str | None = None) -> list[Run]:
         return self.read("runs", branch)
 
@@ -67,17 +70,18 @@ class Store:
     def read_file(self, key: str) -> list[Any]:
         """No rows if there is no such file."""
         data = self.backend.get(key)
-        return [] if data is None else _rows(pa.BufferReader(data), self.backend.address(key), _flavor_of(key))
+        if data is None:
+            return []
+        return _rows(key.partition("/")[0], pa.BufferReader(data), self.backend.address(key), _flavor_of(key))
 
     def read(self, table: str, branch: str | None = None) -> list[Any]:
         if len(listed := whole_files(self.backend, [table], branch)[table]) <= FEW_FILES:
             paths = {key: str(self.backend.local_path(key)) for key in listed}
-            return [row for key, path in paths.items() for row in _rows(path, path, _flavor_of(key))]
+            return [row for key, path in paths.items() for row in _rows(table, path, path, _flavor_of(key))]
         from opwatch.store import merged  # DuckDB is slow to import
 
-        return [
-            row for path in merged.files(self.backend, table, listed, branch) for row in _rows(str(path), str(path))
-        ]
+        months = map(str, merged.files(self.backend, table, listed, branch))
+        return [row for path in months for row in _rows(table, path, path)]
 
     def prove_readable(self) -> int:
         """Opens all that a night or the gate always reads, and the newest of the other files. Returns how many."""
@@ -98,10 +102,11 @@ def _flavor_of(key: str) -> str:
     return key.split("/")[-3].partition("=")[2]
 
 
-def _rows(source: object, name: str, flavor: str | None = None) -> list[Any]:
+def _rows(table: str, source: object, name: str, flavor: str | None = None) -> list[Any]:
     """A merged file has its flavors as a column. Most files have a few rows, for which threads only cost time."""
+    lacking = {**dict.fromkeys(definitions.columns(table)), "flavor": flavor}  # an older format has fewer columns
     with _explained(name):
-        return [{"flavor": flavor, **row} for row in pq.ParquetFile(source).read(use_threads=False).to_pylist()]
+        return [{**lacking, **row} for row in pq.ParquetFile(source).read(use_threads=False).to_pylist()]
 
 
 @contextlib.contextmanager

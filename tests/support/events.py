@@ -6,6 +6,7 @@ import re
 from opwatch import settings
 from opwatch.catalog.case import Case
 from opwatch.pipeline.run.columns import case_columns
+from opwatch.store import definitions
 from opwatch.tracker.mirror import Occasion, mirror
 from opwatch.verdicts import findings, life_cycle
 
@@ -22,6 +23,8 @@ def comparison(op, ratio, night=0, **changes):
     at = START + datetime.timedelta(days=night)
     case = Case(op=re.sub(r"\W", "", op).lstrip("1"), inputs={"data": [4, 4]})
     return {
+        **dict.fromkeys(definitions.columns("findings")),
+        **dict.fromkeys(definitions.columns("comparisons")),
         **case_columns(case, "forward"),
         "definition": case.model_dump_json(),
         "pairing": "own",

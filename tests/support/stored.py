@@ -2,6 +2,7 @@
 
 import datetime
 import random
+import statistics
 
 from opwatch.pipeline.branch import night_states
 from opwatch.store import definitions, schema
@@ -13,6 +14,7 @@ TIMES = {"Convolution": 4e6, "BatchNorm": 9e5, "exp": 2e5, "relu": 5e4, HOSTILE:
 NIGHTS, SLOW_FROM, RELEASED_ON, NEW_HOST_ON = 42, 30, 12, 20
 LAST = START.date() + datetime.timedelta(NIGHTS - 1)
 PIN = '{"kind": "requirement", "source": "mxnet==1.9.1", "key": "generated"}'
+CAUSE = "c0ffee12"
 ISSUE = "https://tracker.example.org/issues/7"
 
 
@@ -48,6 +50,9 @@ def write_night(store, draw, branch, flavor, night, superseded=False):
             op, ratio, night, **shared, pairing="own", stage="screen", finding="f1f1f1f1" if is_slow else None
         )
         row |= {"baseline_value": usual, "candidate_value": usual * ratio, "detectable": 0.08, "reason": "as generated"}
+        row |= {"shape": [4, 4], "input_shapes": [[4, 4]], "output_shapes": [[4, 4]], "muted": False}
+        row |= {"bytes_moved": 128, "flops": 4096 if op == "Convolution" else None}
+        row |= {"cause": CAUSE, "cause_name": "the operator BatchNorm"} if is_slow else {}
         tables["comparisons"].append({**row, "noise": 0.2 if op == "relu" else 0.02})
         for side in ("baseline", "candidate"):
             value = {**row, "side": side, "status": "ok", "time_ns": row[f"{side}_value"], "memory_bytes": usual // 4}
@@ -58,6 +63,9 @@ def write_night(store, draw, branch, flavor, night, superseded=False):
                 )
         if is_slow and night == SLOW_FROM:
             tables["findings"] += [{**row, "event": "found"}, {**row, "event": "filed", "issue_url": ISSUE}]
+    ratio = statistics.geometric_mean(row["ratio"] for row in tables["comparisons"])
+    score = {**shared, "date": at.date(), "ratio": ratio, "low": ratio / 1.01, "high": ratio * 1.01, "left_out": 0}
+    tables["scores"] = [{**score, "category": category, "timings": len(TIMES)} for category in ("all", "custom")]
     run = {"date": at.date(), "finished_at": at, "status": "complete", "suite": "quick", "missing": [], "warnings": []}
     run |= {"covers_suite": True, "of_branch": True, "uncovered_ops": ["new_op"], "night": f"night{night}"}
     tables["runs"] = [{**shared, **run, "measure_seconds": 600, "operator_seconds": 240}]

@@ -62,6 +62,7 @@ def write(workspace: Workspace, plan: RunPlan, outcome: Outcome) -> None:
         "measurements": outcome.measurements,
         "comparisons": outcome.comparisons,
         "findings": outcome.findings,
+        "scores": [],
     }
     tables = {table: schema.to_arrow(table, rows) for table, rows in listed.items()}
     workspace.store.write_run(plan.address, {**tables, "samples": outcome.samples})
