@@ -29,7 +29,9 @@ def without_credentials(text: str) -> str:
 def hint(word: str, known: Iterable[str], at_most: int = 1) -> str:
     """Point from a misspelt name to the nearest known ones, or list them if they are few."""
     by_folded = {name.lower(): name for name in sorted(known)}
-    if close := difflib.get_close_matches(word.lower(), by_folded, n=at_most):
+    # The last part of a dotted name is a better guess than anything that merely looks alike.
+    endings = [name for name in by_folded if name.endswith(f".{word.lower()}")]
+    if close := endings[:3] or difflib.get_close_matches(word.lower(), by_folded, n=at_most):
         return f"Did you mean {' or '.join(repr(by_folded[each]) for each in close)}?"
     if 0 < len(by_folded) <= 20:
         return f"Choose from: {', '.join(by_folded.values())}."

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator
 from opwatch.errors import hint, match, without_credentials
 
 FLAVORS = ("mkl", "native", "cu101", "cu101mkl", "cu92", "cu90")
+METRICS = ("time", "memory", "output", "tail", "growth", "first_call")
 SUITES = ("quick", "full")
 DTYPES = ("float16", "float32", "float64", "int8", "uint8", "int32", "int64")
 _SECRET = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|WEBHOOK|KEY)(_|$)", re.IGNORECASE)

@@ -14,6 +14,7 @@ from opwatch import documents, locations
 from opwatch.documents import Section
 from opwatch.errors import InputError
 from opwatch.names import Context, Dtype, Environment, Flavor, Suite, one_of
+from opwatch.team_rules import MAX_RULES, TeamRule
 
 DEFAULTS = locations.BUNDLE / "opwatch.toml"
 
@@ -179,6 +180,7 @@ class Settings(Section):
     alerts: AlertSettings
     retention: RetentionSettings
     verdicts: VerdictSettings
+    rules: list[TeamRule] = Field(default_factory=list, max_length=MAX_RULES)
     measure: MeasureSettings
     store: StoreSettings
     tracker: TrackerSettings

@@ -20,7 +20,7 @@ columns:
   gpu_model: [string, "Null for a run on the CPU"]
   gpu_driver: [string, "The driver's version"]
   gpu_clock_mhz: [int, "The GPU's clock while it was measuring"]
-  settings: [string, "The verdict and measurement settings, as JSON"]
+  settings: [string, "The verdict and measurement settings, and the team's rules in force, as JSON"]
   started_at: [timestamp, "When it was planned"]
   finished_at: [timestamp, "When it was published"]
   measure_seconds: [float, "Wall time spent measuring, start-up included"]

@@ -2,10 +2,11 @@
 
 import contextlib
 import datetime
+import os
 from collections.abc import Iterator
 from typing import Any
 
-from opwatch import settings
+from opwatch import locations, settings
 from opwatch.bundle.tasks.compatibility import AirflowException, AirflowFailException
 from opwatch.bundle.tasks.placement import DEFAULT_QUEUE, pool
 from opwatch.errors import InputError, OpwatchError
@@ -43,7 +44,8 @@ def queues(on_gpu: bool) -> dict[str, str]:
 @contextlib.contextmanager
 def night_is_working(task: str) -> Iterator[None]:
     """Holds backfills off this host, and shows a failure to whoever watches `opwatch nightly`."""
-    with precedence.night_in_progress():
+    store = SETTINGS.store.url or locations.home() / "store"
+    with precedence.night_in_progress(f"that of the store {store}, in its task {task} (process {os.getpid()})"):
         try:
             yield
         except OpwatchError as error:

@@ -10,11 +10,25 @@ from tests.support.commands import ROOT
 
 # A module may import only from its own layer and those before it.
 LAYERS = [
-    *("errors", "locations", "identity", "progress", "hostlock", "room", "tether", "documents", "names", "settings"),
-    *("rows", "probe", "verdicts", "builds", "catalog", "measure", "store", "report", "opperf", "formats", "tracker"),
+    *("errors", "locations", "identity", "progress", "hostlock", "room", "tether", "documents", "names", "team_rules"),
+    *(
+        "settings",
+        "rows",
+        "probe",
+        "verdicts",
+        "builds",
+        "catalog",
+        "measure",
+        "store",
+        "report",
+        "opperf",
+        "formats",
+        "tracker",
+    ),
     *("pipeline", "studies", "embedded", "api", "cli", "__main__", "bundle"),
 ]
-PIPELINE_LAYERS = ["origins", "dates", "lab", "workspace", "branch", "run", "adhoc", "importing", "release", "night"]
+PIPELINE_LAYERS = ["origins", "dates", "lab", "workspace", "migration", "branch", "run", "adhoc", "importing"]
+PIPELINE_LAYERS += ["release", "night"]
 INSIDE_A_BUILD = ("opwatch/probe", "opwatch/opperf/inside")
 pytestmark = pytest.mark.quick
 

@@ -45,6 +45,8 @@ def pin(text: str, folder: Path, recipe: Recipe | None = None, tokens: Mapping[s
         raise InputError(f"Cannot build from {downloads.public(text)}. {_FORMS}")
     # Not resolve(): a virtual environment's python is a link to the interpreter outside it.
     path = Path(os.path.abspath(folder / os.path.expanduser(text.removeprefix("file://"))))
+    if keyed := re.fullmatch(r"(.*\.whl)#([0-9a-f]{16})", text, re.IGNORECASE):
+        return _pin_wheel_by_content(folder / keyed[1], keyed[2].lower())
     if text.lower().endswith(".whl"):
         if not path.is_file():
             raise InputError(f"There is no wheel at {path}. Check the path.")
@@ -57,6 +59,19 @@ def pin(text: str, folder: Path, recipe: Recipe | None = None, tokens: Mapping[s
             raise InputError(f"There is no Python interpreter at {path}. {_FORMS}")
         return environments.adopt(str(python)).pin
     return _pin_requirement(text)
+
+
+def portable(build: Pin) -> str:
+    """A BUILD argument for other hosts, where a wheel's path would mean nothing."""
+    return f"{Path(build.source).name}#{build.key}" if build.kind == "wheel" else build.source
+
+
+def _pin_wheel_by_content(path: Path, key: str) -> Pin:
+    wanted = Pin(kind="wheel", source=str(path.absolute()), key=key)
+    if environments.holds(wanted) or (path.is_file() and file_hash(path).startswith(key)):
+        return wanted
+    lacking = "is another wheel of that name" if path.is_file() else "does not exist"
+    raise InputError(f"{path} {lacking}. Put the wheel whose SHA-256 starts with {key} there.")
 
 
 def pin_commit(repository: Repository, commit: str, recipe: Recipe) -> Pin:

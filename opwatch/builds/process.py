@@ -74,9 +74,12 @@ class ProbeProcess:
             raise ProbeError(reply["status"], reply["reason"])
         return reply["result"]
 
-    def output(self) -> str:
-        """All that the process has printed."""
-        self._log.seek(0)
+    def printed_bytes(self) -> int:
+        return self._log.seek(0, os.SEEK_END)
+
+    def output(self, after_bytes: int = 0) -> str:
+        """What the process has printed."""
+        self._log.seek(after_bytes)
         return self._log.read().decode(errors="replace")
 
     def pause(self) -> None:

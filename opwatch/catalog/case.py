@@ -16,6 +16,7 @@ from opwatch.catalog import zoo
 from opwatch.errors import hint
 from opwatch.identity import short_hash
 from opwatch.names import DTYPES, Context, Dtype, one_of
+from opwatch.team_rules import Subject
 from opwatch.verdicts.samples import BACKWARD, BASELINE, FORWARD, TimingId
 
 CUSTOM = "custom"  # the category of operators that the catalog doesn't know
@@ -98,6 +99,7 @@ class Case(BaseModel, frozen=True):
     base_env: dict[str, str] = Field(default_factory=dict)
     candidate_env: dict[str, str] = Field(default_factory=dict)
     # The rest says how a case is treated, not what it runs, so it is no part of the id.
+    name: str | None = None
     category: str = CUSTOM
     backward: bool = True
     check: Check = "values"
@@ -138,6 +140,15 @@ class Case(BaseModel, frozen=True):
     def is_program(self) -> bool:
         """A model or a workload, as opposed to one operator's call."""
         return bool(self.model or self.workload)
+
+    @property
+    def subject(self) -> Subject:
+        return Subject(self.id, self.name, self.op, self.category)
+
+    @property
+    def needs_own_processes(self) -> bool:
+        """A user's own program may leave anything behind in them."""
+        return bool(self.workload or self.model_hash)
 
     def env_of(self, side: str) -> dict[str, str]:
         return self.base_env if side == BASELINE else self.candidate_env

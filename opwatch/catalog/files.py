@@ -12,6 +12,7 @@ from opwatch.catalog import models, shipped, workloads, zoo
 from opwatch.catalog.case import DEFAULT_RULE, Case, Check, Inputs, Operator, ValueRules, library_path
 from opwatch.errors import InputError, match
 from opwatch.names import Context, Dtype, Environment
+from opwatch.team_rules import Name
 
 EXAMPLE = '[{"op": "relu", "inputs": {"data": [1024, 1024]}}]'
 LIBRARY_KINDS = (".so", ".cc", ".cpp", ".py")
@@ -23,6 +24,7 @@ _OPEN_ENDED = ("begin", "end", "step")  # a slice's arguments, in which null mea
 class Entry(documents.Section):
     op: Operator
     inputs: Inputs
+    name: Name | None = None
     values: ValueRules | None = None
     training: bool | None = None
     backward: bool | None = None

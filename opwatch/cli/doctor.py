@@ -19,11 +19,13 @@ from opwatch.catalog.selection import Selection
 from opwatch.cli import output
 from opwatch.cli.config import Config
 from opwatch.errors import InputError, OpwatchError, choose
-from opwatch.measure import gpu, host, perf
+from opwatch.measure import gpu, host
 from opwatch.measure.noise import check_noise
 from opwatch.measure.requirements import require_device
+from opwatch.measure.why import perf
 from opwatch.pipeline.branch.branch import Branch
 from opwatch.pipeline.branch.flavor import BranchFlavor
+from opwatch.pipeline.branch.idle_rules import idle_rules
 from opwatch.pipeline.night import health
 from opwatch.pipeline.workspace import Workspace
 from opwatch.report.formatting import plural
@@ -77,6 +79,7 @@ def _set_up(workspace: Workspace) -> dict[str, Callable[[], str]]:
     return {
         "settings": lambda: str(workspace.config),
         "catalog": partial(_catalog, workspace),
+        "rules": partial(_rules, workspace),
         "store": partial(_store, workspace),
         "tracker": lambda: f"issues can be filed in {workspace.tracker().check()}",
         "alerts": partial(_alerts, workspace),
@@ -94,6 +97,14 @@ def _catalog(workspace: Workspace) -> str:
     for name in workspace.settings.tracker.categories:
         choose("category under tracker.categories", name, [*catalog.categories(), outage.CATEGORY])
     return plural(len(catalog.suite("full")), "case")
+
+
+def _rules(workspace: Workspace) -> str:
+    idle = list(idle_rules(workspace.settings))
+    words = [each.words.say() for each in idle]
+    if not all(each.serves_compare for each in idle):
+        raise InputError(" ".join(words))
+    return " ".join([f"{len(workspace.settings.rules)} in force{'.' * bool(idle)}", *words])
 
 
 def _store(workspace: Workspace) -> str:

@@ -25,6 +25,8 @@ COMMANDS = {
     "bisect": "release.bisect",
     "gate": "release.gate",
     "accept": "release.accept",
+    "findings": "listing.findings",
+    "cases": "listing.cases",
     "compare": "measuring.compare",
     "explain": "measuring.explain",
     "trace": "studying.trace",
@@ -37,7 +39,8 @@ COMMANDS = {
     "query": "querying.query",
     "report": "reporting.report",
     "import": "importing.import_files",
-    "prune": "pruning.prune",
+    "prune": "housekeeping.prune",
+    "migrate": "housekeeping.migrate",
     "doctor": "doctor.doctor",
 }
 

@@ -7,14 +7,16 @@ from typing import Annotated
 import typer
 
 from opwatch import hostlock
-from opwatch.catalog.selection import NAMING_FLAGS, Selection
+from opwatch.catalog.selection import NAMING_FLAGS, Selection, select
 from opwatch.cli import output
 from opwatch.cli.config import Config
+from opwatch.cli.listing import show_cases
 from opwatch.cli.options import Base, Budget, Candidate, Flavor, Keep, Prose, with_selection, workspace_with
-from opwatch.errors import InputError, OpwatchError
-from opwatch.measure.explain import Explanation
+from opwatch.errors import InputError, OpwatchError, choose
+from opwatch.measure.why.explain import Explanation
+from opwatch.names import FLAVORS
 from opwatch.pipeline.adhoc import plan_adhoc
-from opwatch.pipeline.branch.history import find_findings
+from opwatch.pipeline.branch.history import cases_of_findings, find_findings
 from opwatch.pipeline.release.proof import prove
 from opwatch.pipeline.run import engine, publish
 from opwatch.pipeline.run.build import make_builds
@@ -22,11 +24,12 @@ from opwatch.pipeline.run.columns import case_columns
 from opwatch.pipeline.run.plan import RunPlan
 from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
-from opwatch.report import explanation, formatting, markdown, proof, tables
+from opwatch.report import causes, explanation, formatting, markdown, proof, score, tables
 from opwatch.rows import CaseColumns, Run
 from opwatch.store import schema
 from opwatch.verdicts import unsettled
-from opwatch.verdicts.rules import ALARMS
+from opwatch.verdicts.findings import is_alarm
+from opwatch.verdicts.overall.causes import ranked
 from opwatch.verdicts.samples import BASELINE, CANDIDATE
 
 MAX_EXPLAINED = 40  # each takes a few seconds
@@ -46,43 +49,61 @@ def compare(
     ] = None,
     budget: Budget = None,
     store: Keep = True,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the builds' names and list the cases.")] = False,
     config: Config = None,
 ) -> None:
     """Judge one build against another. Exits 1 if a case regressed or broke, and 3 if too much is inconclusive."""
     workspace = workspace_with(config, threshold, budget)
+    if candidate is None and (not selection.findings or selection != Selection(findings=selection.findings)):
+        raise InputError("compare needs two builds. With one, it takes --finding and no other selection.")
+    if dry_run:
+        _show_plan(workspace, [base, *filter(None, [candidate])], selection, flavor, form)
+        return
     if candidate is None:
         _prove_fix(workspace, base, selection, flavor, form, store)
         return
     plan = plan_adhoc(workspace, {BASELINE: base, CANDIDATE: candidate}, selection, flavor)
     outcome = measure_and_store(workspace, plan, store)
     run, shown = outcome.run, formatting.worth_showing(outcome.comparisons)
-    closing = list(
-        filter(None, [f"{formatting.tally(shown).capitalize()}.", formatting.sensitivity(outcome.comparisons)])
-    )
+    heeded = [row for row in outcome.comparisons if not row["muted"]]
+    found, overall = ranked(filter(is_alarm, heeded)), score.sentences(outcome.scores)
+    tally = f"{formatting.tally(shown).capitalize()}."
+    closing = list(filter(None, [tally, overall, formatting.sensitivity(outcome.comparisons)]))
+    leading = [causes.table(found)] * bool(found)
     if form == "json":
         output.show_json(public_rows("comparisons", outcome.comparisons))
+        if overall:
+            say(overall)
     elif form == "md":
         builds = "{} against {}, on {}.".format(
             *(map(markdown.code, (run["candidate"], run["baseline"], run["hardware_class"])))
         )
-        print("\n\n".join([builds, " ".join(closing + run["warnings"]), tables.verdicts(shown).markdown()]))
-    else:
-        output.show(tables.verdicts(shown))
-        output.line()
-        output.line(" ".join(closing))
+        listed = (table.markdown() for table in (*leading, tables.verdicts(shown)))
+        print("\n\n".join([builds, " ".join(closing + run["warnings"]), *listed]))
+    else:  # the causes come last, where a terminal leaves them in sight
+        for table in (tables.verdicts(shown), *leading):
+            output.show(table)
+            output.line()
+        for text in closing:
+            output.paragraph(text)
     warn(run)
-    if any(row["verdict"] in ALARMS for row in shown):
+    if found:
         raise typer.Exit(1)
     is_vague = (run["inconclusive_share"] or 0) > workspace.settings.verdicts.max_inconclusive
-    if run["missing"] or is_vague or any(map(unsettled.was_cut_short, unsettled.suspects(outcome.comparisons))):
+    if run["missing"] or is_vague or any(map(unsettled.was_cut_short, unsettled.suspects(heeded))):
         raise typer.Exit(OpwatchError.exit_status)
+
+
+def _show_plan(workspace: Workspace, builds: list[str], selection: Selection, flavor: str | None, form: str) -> None:
+    found = cases_of_findings(workspace.store, selection.findings)
+    cases = select(selection, workspace.settings, choose("flavor", flavor or "native", FLAVORS), found)
+    names = " and ".join(workspace.pin(build, flavor).name for build in builds)
+    show_cases(cases, form, [f"They would be measured on {markdown.code(names) if form == 'md' else names}."])
 
 
 def _prove_fix(
     workspace: Workspace, build: str, selection: Selection, flavor: str | None, form: str, store: bool
 ) -> None:
-    if not selection.findings or selection != Selection(findings=selection.findings):
-        raise InputError("compare needs two builds. With one, it takes --finding and no other selection.")
     proofs = list(prove(workspace, find_findings(workspace.store, selection.findings), build, flavor, store))
     output.show_report(form, [each.row() for each in proofs], *(each.report() for each in proofs))
     if answers := {each.answer for each in proofs} - {proof.FIXED}:

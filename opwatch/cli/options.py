@@ -93,6 +93,8 @@ def workspace_with(config: Path | None, threshold: float | None = None, budget: 
     settings = workspace.settings.model_dump()
     if threshold is not None:
         settings["verdicts"]["threshold"] = threshold
+        others = (rule for rule in settings["rules"] if rule["mute"] or rule["min_difference_us"])
+        settings["rules"] = [{**rule, "threshold": None} for rule in others]
     if budget is not None:
         settings["measure"]["budget_seconds"] = budget
     workspace.settings = documents.validate(Settings, settings, "The options")

@@ -18,6 +18,7 @@ from opwatch.report.grid import Table
 
 if TYPE_CHECKING:
     from opwatch.report.prose import Report
+PIPE_WIDTH = 120  # unless COLUMNS is set
 _COLOURS = {"regressed|broke": "bold red", "inconclusive": "yellow", "improved|fixed": "green"}
 
 
@@ -25,19 +26,31 @@ def line(text: str = "") -> None:
     print(printable(text), flush=True)
 
 
+def paragraph(text: str) -> None:
+    for each in textwrap.wrap(text, _width(), break_long_words=False, break_on_hyphens=False):
+        line(each)
+
+
+def _width() -> int:
+    return shutil.get_terminal_size((PIPE_WIDTH, 0)).columns
+
+
 def show(table: Table) -> None:
-    header, rows = table.header, table.rows
-    drawn, width = _draw(header, rows), shutil.get_terminal_size().columns
-    if sys.stdout.isatty() and cell_len(drawn[1]) > width and header[-1:] == ["Note"]:
-        # Too wide for the terminal: each row's inputs and note go on a line below it.
-        below = [at for at, title in enumerate(header) if title in ("Inputs", "Note")]
-        kept_header, *kept = ([cell for at, cell in enumerate(row) if at not in below] for row in (header, *rows))
-        title, rule, *lines = _draw(kept_header, kept)
-        drawn = [title, rule]
-        for text, row in zip(lines, rows, strict=True):
-            details = printable("; ".join(filter(None, (row[at] for at in below))))
-            drawn += [text, *textwrap.wrap(details, width, initial_indent="    ", subsequent_indent="    ")]
-    (_print_coloured if sys.stdout.isatty() else print)("\n".join(drawn))
+    width = _width()
+    below: list[int] = []
+    title, rule, *lines = _draw(table.header, table.rows)
+    for name in (name for name in table.foldable if name in table.header):
+        if cell_len(rule) > width:
+            below = sorted([*below, table.header.index(name)])
+            header, *rows = (
+                [cell for at, cell in enumerate(row) if at not in below] for row in (table.header, *table.rows)
+            )
+            title, rule, *lines = _draw(header, rows)
+    drawn = [title, rule]
+    for text, row in zip(lines, table.rows, strict=True) if below else ():
+        details = printable("; ".join(filter(None, (row[at] for at in below))))
+        drawn += [text, *textwrap.wrap(details, width, initial_indent="    ", subsequent_indent="    ")]
+    (_print_coloured if sys.stdout.isatty() else print)("\n".join(drawn if below else drawn + lines))
     sys.stdout.flush()
 
 

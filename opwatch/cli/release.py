@@ -1,5 +1,7 @@
 """The commands for a release freeze: backfill, bisect, gate and accept."""
 
+import getpass
+import os
 import time
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +13,7 @@ from opwatch.catalog.selection import Selection
 from opwatch.cli import output
 from opwatch.cli.config import Config
 from opwatch.cli.options import Flavor, Flavors, Prose, with_selection
-from opwatch.errors import OpwatchError
+from opwatch.errors import InputError, OpwatchError
 from opwatch.pipeline.dates import parse_date
 from opwatch.pipeline.release import accept as accepting
 from opwatch.pipeline.release import backfill as backfilling
@@ -53,7 +55,7 @@ def backfill(
         say(text)
     for night in plan.pending():
         while not backfilling.measure_night(workspace, plan, night, precedence.night_is_running):
-            say("Waiting for the nightly to finish")
+            say(f"Waiting for the nightly to finish: {precedence.whose_night()}")
             while precedence.night_is_running():
                 time.sleep(1)
     for on_gpu in (False, True):
@@ -107,14 +109,26 @@ def gate(
 
 
 def accept(
-    finding: Annotated[
-        str, typer.Argument(help="The id, from the gate or from the finding's issue.", show_default=False)
+    ids: Annotated[
+        list[str],
+        typer.Argument(metavar="ID...", help="Findings or causes, from the gate or an issue.", show_default=False),
     ],
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why it may ship.")],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why it may ship, or may no longer.")],
     until: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The last day on which it passes.")] = None,
+    by: Annotated[str | None, typer.Option(metavar="NAME", help="Who decided. Default: your login.")] = None,
+    revoke: Annotated[bool, typer.Option("--revoke", help="Take the acceptance back.")] = False,
     config: Config = None,
 ) -> None:
-    """Let a known slowdown pass the gate, at its present ratio. Its issue closes if nothing else is open."""
-    last_day = parse_date(until) if until else None
-    for text in accepting.accept(Workspace(config), finding, reason, last_day):
+    """Let known slowdowns pass the gate, at their present ratios. An issue closes if nothing else in it is open."""
+    if revoke and until:
+        raise InputError("--revoke takes effect at once. Leave out --until.")
+    decision = accepting.Decision(_login() if by is None else by, reason, parse_date(until) if until else None)
+    for text in (accepting.revoke if revoke else accepting.accept)(Workspace(config), ids, decision):
         output.line(text)
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return f"user {os.getuid()}"

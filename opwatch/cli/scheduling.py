@@ -20,8 +20,9 @@ from opwatch.pipeline.origins import NIGHTLY
 from opwatch.pipeline.run.build import make_builds
 from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
-from opwatch.report import tables
+from opwatch.report import causes, tables
 from opwatch.report.summary import NightSummary
+from opwatch.verdicts.overall.causes import leading_rows
 from opwatch.verdicts.samples import CANDIDATE
 
 MAX_ALARMS_SHOWN = 30
@@ -95,9 +96,11 @@ def _show(summary: NightSummary) -> None:
         output.line()
         output.line(f"{run.branch} {run.flavor}, {run.headline()}")
         if alarms := run.alarms:
-            output.show(tables.verdicts(alarms[:MAX_ALARMS_SHOWN]))
-            if len(alarms) > MAX_ALARMS_SHOWN:
-                output.line(f"... and {len(alarms) - MAX_ALARMS_SHOWN} milder ones, in the report.")
+            output.show(causes.table(run.causes[:MAX_ALARMS_SHOWN]))
+            output.line()
+            output.show(tables.verdicts(shown := leading_rows(run.causes, MAX_ALARMS_SHOWN)))
+            if len(alarms) > len(shown):
+                output.line(f"... and {len(alarms) - len(shown)} more, in the report.")
         for remark in run.remarks():
             output.line(remark)
     for text in (text for post in summary.unposted for text in ("", *post.splitlines())):

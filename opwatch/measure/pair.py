@@ -108,6 +108,7 @@ class PairMeasurement:
         self._case, self._phase = job.sides[BASELINE]
         self._live = list(order)
         self.samples: list[Sample] = []
+        self.footprint: Mapping[str, Any] | None = None
         self.spoiled = False  # a process died, so the pair is over
 
     def take(self, metrics: set[str], effort: Effort | Series, answers: Answers) -> None:
@@ -117,6 +118,7 @@ class PairMeasurement:
         }
         confirms = isinstance(effort, Effort) and effort.confirms
         prepared = self._untimed("prepare", requests, at_once=not (confirms and FIRST_CALL in metrics))
+        self.footprint = prepared[max(prepared)]["footprint"] if prepared else None  # the candidate's, if it runs
         if OUTPUT in metrics and len(prepared) == len(SIDES):
             digests = {side: reply["digest"] for side, reply in prepared.items()}
             for side, found in answers.compare(self._case, self._phase, digests, self._save_answer).items():

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from opwatch import room
 from opwatch.builds.build import Build
 from opwatch.catalog.case import Case
+from opwatch.catalog.sizes import Footprint
 from opwatch.errors import InputError
 from opwatch.measure import gpu, host
 from opwatch.measure.answers import Answers
@@ -37,18 +38,18 @@ HEADROOM = 1.5  # times what a pair has needed: the next one meets the cases in 
 Group = Sequence[Job]  # the phases of one case, which a pair takes one after the other
 
 
-class _Conditions(NamedTuple):
+class Conditions(NamedTuple):
     """Cases can share a pair of processes if these are the same. The last two have an entry for each side."""
 
-    alone: str  # the id of a user's own program, which gets processes of its own
+    alone: str  # the id of a case that needs processes of its own
     threads: tuple[int, ...]
     variables: tuple[tuple[tuple[str, str], ...], ...]
 
     @classmethod
-    def of(cls, job: Job, sides: Iterable[str]) -> "_Conditions":
+    def of(cls, job: Job, sides: Iterable[str]) -> "Conditions":
         cases = {side: job.sides[side].case for side in sides}
         return cls(
-            job.case.id if job.case.workload or job.case.model_hash else "",
+            job.case.id if job.case.needs_own_processes else "",
             tuple(case.threads_of(side) for side, case in cases.items()),
             tuple(tuple(sorted(case.env_of(side).items())) for side, case in cases.items()),
         )
@@ -59,6 +60,7 @@ class Measured:
     samples: list[Sample]
     out_of_time: bool
     gpu_clocks_mhz: list[int]  # one from each pair, read while it worked
+    footprints: dict[TimingId, Footprint]
 
 
 def measure(
@@ -78,13 +80,13 @@ def measure_jobs(
     effort: Effort | None = None,
 ) -> Measured:
     """`effort` is for every pair, in place of what the stage would take."""
-    alike: dict[_Conditions, list[Group]] = defaultdict(list)
+    alike: dict[Conditions, list[Group]] = defaultdict(list)
     for group in groups:
-        alike[_Conditions.of(group[0], builds)].append(group)
+        alike[Conditions.of(group[0], builds)].append(group)
     with tempfile.TemporaryDirectory(prefix="opwatch-") as folder:
         sampler = _Sampler(builds, stage, settings, deadline, folder, effort)
         finished = all(sampler.finish(alike[conditions], conditions) for conditions in sorted(alike))
-    return Measured(sampler.samples, out_of_time=not finished, gpu_clocks_mhz=sampler.gpu_clocks_mhz)
+    return Measured(sampler.samples, not finished, sampler.gpu_clocks_mhz, sampler.footprints)
 
 
 class _Sampler:
@@ -108,6 +110,7 @@ class _Sampler:
         self._kept: list[Pair] = []
         self._rested = 0  # pairs since the last revisit that were fit to keep, whether there was room or not
         self._clocks: dict[int, int | None] = {}  # by pair
+        self.footprints: dict[TimingId, Footprint] = {}
 
     @property
     def gpu_clocks_mhz(self) -> list[int]:
@@ -117,7 +120,7 @@ class _Sampler:
     def samples(self) -> list[Sample]:
         return [sample for taken in self._taken.values() for sample in taken]
 
-    def finish(self, groups: list[Group], conditions: _Conditions) -> bool:
+    def finish(self, groups: list[Group], conditions: Conditions) -> bool:
         """Whether every job got all that it wanted before the deadline."""
         try:
             cores = host.cores_for(max(conditions.threads))
@@ -159,7 +162,7 @@ class _Sampler:
     def _wants(self, job: Job) -> set[str]:
         return self._stage.next_metrics(job.id, self._evidence)
 
-    def _run_pair(self, queue: list[Group], conditions: _Conditions, cores: list[int]) -> None:
+    def _run_pair(self, queue: list[Group], conditions: Conditions, cores: list[int]) -> None:
         """Work through `queue`, leaving in it what a dead process or the deadline kept this pair from."""
         self._pairs += 1
         # An idle process still holds a CUDA context of up to 1 GB, and a GPU that runs short fails one side's case.
@@ -210,7 +213,7 @@ class _Sampler:
                         return
 
     def _is_doubtful(self, job: Job) -> bool:
-        return self._stage.is_doubtful(self._evidence[job.id])
+        return self._stage.is_doubtful(job.id, self._evidence[job.id])
 
     def _take(self, pair: Pair, job: Job, metrics: set[str], effort: Effort | Series, swaps: int) -> PairMeasurement:
         order = sorted(pair.workers, reverse=(self._leaders[job.id] + swaps) % 2 == 1)
@@ -223,6 +226,8 @@ class _Sampler:
                 reading = background.submit(gpu.clock_mhz, job.case.ctx)
                 measurement.keep_busy(reading.done)
             self._clocks[pair.number] = reading.result()
+        if measurement.footprint and job.id not in self.footprints:
+            self.footprints[job.id] = Footprint(**measurement.footprint)
         self._taken[job.id] += measurement.samples
         self._rounds[job.id, pair.number] = measurement.next_round
         return measurement

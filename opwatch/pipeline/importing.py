@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from opwatch.catalog import sizes
 from opwatch.errors import InputError
 from opwatch.formats import results_file
 from opwatch.formats.timings import ImportedTiming
 from opwatch.identity import short_hash
+from opwatch.pipeline import migration
 from opwatch.pipeline.dates import now
 from opwatch.pipeline.origins import IMPORT
 from opwatch.report.formatting import plural
@@ -61,6 +63,7 @@ def import_file(store: Store, path: Path, given: Provenance, replace: bool = Fal
         converted = {table: schema.to_arrow(table, tables.get(table, [])) for table in definitions.TABLES}
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    migration.ensure(store)
     store.write_run(address, converted)
     for replaced in (run for key in earlier for run in store.read_file(key)):
         store.delete_run(address_of(replaced))
@@ -78,7 +81,8 @@ def _measurements(timings: list[ImportedTiming]) -> list[PartialRow]:
         # opperf can record the same inputs for calls that differed, so each keeps a row of its own.
         seen[timing.op, inputs, timing.phase] += 1
         case_id = short_hash(IMPORT, timing.op, inputs, seen[timing.op, inputs, timing.phase])
-        row = {"case_id": case_id, "op": timing.op, "inputs": inputs, "phase": timing.phase}
+        row: PartialRow = {"case_id": case_id, "op": timing.op, "inputs": inputs, "phase": timing.phase}
+        row["shape"] = sizes.data_shape(given) if isinstance(given := json.loads(inputs), dict) else None
         rows.append({**row, **_figures(timing), **timing.columns})
     return rows
 

@@ -13,9 +13,13 @@ from opwatch.builds.cache import environments
 from opwatch.builds.cache.sharing import SharedBuilds
 from opwatch.builds.recipes import Recipe
 from opwatch.catalog.case import Case
-from opwatch.measure import explain, host, sampler, workers
+from opwatch.catalog.sizes import Footprint
+from opwatch.measure import host, sampler, workers
+from opwatch.measure.why import explain
+from opwatch.measure.why.clues import Slowdown, gather_clues
 from opwatch.settings import MeasureSettings
-from opwatch.verdicts.samples import Sample
+from opwatch.verdicts.overall.grouping import Clues
+from opwatch.verdicts.samples import Sample, TimingId
 from opwatch.verdicts.stages import Stage
 
 
@@ -24,6 +28,7 @@ class Sampled(NamedTuple):
     seconds: float
     out_of_time: bool
     gpu_clocks_mhz: list[int]
+    footprints: Mapping[TimingId, Footprint] = {}
 
 
 class Lab:
@@ -39,7 +44,7 @@ class Lab:
         return host.this_host(ctx, list(gpu_clocks_mhz))
 
     def exclusive(self, doing: str, at_most_seconds: float) -> contextlib.AbstractContextManager[None]:
-        """Must be held around `measure` and `explain`."""
+        """Must be held around `measure`, `clues` and `explain`."""
         return hostlock.exclusive(doing, at_most_seconds)
 
     def measure(
@@ -47,10 +52,16 @@ class Lab:
     ) -> Sampled:
         start = time.monotonic()
         measured = sampler.measure(builds, cases, stage, settings, start + seconds)
-        return Sampled(measured.samples, time.monotonic() - start, measured.out_of_time, measured.gpu_clocks_mhz)
+        spent = time.monotonic() - start
+        return Sampled(measured.samples, spent, measured.out_of_time, measured.gpu_clocks_mhz, measured.footprints)
 
     def ignored_variables(self, builds: Mapping[str, Build], cases: list[Case], settings: MeasureSettings) -> list[str]:
         return workers.ignored_variables(builds, cases, settings)
+
+    def clues(
+        self, builds: Mapping[str, Build], slow: list[Slowdown], models: list[Case], settings: MeasureSettings
+    ) -> Clues:
+        return gather_clues(builds, slow, models, settings)
 
     def explain(
         self, builds: Mapping[str, Build], case: Case, phase: str, settings: MeasureSettings

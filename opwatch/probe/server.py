@@ -62,12 +62,14 @@ class Probe:
             faults, start = timing.page_faults(), time.perf_counter_ns()
             self.answer = self.call.first_answer()
             first_ns, faults = time.perf_counter_ns() - start, timing.page_faults() - faults
+            footprint = self.call.footprint(self.answer)
             self.answer = copied(self.answer) if keep_answer else []
             digest = hashlib.sha1()
             for array in self.answer:
                 digest.update(repr((array.shape, array.dtype.name)).encode())
                 digest.update(np.ascontiguousarray(array).data)
-            return {"first_ns": first_ns, "call_ns": self._warm_up(first_ns, faults), "digest": digest.hexdigest()}
+            call_ns = self._warm_up(first_ns, faults)
+            return {"first_ns": first_ns, "call_ns": call_ns, "digest": digest.hexdigest(), "footprint": footprint}
 
     def sample(self, calls: int, batches: int = 1) -> tuple[float, float, float]:
         return timing.sample(self.call.run, calls, batches)
@@ -79,7 +81,8 @@ class Probe:
         return memory.watch(self.call.run, calls)
 
     def start_tracing(self) -> None:
-        self.tracer = Tracer()
+        if not hasattr(self, "tracer"):
+            self.tracer = Tracer()
 
     def trace_steps(self, steps: int) -> Any:
         """Up to MXNet 1.5, the engine leaks each profiled operator's tensors. Their page faults must not be timed."""

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterable
 
-from opwatch.measure.attribution import Attribution, Share, telling
-from opwatch.measure.explain import Explanation
+from opwatch.measure.why import symbols
+from opwatch.measure.why.attribution import Attribution, Share, telling
+from opwatch.measure.why.explain import Explanation
+from opwatch.measure.why.profile import Change
 from opwatch.report.formatting import arguments, duration
 from opwatch.verdicts.samples import BASELINE, CANDIDATE
 
@@ -48,11 +50,16 @@ def about_case(explanation: Explanation, quote: Quote = str) -> list[str]:
         f"While profiled, a call took {duration(before.time_ns)} in the baseline, "
         f"{duration(after.time_ns)} in the candidate."
     )
-    return lines + [
-        f"Time in {quote(growth.symbol) + ' of ' if growth.symbol else ''}{quote(growth.library)} grew from "
-        f"{duration(growth.baseline_ns)} to {duration(growth.candidate_ns)}."
-        for growth in explanation.grown
-    ]
+    changes = [_change(each, quote) for each in (*explanation.grown, *explanation.shrunk)]
+    return lines + (changes or ["No library or function changed by more than its noise."])
+
+
+def _change(found: Change, quote: Quote) -> str:
+    place = f"{quote(symbols.short(found.symbol))} of " if found.symbol else ""
+    return (
+        f"Time in {place}{quote(found.library)} {'grew' if found.change_ns > 0 else 'shrank'} from "
+        f"{duration(found.baseline_ns)} to {duration(found.candidate_ns)}."
+    )
 
 
 def _attributed(found: Attribution, quote: Quote) -> list[str]:

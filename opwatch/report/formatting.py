@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from opwatch.catalog.sizes import data_name
 from opwatch.rows import CaseColumns, Comparison
-from opwatch.verdicts.findings import Judged, is_note
+from opwatch.verdicts.findings import Judged, difference, is_note
 from opwatch.verdicts.metrics import FIRST_CALL, GROWTH, IN_BYTES, MEMORY, OUTPUT, TAIL, TIME
 from opwatch.verdicts.rules import BROKE, FIXED, IMPROVED, INCONCLUSIVE, NEW, REGRESSED, SKIPPED, UNCHANGED
 
@@ -60,6 +61,16 @@ def ratio(row: Judged) -> str:
     return interval(row["ratio"], row["ratio_low"], row["ratio_high"])
 
 
+def added(row: Judged) -> str:
+    """What its ratio comes to, as in "+340 us on 1.2 ms". Empty if the row has no values."""
+    if not (row["ratio"] and row["baseline_value"]):
+        return ""
+    change, metric = difference(row), row["metric"]
+    if metric in IN_BYTES:  # their ratio counts a small value as a larger one
+        return f"from {size(row['baseline_value'])} to {size(row['candidate_value'])}"
+    return f"{'-' if change < 0 else '+'}{duration(abs(change))} on {duration(row['baseline_value'])}"
+
+
 def inputs(row: CaseColumns) -> str:
     extras = [row["dtype"]] * (row["dtype"] != "float32") + [row["ctx"]] * (row["ctx"] != "cpu")
     extras += [f"{row['threads']} threads"] * (row["threads"] > 1) + ["training"] * bool(row["training"])
@@ -67,7 +78,9 @@ def inputs(row: CaseColumns) -> str:
 
 
 def arguments(given: Mapping[str, Any]) -> str:
-    text = " ".join(f"{name}={_brief(value)}" for name, value in given.items())
+    """The data's shape comes first."""
+    data = data_name(given)
+    text = " ".join(f"{name}={_brief(given[name])}" for name in sorted(given, key=lambda name: name != data))
     return text[:300] + "..." * (len(text) > 300)
 
 

@@ -10,6 +10,7 @@ class Table(NamedTuple):
     header: list[str]
     rows: Sequence[Sequence[str]]
     outside: frozenset[str] = frozenset({"Operator", "Inputs", "Note"})  # columns whose text is not ours
+    foldable: tuple[str, ...] = ("Note", "Inputs")  # columns that go below their row, in this order, if it is too wide
 
     def markdown(self) -> str:
         cells = (

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from opwatch.report import formatting, markdown
 from opwatch.rows import CaseColumns, Comparison
+from opwatch.team_rules import TeamRule
 from opwatch.verdicts.findings import Judged
 
 
@@ -47,12 +48,17 @@ def case(row: CaseColumns) -> Sentence:
 
 def alarm(row: Judged) -> Sentence:
     interval = f" ({row['ratio_low']:.2f} to {row['ratio_high']:.2f})" if row["ratio"] else ""
-    return case(row) + Sentence(f" {formatting.change(row)}{interval}")
+    added = formatting.added(row)
+    return case(row) + Sentence(f" {formatting.change(row)}{interval}" + f", {added}" * bool(added))
 
 
 def suspect(row: Comparison) -> Sentence:
     seems = f" seems {formatting.ratio(row)} times the baseline's" if row["ratio"] else ""
     return case(row) + Sentence(f" {row['metric']}{seems}: {{}}.", row["reason"].rstrip("."))
+
+
+def rule(own: TeamRule) -> Sentence:
+    return Sentence(f"{own.effect} for {{}} until {own.until} ({{}})", own.scope, own.reason.rstrip("."))
 
 
 def only_its_hardware(finding: str, hardware_class: str) -> Sentence:
@@ -66,6 +72,17 @@ def accept_command(name: str) -> str:
 
 def facts(row: Judged | None) -> dict[str, Any]:
     """What a JSON row says of the comparison behind it."""
-    names = ("flavor", "op", "inputs", "phase", "metric", "ratio", "ratio_low", "ratio_high", "verdict")
+    names: tuple[str, ...] = (
+        "flavor",
+        "op",
+        "inputs",
+        "phase",
+        "metric",
+        "ratio",
+        "ratio_low",
+        "ratio_high",
+        "verdict",
+    )
+    names += ("baseline_value", "candidate_value")
     given: dict[str, object] = {**row, "inputs": json.loads(row["inputs"])} if row else {}
     return {name: given.get(name) for name in names}

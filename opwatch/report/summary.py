@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
-from opwatch.report import formatting, markdown, prose, tables
-from opwatch.rows import Comparison
-from opwatch.verdicts.findings import is_note
-from opwatch.verdicts.rules import ALARMS
+from opwatch.report import causes, formatting, markdown, prose, score, tables
+from opwatch.rows import Comparison, Score
+from opwatch.verdicts.findings import is_alarm, is_note
+from opwatch.verdicts.overall.causes import Cause, ranked
 
 MAX_NOTES = 10
 
@@ -31,25 +31,36 @@ class RunSummary:
     warnings: list[str] = field(default_factory=list)
     comparisons: list[Comparison] = field(default_factory=list)
     uncovered: Sequence[str] = ()
+    scores: Sequence[Score] = ()
+
+    @property
+    def causes(self) -> list[Cause[Comparison]]:
+        return ranked(row for row in self.comparisons if is_alarm(row) and not row["muted"])
 
     @property
     def alarms(self) -> list[Comparison]:
-        return [row for row in formatting.worth_showing(self.comparisons) if row["verdict"] in ALARMS]
+        """Cause by cause."""
+        return [row for cause in self.causes for row in cause.rows]
 
     def remarks(self) -> list[str]:
-        lines = [self.reused] if self.reused else []
+        lines = list(filter(None, [score.sentences(self.scores), self.reused]))
         lines += [f"{'Skipped (optional)' if self.optional else 'Missing'}: {part}" for part in self.missing]
         lines += [f"Warning: {warning}" for warning in self.warnings]
-        notes = [f"Note: {prose.case(row).say()}: {row['reason']}." for row in self.comparisons if is_note(row)]
-        lines += notes[:MAX_NOTES] + [f"Note: {len(notes) - MAX_NOTES} more differ by rounding."] * (
-            len(notes) > MAX_NOTES
-        )
+        muted = (row for row in self.comparisons if is_alarm(row) and row["muted"])
+        lines += _first("Muted", [f"{prose.alarm(row).say()}: {row['rule']}" for row in muted], "are muted")
+        notes = [f"{prose.case(row).say()}: {row['reason']}." for row in self.comparisons if is_note(row)]
+        lines += _first("Note", notes, "differ by rounding")
         if self.uncovered:
             lines.append(f"New in the candidate, and run by no case: {', '.join(self.uncovered)}.")
         return lines + list(filter(None, [formatting.sensitivity(self.comparisons)]))
 
     def headline(self) -> str:
         return f"{self.builds}: {formatting.tally(formatting.worth_showing(self.comparisons))}"
+
+
+def _first(title: str, lines: list[str], others: str) -> list[str]:
+    more = [f"{len(lines) - MAX_NOTES} more {others}."] * (len(lines) > MAX_NOTES)
+    return [f"{title}: {line}" for line in lines[:MAX_NOTES] + more]
 
 
 @dataclass
@@ -60,6 +71,7 @@ class NightSummary:
     other_missing: list[str]
     store: str
     unposted: Sequence[str] = ()
+    idle_rules: Sequence[str] = ()
 
     @property
     def missing(self) -> list[str]:
@@ -71,18 +83,20 @@ class NightSummary:
     def closing_lines(self) -> list[str]:
         lines = [f"Issue for {each.branch}: {each.action}{', ' + each.url if each.url else ''}" for each in self.issues]
         lines = lines or ["No issue was filed."]
+        lines += [f"Warning: {words}" for words in self.idle_rules]
         return [*lines, *(f"Missing: {part}" for part in self.other_missing), f"Parquet: {self.store}"]
 
     def headline(self) -> str:
         if self.missing:
             return f"The night of {self.date} failed: parts are missing."
-        return f"The night of {self.date} is complete{', with warnings' * any(run.warnings for run in self.runs)}."
+        has_warnings = bool(self.idle_rules) or any(run.warnings for run in self.runs)
+        return f"The night of {self.date} is complete{', with warnings' * has_warnings}."
 
     def markdown(self) -> str:
         parts = [f"# {self.headline()}"]
         for run in self.runs:
             parts += [f"## {markdown.code(run.branch)}, {run.flavor}", markdown.code(run.headline())]
-            parts += [tables.verdicts(run.alarms).markdown()] if run.alarms else []
+            parts += [causes.table(run.causes).markdown(), tables.verdicts(run.alarms).markdown()] if run.alarms else []
             parts += [markdown.block("\n".join(run.remarks()))] if run.remarks() else []
         parts += ["## Not posted, since this is a dry run", *map(markdown.block, self.unposted)] * bool(self.unposted)
         return "\n\n".join([*parts, "## Issues and data", markdown.block("\n".join(self.closing_lines()))]) + "\n"

@@ -9,27 +9,37 @@ from opwatch.verdicts.rules import IMPROVED, REGRESSED, UNCHANGED
 
 
 def verdicts(shown: Iterable[Comparison]) -> Table:
-    header = ["Operator", "Inputs", "Phase", "Metric", "Baseline", "Candidate", "Ratio (95%)", "Verdict", "Note"]
+    header = [
+        "Operator",
+        "Inputs",
+        "Phase",
+        "Metric",
+        "Baseline",
+        "Candidate",
+        "Ratio (95%)",
+        "Verdict",
+        "Case",
+        "Note",
+    ]
     rows = [
         [
             *(row["op"], formatting.inputs(row), row["phase"], row["metric"]),
-            *(
-                formatting.amount(row["baseline_value"], row["metric"]),
-                formatting.amount(row["candidate_value"], row["metric"]),
-                formatting.ratio(row),
-                row["verdict"],
-                _note(row),
-            ),
+            *(formatting.amount(value, row["metric"]) for value in (row["baseline_value"], row["candidate_value"])),
+            *(formatting.ratio(row), row["verdict"], row["case_name"] or row["case_id"], _note(row)),
         ]
         for row in shown
     ]
-    return Table(header, rows)
+    folded = ("Note", "Inputs", "Case", "Phase", "Metric", "Candidate")
+    return Table(header, rows, frozenset({"Operator", "Inputs", "Case", "Note"}), folded)
 
 
 def _note(row: Comparison) -> str:
     if row["verdict"] == UNCHANGED and row["detectable"] is not None:
-        return f"would catch +{row['detectable']:.0%}"
-    return f"confirmed on {row['pairs']} new pairs" if row["verdict"] in (REGRESSED, IMPROVED) else str(row["reason"])
+        note = f"would catch +{row['detectable']:.0%}"
+    else:
+        note = f"confirmed on {row['pairs']} new pairs" if row["verdict"] in (REGRESSED, IMPROVED) else row["reason"]
+    ruled = row["rule"] and f"{'muted' if row['muted'] else 'by a rule'}: {row['rule']}"
+    return "; ".join(filter(None, [row["cause"] and f"cause {row['cause']}", note, ruled]))
 
 
 def measurements(measured: Iterable[Measurement]) -> Table:

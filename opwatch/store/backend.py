@@ -26,7 +26,7 @@ class Backend(Protocol):
         """Add a whole file, unless the key exists: the first writer wins."""
 
     def replace(self, key: str, data: bytes) -> None:
-        """For what people read. Never for Parquet, whose readers would fail."""
+        """For what people read, and for a migration. A reader of Parquet that overlaps it can fail."""
 
     def get(self, key: str) -> bytes | None: ...
 

@@ -56,7 +56,8 @@ class Bucket:
         self._request(put_unless_present)
 
     def replace(self, key: str, data: bytes) -> None:
-        kind = f"{mimetypes.guess_type(key)[0] if not key.endswith(_PLAIN) else 'text/plain'}; charset=utf-8"
+        text = "text/plain" if key.endswith(_PLAIN) else mimetypes.guess_type(key)[0]
+        kind = f"{text}; charset=utf-8" if text and not key.endswith(".parquet") else "application/octet-stream"
         # Without no-cache, CloudFront goes on serving the replaced file for a day.
         headers = {"ContentType": kind, "CacheControl": "no-cache"}
         self._request(lambda client: client.put_object(**self._object(key), Body=data, **headers))

@@ -74,6 +74,12 @@ class Store:
             return []
         return _rows(key.partition("/")[0], pa.BufferReader(data), self.backend.address(key), _flavor_of(key))
 
+    def read_arrow(self, key: str) -> pa.Table | None:
+        """With the columns that the file has."""
+        data = self.backend.get(key)
+        with _explained(self.backend.address(key)):
+            return None if data is None else pq.ParquetFile(pa.BufferReader(data)).read()
+
     def read(self, table: str, branch: str | None = None) -> list[Any]:
         if len(listed := whole_files(self.backend, [table], branch)[table]) <= FEW_FILES:
             paths = {key: str(self.backend.local_path(key)) for key in listed}

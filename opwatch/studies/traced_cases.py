@@ -14,8 +14,9 @@ from opwatch.builds.process import ProbeError
 from opwatch.catalog import files, shipped
 from opwatch.catalog.case import Case
 from opwatch.errors import InputError, OpwatchError
-from opwatch.measure import attribution, host
+from opwatch.measure import host
 from opwatch.measure.sampler import measure
+from opwatch.measure.why import attribution
 from opwatch.settings import MeasureSettings
 from opwatch.verdicts.metrics import OUTPUT
 from opwatch.verdicts.samples import BACKWARD, CANDIDATE, FORWARD

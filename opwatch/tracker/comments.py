@@ -9,14 +9,14 @@ from opwatch.report.markdown import code
 from opwatch.rows import Comparison
 from opwatch.tracker.text import MAX_ROWS
 from opwatch.verdicts import issue_state
-from opwatch.verdicts.findings import WORSE, Finding, Judged, has_eased, severity
+from opwatch.verdicts.findings import WORSE, Finding, Judged, has_eased, is_alarm, severity
 
 TURNS = {
     issue_state.RECOVERED: "Every finding has recovered, on two runs in a row.",
     issue_state.ACCEPTED: (
         "Every finding has been accepted or has recovered. This reopens if one gets worse or expires."
     ),
-    issue_state.OPEN: "A finding is back, has outgrown its acceptance, or has outlasted it; see the table.",
+    issue_state.OPEN: "A finding is back, or its acceptance has ended or no longer covers it; see the table.",
     issue_state.STILL_BAD: (
         "This was closed, but a later build still shows it; see the table. To let it ship, use `opwatch accept`. "
         "If it is closed again, it stays closed."
@@ -74,7 +74,8 @@ def _partly_recovered(findings: Sequence[Finding], latest: Mapping[str, Comparis
 
 
 def _line(row: Judged, words: str) -> str:
-    return f"- {code(row['op'])} {row['phase']} {words}"
+    added = formatting.added(row) if is_alarm(row) else ""
+    return f"- {code(row['op'])} {row['phase']} {words}" + f"; {added}" * bool(added)
 
 
 def _comments(lead: str, lines: Mapping[str, list[str]]) -> dict[str, str]:

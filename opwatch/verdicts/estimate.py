@@ -19,6 +19,10 @@ def critical_value(tail: float, freedom: float) -> float:
     return -float(stdtrit(freedom, tail))
 
 
+def lasting_margin(centre: float, tail: float = PLAIN_TAIL) -> float:
+    return critical_value(tail, math.inf) * math.hypot(INSTALL_ERROR, SIZE_ERROR * centre)
+
+
 class Estimate(NamedTuple):
     """All on the log scale."""
 
@@ -28,8 +32,7 @@ class Estimate(NamedTuple):
 
     def margin(self, tail: float = PLAIN_TAIL) -> float:
         """The distance to a bound that the truth passes with probability `tail`."""
-        lasting = critical_value(tail, math.inf) * math.hypot(INSTALL_ERROR, SIZE_ERROR * self.centre)
-        return math.hypot(self.sampling_margin(tail), lasting)
+        return math.hypot(self.sampling_margin(tail), lasting_margin(self.centre, tail))
 
     def sampling_margin(self, tail: float) -> float:
         """The part of that which more pairs would reduce. It holds on any scale."""
@@ -39,6 +42,14 @@ class Estimate(NamedTuple):
 
 def _trimmed(pairs: int) -> int:
     return pairs // 8
+
+
+def influences(log_ratios: Sequence[float]) -> list[float]:
+    """How far each pair pulls the estimate. Their squares add up to the square of its standard error."""
+    count, cut, ordered = len(log_ratios), _trimmed(len(log_ratios)), sorted(log_ratios)
+    winsorized = [min(max(value, ordered[cut]), ordered[-cut - 1]) for value in log_ratios]
+    mean, scale = sum(winsorized) / count, math.sqrt(count / (count - 1)) / (count - 2 * cut)
+    return [(value - mean) * scale for value in winsorized]
 
 
 def estimate(log_ratios: Sequence[float]) -> Estimate:

@@ -1,17 +1,19 @@
 """A finding's state, which is rebuilt from its stored events, and what a verdict says about it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from opwatch import team_rules
 from opwatch.identity import short_hash
 from opwatch.rows import Comparison, FindingEvent
+from opwatch.team_rules import Subject, TeamRule, Terms
 from opwatch.verdicts.answers import ROUNDING
 from opwatch.verdicts.metrics import FIRST_CALL, OUTPUT, threshold_of
 from opwatch.verdicts.rules import BROKE, IMPROVED, INCONCLUSIVE, REGRESSED, UNCHANGED, Rules
 
 FOUND, ELSEWHERE, WORSE, RECOVERED = _MEASURED = ("found", "elsewhere", "worse", "recovered")
-FILED, CULPRIT, ACCEPTED = "filed", "culprit", "accepted"
+FILED, CULPRIT, ACCEPTED, REVOKED = "filed", "culprit", "accepted", "revoked"
 
 Judged = Comparison | FindingEvent  # an event keeps the verdict that caused it
 Series = tuple[str, str, str]  # a case's id, a phase and a metric
@@ -61,10 +63,21 @@ def finding_id(verdict: Comparison) -> str:
     return short_hash(verdict["branch_name"], verdict["flavor"], *series(verdict), verdict["baseline_id"], length=8)
 
 
+def unrevoked(events: Iterable[FindingEvent]) -> list[FindingEvent]:
+    """Oldest first, and without the acceptances that were taken back."""
+    by_time = sorted(events, key=lambda event: event["at"])
+    revoked = {event["finding"]: event["at"] for event in by_time if event["event"] == REVOKED}
+    return [
+        event
+        for event in by_time
+        if not (event["event"] == ACCEPTED and event["finding"] in revoked and event["at"] <= revoked[event["finding"]])
+    ]
+
+
 def replay(events: Iterable[FindingEvent]) -> dict[str, Finding]:
     """Events count in the order of their nights, so that a backfill cannot reopen what a later night saw recover."""
     findings: dict[str, Finding] = {}
-    by_time = sorted(events, key=lambda event: event["at"])
+    by_time = unrevoked(events)
     measured = (event for event in by_time if event["event"] in _MEASURED)
     for event in sorted(measured, key=lambda event: (event["date"], event["at"], _MEASURED.index(event["event"]))):
         finding = findings.get(event["finding"])
@@ -103,9 +116,17 @@ def is_alarm(row: Judged) -> bool:
     return row["verdict"] == (BROKE if row["metric"] == OUTPUT else REGRESSED)
 
 
-def is_as_strict(verdict: Comparison, threshold: float) -> bool:
-    """Whether it was judged at least as finely as this threshold in the settings would have it."""
-    return verdict["threshold"] <= threshold_of(verdict["metric"], threshold)
+def terms_of(verdict: Comparison, rules: Sequence[TeamRule]) -> Terms:
+    case = Subject(verdict["case_id"], verdict["case_name"], verdict["op"], verdict["category"])
+    return team_rules.terms(rules, case, verdict["metric"])
+
+
+def is_as_strict(verdict: Comparison, threshold: float, rules: Sequence[TeamRule] = ()) -> bool:
+    """Whether it was judged at least as finely as this threshold and these rules in the settings would have it."""
+    if verdict["metric"] == OUTPUT or verdict["ratio"] is None:  # a rule's limits are about ratios
+        return verdict["threshold"] <= threshold_of(verdict["metric"], threshold) or verdict["rule"] is not None
+    terms, baseline = terms_of(verdict, rules) if rules else None, list(filter(None, [verdict["baseline_value"]]))
+    return verdict["threshold"] <= threshold_of(verdict["metric"], threshold, terms, baseline)
 
 
 def is_note(verdict: Comparison) -> bool:
@@ -145,6 +166,11 @@ def has_eased(verdict: Comparison, reported: FindingEvent) -> bool:
     high, low = verdict["ratio_high"], reported["ratio_low"]
     is_comparable = verdict["verdict"] == REGRESSED and verdict["hardware_class"] == reported["hardware_class"]
     return bool(is_comparable and high and low and high * (1 + verdict["threshold"]) < low)
+
+
+def difference(row: Judged) -> float:
+    """In nanoseconds or bytes. It comes from the ratio, since the two sides' medians are not paired."""
+    return (row["baseline_value"] or 0) * ((row["ratio"] or 1) - 1)
 
 
 def severity(row: Judged) -> tuple[bool, bool, float]:

@@ -9,7 +9,7 @@ from opwatch.verdicts.estimate import estimate
 from opwatch.verdicts.metrics import METRICS, OUTPUT, TIME
 from opwatch.verdicts.rules import BROKE, INCONCLUSIVE, MIN_PAIRS, SKIPPED, UNCHANGED, Rules
 from opwatch.verdicts.samples import CANDIDATE, CONFIRM, SCREEN, Evidence, TimingId
-from opwatch.verdicts.stages import deciding_evidence
+from opwatch.verdicts.stages import deciding_evidence, rules_for
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def judge(
     why_few = ": ".join(filter(None, [behaviour.first_failure(failed) if failed else None, cut_short])) or None
     answer = Judgement(OUTPUT, verdict, reason, stage, len(evidence.answers[CANDIDATE]))
     judged = [
-        answer if metric == OUTPUT else _judge_ratio(metric, screen, confirm, rules.of(metric), why_few)
+        answer if metric == OUTPUT else _judge_ratio(timing, metric, screen, confirm, rules, why_few)
         for metric in METRICS
     ]
     timed = judged[METRICS.index(TIME)]
@@ -68,9 +68,12 @@ def judge(
     return judged
 
 
-def _judge_ratio(metric: str, screen: Evidence, confirm: Evidence, rules: Rules, cut_short: str | None) -> Judgement:
+def _judge_ratio(
+    timing: TimingId, metric: str, screen: Evidence, confirm: Evidence, rules: Rules, cut_short: str | None
+) -> Judgement:
     confirming = len(confirm.log_ratios[metric]) >= MIN_PAIRS[metric]
-    stage, log_ratios = (CONFIRM, confirm.log_ratios[metric]) if confirming else (SCREEN, screen.log_ratios[metric])
+    stage, evidence = (CONFIRM, confirm) if confirming else (SCREEN, screen)
+    log_ratios, rules = evidence.log_ratios[metric], rules_for(rules, timing, metric, evidence)
     if len(log_ratios) < MIN_PAIRS[metric]:
         if left_out := confirm.left_out.get(metric) or screen.left_out.get(metric):
             return Judgement(metric, SKIPPED, left_out, stage, len(log_ratios))

@@ -46,8 +46,7 @@ class Change(NamedTuple):
 def advance(past: Past, tonight: Tonight) -> list[Change]:
     changes = []
     for verdict in tonight.verdicts:
-        is_own_alarm = tonight.opens_findings and verdict["pairing"] == OWN and findings.is_alarm(verdict)
-        if not (verdict["finding"] or is_own_alarm):
+        if not (verdict["finding"] or (tonight.opens_findings and is_news(verdict))):
             continue
         name = verdict["finding"] or findings.finding_id(verdict)
         known = past.findings.get(name)
@@ -58,6 +57,11 @@ def advance(past: Past, tonight: Tonight) -> list[Change]:
         if event:
             changes.append(Change(event, name, known.issue_key if known else _issue_key(verdict, tonight), verdict))
     return changes
+
+
+def is_news(verdict: Comparison) -> bool:
+    """Whether it becomes a finding, in a run that opens them."""
+    return verdict["pairing"] == OWN and findings.is_alarm(verdict) and not verdict["muted"]
 
 
 def _next_event(finding: Finding, verdict: Comparison, last: Comparison | None, tonight: Tonight) -> str | None:

@@ -1,11 +1,15 @@
 """What is judged about a case, and how two sides' values of each metric become a ratio. docs/method.md says why."""
 
 import math
+import statistics
+from collections.abc import Sequence
 from typing import NamedTuple
 
-TIME, MEMORY, OUTPUT = "time", "memory", "output"
-TAIL, GROWTH, FIRST_CALL = WATCHED = ("tail", "growth", "first_call")  # what a warm, repeated call hides
-METRICS = (TIME, MEMORY, OUTPUT, *WATCHED)
+from opwatch import names
+from opwatch.team_rules import Terms
+
+TIME, MEMORY, OUTPUT, TAIL, GROWTH, FIRST_CALL = METRICS = names.METRICS
+WATCHED = (TAIL, GROWTH, FIRST_CALL)  # what a warm, repeated call hides
 USUAL = "usual"  # only a sample: the warm time that `tail` and `first_call` are set against
 IN_BYTES = (MEMORY, GROWTH)
 
@@ -29,8 +33,12 @@ SCALES = {
 }
 
 
-def threshold_of(metric: str, configured: float) -> float:
-    return max(configured, SCALES[metric].least_threshold) if metric in SCALES else configured
+def threshold_of(metric: str, configured: float, terms: Terms | None = None, baseline: Sequence[float] = ()) -> float:
+    """`baseline` has that side's samples, which turn a team's smallest difference into a share."""
+    threshold = terms.threshold if terms and terms.threshold else configured
+    if terms and terms.min_difference_ns and baseline:
+        threshold = max(threshold, terms.min_difference_ns / statistics.median(baseline))
+    return max(threshold, SCALES[metric].least_threshold) if metric in SCALES else threshold
 
 
 def log_ratio(metric: str, before: float, after: float) -> float:

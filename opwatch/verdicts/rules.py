@@ -1,10 +1,11 @@
 """When a ratio is regressed, improved or unchanged, and when to stop measuring it. docs/method.md says why."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
+from opwatch.team_rules import Terms
 from opwatch.verdicts.estimate import PLAIN_TAIL, Estimate, estimate
 from opwatch.verdicts.metrics import SCALES, TIME, threshold_of
 
@@ -27,15 +28,16 @@ class Rules:
     threshold: float
     error_rate: float
     family_size: int = 1  # ratios under confirmation in this run
+    terms: Mapping[tuple[str, str], Terms] = field(default_factory=dict)  # the team's own, by case id and metric
 
     @property
     def tail(self) -> float:
         """The chance of a false alarm allowed to one look at one ratio."""
         return self.error_rate / self.family_size / (len(LOOKS) + 1)
 
-    def of(self, metric: str) -> Self:
-        """With that metric's own threshold."""
-        threshold = threshold_of(metric, self.threshold)
+    def of(self, metric: str, case_id: str = "", baseline: Sequence[float] = ()) -> Self:
+        """With the threshold of that metric and case. `baseline` has that side's samples."""
+        threshold = threshold_of(metric, self.threshold, self.terms.get((case_id, metric)), baseline)
         return self if threshold == self.threshold else replace(self, threshold=threshold)
 
     def step(self, thresholds: float = 1) -> float:

@@ -39,6 +39,11 @@ class TimingId(NamedTuple):
     case_id: str
     phase: str
 
+    @property
+    def key(self) -> str:
+        """As text, for the notes that tasks leave for each other."""
+        return f"{self.case_id} {self.phase}"
+
 
 def block_ratios(baseline: Sequence[float], candidate: Sequence[float]) -> list[float]:
     """Log ratios over blocks of two rounds (ABBA), in which drift and the benefit of going second cancel."""
@@ -57,6 +62,8 @@ class Evidence:
 
     pairs: int = 0
     log_ratios: dict[str, list[float]] = field(default_factory=lambda: {metric: [] for metric in SCALES})
+    pair_numbers: list[int] = field(default_factory=list)  # behind each log ratio of the time
+    baseline: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))  # its values, by metric
     failures: dict[str, list[Sample]] = field(default_factory=lambda: {side: [] for side in SIDES})
     answers: dict[str, list[Sample]] = field(default_factory=lambda: {side: [] for side in SIDES})
     left_out: dict[str, str] = field(default_factory=dict)  # the metrics that don't suit this timing, each with why
@@ -76,7 +83,7 @@ class Evidence:
     def add_pair(self, samples: Iterable[Sample]) -> None:
         self.pairs += 1
         values: dict[tuple[str, str], list[float]] = defaultdict(list)
-        for sample in sorted(samples, key=lambda sample: sample.round):
+        for sample in (ordered := sorted(samples, key=lambda sample: sample.round)):
             if sample.status != "ok":
                 self.failures[sample.side].append(sample)
             elif sample.metric == OUTPUT:
@@ -87,6 +94,9 @@ class Evidence:
                 self.left_out[sample.metric] = sample.reason or ""
         if blocks := block_ratios(values[TIME, BASELINE], values[TIME, CANDIDATE]):
             self.log_ratios[TIME].append(hodges_lehmann(blocks))
+            self.pair_numbers.append(ordered[0].pair)
+        for metric in SCALES:
+            self.baseline[metric] += values[metric, BASELINE]
 
         def both(metric: str) -> Iterable[tuple[float, float]]:
             return zip(values[metric, BASELINE], values[metric, CANDIDATE], strict=False)

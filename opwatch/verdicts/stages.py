@@ -36,7 +36,7 @@ class Stage(ABC):
     def wants(self, timing: TimingId, evidence: Evidence) -> set[str]:
         """The same, by that timing's own evidence."""
 
-    def is_doubtful(self, evidence: Evidence) -> bool:
+    def is_doubtful(self, timing: TimingId, evidence: Evidence) -> bool:
         return False
 
     def series(self, evidence: Evidence) -> Series | None:
@@ -55,12 +55,14 @@ class Screen(Stage):
         wanted = {
             metric
             for metric, ratios in evidence.log_ratios.items()
-            if metric not in evidence.left_out and not self.rules.of(metric).screen_is_done(metric, ratios)
+            if metric not in evidence.left_out
+            and not rules_for(self.rules, timing, metric, evidence).screen_is_done(metric, ratios)
         }
         return wanted if evidence.pairs else wanted | {OUTPUT}
 
-    def is_doubtful(self, evidence: Evidence) -> bool:
-        return not evidence.failed and self.rules.is_doubtful(evidence.log_ratios[TIME])
+    def is_doubtful(self, timing: TimingId, evidence: Evidence) -> bool:
+        rules = rules_for(self.rules, timing, TIME, evidence)
+        return not evidence.failed and rules.is_doubtful(evidence.log_ratios[TIME])
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Confirm(Stage):
             metric
             for metric, ratios in evidence.log_ratios.items()
             if metric in asked.keys() - evidence.left_out.keys()
-            and not self.rules.of(metric).confirm_is_done(ratios, asked[metric])
+            and not rules_for(self.rules, timing, metric, evidence).confirm_is_done(ratios, asked[metric])
         }
         if (OUTPUT in asked or evidence.failed) and len(evidence.answers[CANDIDATE]) < behaviour.ANSWER_REPEATS:
             wanted.add(OUTPUT)
@@ -110,6 +112,10 @@ class Counted(Survey):
         return Series(self.calls.warmup, len(range(evidence.pairs, self.calls.runs, self.pairs)))
 
 
+def rules_for(rules: Rules, timing: TimingId, metric: str, evidence: Evidence) -> Rules:
+    return rules.of(metric, timing.case_id, evidence.baseline[metric])
+
+
 def deciding_evidence(evidence: Mapping[TimingId, Evidence], timing: TimingId, confirming: bool) -> Evidence:
     """The evidence on whether a timing runs. A backward pass that was not tried shares its forward pass's failure."""
     forward = evidence.get(TimingId(timing.case_id, FORWARD))
@@ -125,7 +131,11 @@ def suspects(screened: Mapping[TimingId, Evidence], rules: Rules) -> Suspects:
     """`screened` has an entry for every timing, measured or not."""
     asked: Suspects = {}
     for timing, evidence in screened.items():
-        metrics = [name for name, ratios in evidence.log_ratios.items() if rules.of(name).is_suspect(name, ratios)]
+        metrics = [
+            name
+            for name, ratios in evidence.log_ratios.items()
+            if rules_for(rules, timing, name, evidence).is_suspect(name, ratios)
+        ]
         deciding = deciding_evidence(screened, timing, confirming=False)
         if behaviour.judge(deciding, confirming=False).suspect:
             # A failure that doesn't repeat leaves every metric still to be judged.

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from opwatch.measure import perf
+from opwatch.measure.why import perf
 
 # Denies perf_event_open to this process and its children, as Docker's default seccomp profile does.
 DOCTOR_IN_A_CONTAINER = """

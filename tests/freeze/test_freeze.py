@@ -132,7 +132,10 @@ def test_a_killed_backfill_resumes_and_doubles_no_row(sources):
 
 def test_a_backfill_waits_for_the_nightly(sources):
     command = [*OPWATCH, "backfill", "--branch", BRANCH, "--from", night(0), "--to", night(0)]
-    with precedence.night_in_progress(), subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as backfill:
+    with (
+        precedence.night_in_progress("that of another store"),
+        subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as backfill,
+    ):
         assert next(line for line in backfill.stderr if re.search("Waiting|measuring", line)).startswith("Waiting")
         backfill.kill()
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opwatch.measure.attribution import Traced, Turn, account
+from opwatch.measure.why.attribution import Traced, Turn, account
 
 pytestmark = pytest.mark.quick
 MS = 1e6

@@ -9,8 +9,9 @@ import pytest
 from opwatch import hostlock, settings
 from opwatch.catalog.case import Case
 from opwatch.errors import OpwatchError
-from opwatch.measure import host, noise, perf
+from opwatch.measure import host, noise
 from opwatch.measure.sampler import measure
+from opwatch.measure.why import perf
 from opwatch.measure.workers import Worker
 from opwatch.verdicts.samples import SIDES
 from opwatch.verdicts.stages import Survey

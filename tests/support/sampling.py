@@ -14,7 +14,7 @@ class Doubting(Survey):
 
     revisits = True
 
-    def is_doubtful(self, evidence):
+    def is_doubtful(self, timing, evidence):
         return True
 
 

@@ -12,9 +12,10 @@ from collections import defaultdict
 from opwatch.builds.build import Build, Pin
 from opwatch.errors import InputError, OpwatchError
 from opwatch.identity import short_hash
-from opwatch.measure.explain import Explanation, Side
 from opwatch.measure.host import Host
+from opwatch.measure.why.explain import Explanation, Side
 from opwatch.pipeline.lab import Sampled
+from opwatch.verdicts.overall.grouping import Clues
 from opwatch.verdicts.samples import Evidence, Sample, TimingId
 
 NOISE = 0.01  # between process pairs
@@ -30,7 +31,7 @@ class SimulatedLab:
         self.cpu = "CPU one"
         self.hangs = lambda confirming, op, pair, builds: None  # gives the side that hangs
         self.breaks = lambda confirming, builds: False  # whether a build no longer starts
-        self.pairs = 0
+        self.pairs, self.found_clues = 0, Clues()
         self._random = random.Random(seed)
 
     def pin(self, text, folder, recipe, tokens):
@@ -54,6 +55,9 @@ class SimulatedLab:
 
     def explain(self, builds, case, phase, settings):
         return Explanation(baseline=Side(page_faults=0), candidate=Side(page_faults=0), no_profile="it is simulated")
+
+    def clues(self, builds, slow, models, settings):
+        return self.found_clues
 
     def behaviour(self, build, op, cpu=None):
         planted = self.builds[build].get(op, 1)

@@ -3,7 +3,7 @@
 import datetime
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from opwatch.builds.build import Pin
@@ -11,12 +11,14 @@ from opwatch.catalog.case import Case
 from opwatch.catalog.zoo import CATEGORY as MODELS
 from opwatch.errors import InputError, hint, match
 from opwatch.pipeline.origins import BACKFILL, BISECT, IMPORT, NIGHTLY, PAIRED
-from opwatch.rows import Comparison, FindingEvent, Run
+from opwatch.rows import Comparison, FindingEvent, Run, Score
 from opwatch.store.layout import address_of
 from opwatch.store.tables import Store
+from opwatch.team_rules import TeamRule
 from opwatch.verdicts import unsettled
-from opwatch.verdicts.findings import ACCEPTED, Finding, is_as_strict, replay, series
+from opwatch.verdicts.findings import ACCEPTED, Finding, is_as_strict, replay, series, unrevoked
 from opwatch.verdicts.metrics import TIME
+from opwatch.verdicts.overall.score import scores
 from opwatch.verdicts.samples import OWN
 
 # A branch of fixed wheels has the same two builds in every night's run.
@@ -51,7 +53,7 @@ class History:
         def is_over(event: FindingEvent) -> bool:
             return event["finding"] in self.findings and self.findings[event["finding"]].opened["at"] > event["at"]
 
-        accepted = sorted((each for each in self._events if each["event"] == ACCEPTED), key=lambda each: each["at"])
+        accepted = (each for each in unrevoked(self._events) if each["event"] == ACCEPTED)
         return {event["finding"]: event for event in accepted if not event["issue_key"] and not is_over(event)}
 
     def run(self, name: str) -> Run:
@@ -99,6 +101,10 @@ class History:
         """Those between the run's own two builds."""
         return [row for row in self.comparisons(run) if row["pairing"] == OWN]
 
+    def scores(self, run: Run) -> list[Score]:
+        """A store that is not yet migrated has none, and then they come from the verdicts."""
+        return self._store.scores(address_of(run)) or scores(self.comparisons(run))
+
     def model_verdicts(self, findings: Iterable[Finding]) -> dict[str, list[Comparison]]:
         """On the models' times, by each run that opened one of these findings."""
         return {
@@ -129,12 +135,12 @@ class History:
         return self.verdicts_on(finding, key_of((last or finding.opened)["candidate_pin"]) or "")
 
     def verdicts_between(
-        self, flavor: str, baseline_key: str, candidate_key: str, threshold: float
+        self, flavor: str, baseline_key: str, candidate_key: str, threshold: float, rules: Sequence[TeamRule] = ()
     ) -> list[Comparison]:
         """The verdict that counts for each series, from the runs of these two builds that were this strict."""
         runs = [run for run in self.runs_on(flavor, candidate_key) if key_of(run["baseline_pin"]) == baseline_key]
         rows = (row for run in _newest_of_each_kind(runs) for row in self.own_verdicts(run))
-        return unsettled.merged(row for row in rows if is_as_strict(row, threshold))
+        return unsettled.merged(row for row in rows if is_as_strict(row, threshold, rules))
 
     def case_of(self, verdict: Comparison) -> Case:
         """A verdict has only the case's id. The run's measurements, or the finding, have its definition."""
@@ -172,11 +178,13 @@ def find_findings(store: Store, ids: list[str]) -> list[Finding]:
     known = replay(store.finding_events()) if ids else {}
     for name in ids:
         if match(name, known) is None:
-            advice = (
-                hint(name, known) if known else f"The store at {store.backend.address()} has none; check the settings."
-            )
-            raise InputError(f"Unknown finding {name!r}. {advice}")
+            raise unknown_finding(store, name, list(known))
     return [known[name] for name in dict.fromkeys(match(name, known) or "" for name in ids)]
+
+
+def unknown_finding(store: Store, name: str, known: list[str]) -> InputError:
+    advice = hint(name, known) if known else f"The store at {store.backend.address()} has none; check the settings."
+    return InputError(f"Unknown finding {name!r}. {advice}")
 
 
 def cases_of_findings(store: Store, ids: list[str]) -> list[Case]:

@@ -1,9 +1,10 @@
-"""Storing the events that come after a run was published: filed, accepted and culprit."""
+"""Storing the events that come after a run was published: filed, accepted, revoked and culprit."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 
 from opwatch.identity import short_hash
+from opwatch.pipeline import migration
 from opwatch.pipeline.dates import now
 from opwatch.rows import FindingEvent
 from opwatch.store import schema
@@ -23,6 +24,7 @@ def record(store: Store, events: Iterable[FindingEvent]) -> None:
     for event in events:
         by_run[address_of(event)].append(event)
     for address, own in by_run.items():
+        migration.ensure(store)
         first = own[0]
         # A retried filing gets the same file name, and so writes nothing.
         same = (first["issue_url"], first["note"]) if first["event"] == FILED else first["at"]

@@ -23,7 +23,8 @@ from opwatch.tracker import mirror
 from opwatch.tracker.dry_run import DryRunTracker
 from opwatch.tracker.outage import mirror_outage
 from opwatch.tracker.tracker import IssueError, Tracker
-from opwatch.verdicts.findings import FILED, Finding, severity
+from opwatch.verdicts.findings import FILED, Finding
+from opwatch.verdicts.overall.causes import costliest_findings
 
 CLOSING_DAYS = 30  # for this long, a recovery is still brought to a tracker that was down
 MAX_CAUSES = 5  # in the error that fails the night
@@ -97,7 +98,8 @@ class _Sync:
         latest = {name: row for run in runs for name, row in history.verdicts_by_finding(run).items()}
         moves = any(Branch(self._workspace, branch).moves(address.flavor) for address in ours)
         cutoff = date - datetime.timedelta(days=CLOSING_DAYS)
-        for findings in sorted(history.issues().values(), key=lambda group: min(severity(f.reported) for f in group)):
+        places = {row["finding"]: at for at, row in enumerate(costliest_findings(history.findings.values()))}
+        for findings in sorted(history.issues().values(), key=lambda group: min(places[each.id] for each in group)):
             is_due = any(finding.id in latest or mirror.awaits_filing(finding) for finding in findings)
             closing = all(finding.recovered for finding in findings) and any(
                 finding.recovered and finding.recovered["date"] >= cutoff for finding in findings
@@ -153,6 +155,6 @@ def findings_to_bisect(workspace: Workspace, night: NightPlan) -> list[str]:
     for address in (run.address for run in night.runs if night.is_live):
         history = History(workspace.store, address.branch)
         tonight = {run["run"] for run in history.runs if run["night"] == night.night}
-        opened = [each.opened for each in history.open_findings(address.flavor) if each.opened["run"] in tonight]
-        worst += [event["finding"] for event in sorted(opened, key=severity)[:1]]
+        opened = (each for each in history.open_findings(address.flavor) if each.opened["run"] in tonight)
+        worst += [event["finding"] for event in costliest_findings(opened)[:1]]
     return worst

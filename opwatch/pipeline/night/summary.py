@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from opwatch.pipeline.branch.history import History
+from opwatch.pipeline.branch.idle_rules import idle_rules
 from opwatch.pipeline.night.health import missing_parts
 from opwatch.pipeline.night.issues import last_attempt
 from opwatch.pipeline.night.plan import NightPlan, NightRun
@@ -22,6 +23,7 @@ def summarise(workspace: Workspace, night: NightPlan) -> NightSummary:
         other_missing=[] if issues and issues.finished else [why_missing(workspace.staging(night.night), "issues")],
         store=workspace.store.backend.address(),
         unposted=issues.unposted if issues else [],
+        idle_rules=[idle.words.say() for idle in idle_rules(workspace.settings)],
     )
 
 
@@ -34,6 +36,7 @@ def _summarise_run(workspace: Workspace, listed: NightRun) -> RunSummary:
     summary.builds = f"{run['baseline']} to {run['candidate']}" if run["candidate"] else "no builds"
     summary.reused, summary.uncovered, summary.warnings = listed.reused, run["uncovered_ops"], list(run["warnings"])
     summary.comparisons = [row for row in history.comparisons(run) if not row["pairing"].startswith(ISSUE_PAIRING)]
+    summary.scores = history.scores(run)
     for other in history.lost_gain_runs(run):
         summary.warnings += [
             f"Against {other['baseline']}, which had a gain: {each}" for each in (*other["missing"], *other["warnings"])

@@ -1,13 +1,17 @@
-"""Accepting a finding, or something else that stops the gate, so that the release can ship with it."""
+"""Accepting a finding, or something else that stops the gate, so that the release can ship; and taking that back."""
 
 import contextlib
 import datetime
+import functools
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
-from opwatch.errors import InputError, OpwatchError, match
+from opwatch.builds.build import Pin
+from opwatch.errors import InputError, OpwatchError
 from opwatch.pipeline.branch import remarks
 from opwatch.pipeline.branch.branch import Branch
-from opwatch.pipeline.branch.history import History, find_findings, pin_of
+from opwatch.pipeline.branch.history import History, pin_of, unknown_finding
 from opwatch.pipeline.dates import now
 from opwatch.pipeline.origins import BISECT, NIGHTLY
 from opwatch.pipeline.run.tables.events import event_row
@@ -17,45 +21,100 @@ from opwatch.rows import Comparison, FindingEvent
 from opwatch.store.lease import lease
 from opwatch.tracker import mirror
 from opwatch.verdicts import unsettled
-from opwatch.verdicts.findings import ACCEPTED, Finding, Judged, finding_id, is_alarm, replay
+from opwatch.verdicts.findings import ACCEPTED, REVOKED, Finding, Judged, finding_id, is_alarm, replay
 from opwatch.verdicts.life_cycle import Change
+from opwatch.verdicts.overall.causes import cause_of
 
-MAX_REASON = 500
+MAX_REASON, MAX_PERSON = 500, 100
 RECENT_RUNS = 50  # of each branch, in which to look for an id that is no finding's
 
 
-def accept(workspace: Workspace, name: str, reason: str, until: datetime.date | None) -> list[str]:
-    """Returns what happened, in words."""
-    if not 0 < len(reason.strip()) <= MAX_REASON:
+class Decision(NamedTuple):
+    person: str
+    reason: str
+    until: datetime.date | None = None
+
+    def event(self, about: FindingEvent, kind: str) -> FindingEvent:
+        return {**remarks.new(about, kind, self.reason.strip()), "until": self.until, "person": self.person.strip()}
+
+
+def accept(workspace: Workspace, names: list[str], decision: Decision) -> list[str]:
+    """`names` are the ids of findings, causes and suspects. Returns what happened, in words."""
+    _check(decision)
+    findings, others = _chosen(workspace, names, lambda name: _blocking(workspace, name))
+    ending = f", or through {decision.until}" if decision.until else ""
+    events, said = [decision.event(other, ACCEPTED) for other in others], []
+    for other in others:
+        named = prose.alarm(other) if is_alarm(other) else prose.case(other)
+        said.append(f"Accepted: {named.say()}. The gate passes it until a night confirms it{ending}.")
+    history_of = functools.cache(lambda branch: History(workspace.store, branch))
+    head_of = functools.cache(lambda branch, flavor: _head(workspace, branch, flavor))
+    for finding in findings:
+        branch = finding.opened["branch_name"]
+        history, head = history_of(branch), head_of(branch, finding.opened["flavor"])
+        on_head = history.verdicts_on(finding, head.key) if head else []
+        sizes: list[Judged] = [*filter(is_alarm, on_head or history.last_verdicts_on(finding))] or [finding.reported]
+        accepted = decision.event(finding.opened, ACCEPTED)
+        events += [_at_size(accepted, size, number) for number, size in enumerate(sizes)]
+        first = "Once the head is measured (opwatch gate --measure), the" if head and not on_head else "The"
+        said.append(f"Accepted: {prose.alarm(sizes[-1]).say()}. {first} gate passes it until it gets worse{ending}.")
+    remarks.record(workspace.store, events)
+    return said + _tell_issues(workspace, findings)
+
+
+def revoke(workspace: Workspace, names: list[str], decision: Decision) -> list[str]:
+    """Takes acceptances back."""
+    _check(decision)
+    histories = (History(workspace.store, branch) for branch in workspace.settings.branches)
+    waived = [event for history in histories for event in history.acceptances.values()]
+    findings, others = _chosen(workspace, names, lambda name: [e for e in waived if name in (e["finding"], e["cause"])])
+    if not (accepted := [*(each.accepted for each in findings if each.accepted), *others]):
+        raise InputError("Nothing of that is accepted. `opwatch findings` shows what is.")
+    remarks.record(workspace.store, (decision.event(event, REVOKED) for event in accepted))
+    said = [f"No longer accepted: {prose.case(event).say()} ({event['finding']})." for event in accepted]
+    return said + _tell_issues(workspace, [each for each in findings if each.accepted])
+
+
+def _check(decision: Decision) -> None:
+    if not 0 < len(decision.reason.strip()) <= MAX_REASON:
         raise InputError(f"The gate shows the reason to those who vote. Give one of 1 to {MAX_REASON} characters.")
-    if until and until < now().date():
-        raise InputError(f"{until} is past, so the acceptance would have expired. Give a later --until, or none.")
-    store, ending = workspace.store, f", or through {until}" if until else ""
-    is_open_finding = match(name, (each.id for each in replay(store.finding_events()).values() if each.is_open))
-    if not is_open_finding and (suspect := _as_event(workspace, name.strip().lower())):
-        remarks.record(store, [{**remarks.new(suspect, ACCEPTED, reason.strip()), "until": until}])
-        named = prose.alarm(suspect) if is_alarm(suspect) else prose.case(suspect)
-        return [f"Accepted: {named.say()}. The gate passes it until a night confirms it{ending}."]
-    (finding,) = find_findings(store, [name])
-    if finding.recovered:
-        raise InputError(f"Finding {finding.id} recovered on {finding.recovered['date']}. There is nothing to accept.")
-    history = History(store, finding.opened["branch_name"])
-    sizes: list[Judged] = [*filter(is_alarm, _verdicts_on_head(workspace, history, finding))] or [finding.reported]
-    accepted: FindingEvent = {**remarks.new(finding.opened, ACCEPTED, reason.strip()), "until": until}
-    remarks.record(store, (_at_size(accepted, size, number) for number, size in enumerate(sizes)))
-    said = f"Accepted: {prose.alarm(sizes[-1]).say()}. The gate passes it until it gets worse{ending}."
-    return [said, *filter(None, [_tell_issue(workspace, finding)])]
+    if not 0 < len(decision.person.strip()) <= MAX_PERSON:
+        raise InputError(f"The gate shows who decided. Give --by a name of 1 to {MAX_PERSON} characters.")
+    if decision.until and decision.until < now().date():
+        raise InputError(
+            f"{decision.until} is past, so the acceptance would have expired. Give a later --until, or none."
+        )
 
 
-def _verdicts_on_head(workspace: Workspace, history: History, finding: Finding) -> list[Comparison]:
-    """Those that the gate goes by. If the head is not measured or not to be found, the newest build's will do."""
-    name, flavor = finding.opened["branch_name"], finding.opened["flavor"]
-    watched = workspace.settings.branches[name].flavors.get(flavor) if name in workspace.settings.branches else None
+def _chosen(
+    workspace: Workspace, names: list[str], others_by: Callable[[str], list[FindingEvent]]
+) -> tuple[list[Finding], list[FindingEvent]]:
+    """The open findings that the names stand for, and what `others_by` has for the other names. All or an error."""
+    known = replay(workspace.store.finding_events())
+    causes = {each.id: cause_of(each.opened)["cause"] or "" for each in known.values()}
+    findings: dict[str, Finding] = {}
+    others: dict[str, FindingEvent] = {}
+    for name in (name.strip().lower() for name in names):
+        named = [each for each in known.values() if name in (each.id, causes[each.id])]
+        if still_open := {each.id: each for each in named if each.is_open}:
+            findings |= still_open
+        elif found := others_by(name):
+            others |= {event["finding"]: event for event in found}
+        elif last := max((each.recovered["date"] for each in named if each.recovered), default=None):
+            raise InputError(
+                f"{'Finding' if name in known else 'Cause'} {name} recovered on {last}. Nothing is left of it."
+            )
+        else:
+            raise unknown_finding(workspace.store, name, [*known, *causes.values()])
+    return list(findings.values()), list(others.values())
+
+
+def _head(workspace: Workspace, branch: str, flavor: str) -> Pin | None:
+    """None where the gate goes by the newest build that was measured, or if the head is not to be found."""
+    watched = workspace.settings.branches[branch].flavors.get(flavor) if branch in workspace.settings.branches else None
     with contextlib.suppress(OpwatchError):
-        if watched and not watched.optional:
-            head = Branch(workspace, name).head(flavor)
-            return history.verdicts_on(finding, head.key) or history.last_verdicts_on(finding)
-    return history.last_verdicts_on(finding)
+        return Branch(workspace, branch).head(flavor) if watched and not watched.optional else None
+    return None
 
 
 def _at_size(event: FindingEvent, size: Judged, number: int) -> FindingEvent:
@@ -69,27 +128,41 @@ def _at_size(event: FindingEvent, size: Judged, number: int) -> FindingEvent:
         "ratio": size["ratio"],
         "ratio_low": size["ratio_low"],
         "ratio_high": size["ratio_high"],
+        "baseline_value": size["baseline_value"],
+        "candidate_value": size["candidate_value"],
     }
 
 
-def _as_event(workspace: Workspace, name: str) -> FindingEvent | None:
-    """What stops the gate under this id without being a finding: an unsettled suspect, or a pull request's alarm."""
+def _blocking(workspace: Workspace, name: str) -> list[FindingEvent]:
+    """What stops the gate under this id without being a finding: an unsettled suspect, or a pull request's alarms."""
+
+    def is_named(row: Comparison) -> bool:
+        return name in (finding_id(row), None if row["finding"] else row["cause"])
+
     for branch in workspace.settings.branches:
         history = History(workspace.store, branch)
         runs = sorted((run for run in history.runs if run["origin"] != BISECT), key=lambda run: run["finished_at"])
-        for run in reversed(runs[-RECENT_RUNS:]):
-            if any(finding_id(row) == name for row in history.own_verdicts(run)):
-                pins = pin_of(run["baseline_pin"]), pin_of(run["candidate_pin"])
-                verdicts = history.verdicts_between(run["flavor"], pins[0].key, pins[1].key, math.inf)
-                blocking = (*filter(is_alarm, verdicts), *unsettled.suspects(verdicts))
-                if row := next((row for row in blocking if finding_id(row) == name), None):
-                    change = Change(ACCEPTED, name, "", row)  # it has no issue, and so no issue key
-                    return event_row(change, history.case_of(row), pins, ", ".join(run["hosts"]), pins[1].name, now())
-    return None
+        for run in (run for run in reversed(runs[-RECENT_RUNS:]) if any(map(is_named, history.own_verdicts(run)))):
+            pins = pin_of(run["baseline_pin"]), pin_of(run["candidate_pin"])
+            verdicts = history.verdicts_between(run["flavor"], pins[0].key, pins[1].key, math.inf)
+            rows = [row for row in (*filter(is_alarm, verdicts), *unsettled.suspects(verdicts)) if is_named(row)]
+            # They have no issue, and so no issue key.
+            changes = (Change(ACCEPTED, finding_id(row), "", row) for row in rows)
+            hosts = ", ".join(run["hosts"])
+            if events := [
+                event_row(each, history.case_of(each.verdict), pins, hosts, pins[1].name, now()) for each in changes
+            ]:
+                return events
+    return []
+
+
+def _tell_issues(workspace: Workspace, findings: list[Finding]) -> list[str]:
+    one_of_each = {finding.issue_key: finding for finding in findings}.values()
+    return list(filter(None, (_tell_issue(workspace, finding) for finding in one_of_each)))
 
 
 def _tell_issue(workspace: Workspace, finding: Finding) -> str | None:
-    """Brings the acceptance to the finding's issue, if it has one, and says what came of that."""
+    """Brings the decision to the finding's issue, if it has one, and says what came of that."""
     history = History(workspace.store, finding.opened["branch_name"])
     findings = history.issues()[finding.issue_key]
     if not any(each.filed for each in findings):
@@ -104,4 +177,4 @@ def _tell_issue(workspace: Workspace, finding: Finding) -> str | None:
         return f"The next night brings it to the issue, since the tracker failed: {error}"
     if issue and action == mirror.LOCKED:
         return f"{issue.url} is {action}"
-    return f"{'Closed' if action == 'closed' else 'Noted in'} {issue.url}" if issue else None
+    return f"{action.capitalize() if action in ('closed', 'reopened') else 'Noted in'} {issue.url}" if issue else None

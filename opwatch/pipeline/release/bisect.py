@@ -32,7 +32,7 @@ def bisect(workspace: Workspace, request: BisectRequest) -> BisectSummary:
     suspect, whole, others = _worst_case(workspace, request, plan, flavor)
     say(f"{prose.alarm(whole).say()}; {formatting.plural(len(plan.line) - 1, 'build')} to search")
     oracle = _Oracle(workspace, plan.branch, flavor, suspect)
-    search, start = Search(oracle, workspace.settings.verdicts.threshold), plan.line[0]
+    search, start = Search(oracle, whole["threshold"]), plan.line[0]
     from_start = whole if start.key == plan.good.key else oracle.compare(start, plan.bad, strict=True)
     if from_start and findings.is_alarm(from_start):
         steps = [

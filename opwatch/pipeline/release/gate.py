@@ -9,6 +9,7 @@ from opwatch.errors import InputError, UnbuildableError
 from opwatch.pipeline.branch.branch import Branch
 from opwatch.pipeline.branch.flavor import BranchFlavor, Stored
 from opwatch.pipeline.branch.history import History, key_of, pin_of
+from opwatch.pipeline.branch.idle_rules import idle_rules
 from opwatch.pipeline.dates import now
 from opwatch.pipeline.origins import GATE, PAIRED
 from opwatch.pipeline.run import engine
@@ -19,7 +20,7 @@ from opwatch.report import gate as text
 from opwatch.report.gate import Decision, Reason
 from opwatch.rows import Comparison, Run
 from opwatch.verdicts import gate
-from opwatch.verdicts.findings import Finding
+from opwatch.verdicts.findings import Finding, terms_of
 from opwatch.verdicts.metrics import METRICS
 from opwatch.verdicts.samples import BASELINE, CANDIDATE
 
@@ -39,6 +40,7 @@ def decide(workspace: Workspace, name: str, ref: str | None, measure: bool) -> D
             each.measure()
     reasons = [reason for each in required for reason in each.reasons()]
     reasons += _other_flavors(branch, {each.flavor.name for each in required})
+    reasons += _rules(branch)
     return Decision(branch.name, commit, branch.repository.commit(commit).subject if commit else "", reasons)
 
 
@@ -79,8 +81,9 @@ class _Judging:
             verdicts = self._history.verdicts_on(finding, self._candidate.key)
             yield _about(finding, self._history, verdicts, self._is_head)
         yield from (text.about_alarm(row, "the baseline", self._is_head) for row in stored.alarms)
+        yield from (text.about_muted(row, terms_of(row, self.flavor.rules).reasons or "") for row in stored.muted)
         if stored.run:
-            yield text.about_run(stored.run, self._history.own_verdicts(stored.run))
+            yield text.about_run(stored.run, self._history.own_verdicts(stored.run), self._history.scores(stored.run))
         else:
             tries = (run for run in self._history.runs_on(name, self._candidate.key) if run["suite"] != PAIRED)
             ours = [run for run in tries if key_of(run["baseline_pin"]) == self._baseline.key]
@@ -165,6 +168,14 @@ def _about(finding: Finding, history: History, verdicts: list[Comparison], is_he
         run["run"] for run in history.runs if accepted and run["of_branch"] and run["finished_at"] <= accepted["at"]
     }
     return text.about_finding(finding, verdicts, gate.status(finding, verdicts, now().date(), known), is_head)
+
+
+def _rules(branch: Branch) -> Iterator[Reason]:
+    settings = branch.workspace.settings
+    idle = {each.rule: each.words for each in idle_rules(settings)}
+    for rule in settings.rules:
+        if any(rule.covers(branch.name, flavor) for flavor in branch.settings.flavors):
+            yield text.about_idle_rule(rule, idle[rule]) if rule in idle else text.about_rule(rule)
 
 
 def _other_flavors(branch: Branch, required: set[str]) -> Iterator[Reason]:

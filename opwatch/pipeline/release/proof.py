@@ -1,5 +1,6 @@
 """Whether a build fixes a finding, on this host."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -50,6 +51,7 @@ def _pin(workspace: Workspace, text: str, flavor: str | None, found_in: str) -> 
 
 
 def _compare(workspace: Workspace, finding: Finding, baseline: Build, candidate: Build, store: bool) -> Comparison:
-    suspect = suspect_of(finding).model_copy(update={"worse_beyond": finding.reported["ratio_high"]})
-    builds = baseline.pin, candidate.pin
-    return engine.recheck(workspace, ADHOC, ADHOC, finding.opened["flavor"], builds, suspect, store)
+    # It must show a recovery as strictly as a night does. But whether it has become worse is not the question.
+    suspect = suspect_of(finding).model_copy(update={"worse_beyond": sys.float_info.max})
+    builds, opened = (baseline.pin, candidate.pin), finding.opened
+    return engine.recheck(workspace, ADHOC, ADHOC, opened["flavor"], builds, suspect, store, opened["branch_name"])

@@ -1,14 +1,16 @@
 """The columns that a run's tables share, and its samples as a table."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from opwatch.catalog import sizes
 from opwatch.catalog.case import Case
 from opwatch.pipeline.run.plan import RunPlan
-from opwatch.rows import CaseColumns, RunColumns
+from opwatch.rows import CaseColumns, RunColumns, SizeColumns
 from opwatch.store import definitions, schema
 from opwatch.verdicts.samples import Sample
 
@@ -36,6 +38,20 @@ def case_columns(case: Case, phase: str) -> CaseColumns:
         threads=case.threads,
         ctx=case.ctx,
         phase=phase,
+    )
+
+
+def size_columns(case: Case, phase: str, seen: sizes.Footprint | None = None) -> SizeColumns:
+    inputs = [shape for _, shape in seen.inputs] if seen else []
+    return SizeColumns(
+        case_name=case.name,
+        shape=sizes.data_shape(case.inputs),
+        input_shapes=inputs if seen else None,
+        output_shapes=seen.outputs if seen else None,
+        input_elements=sum(map(math.prod, inputs)) if seen else None,
+        output_elements=sum(map(math.prod, seen.outputs)) if seen else None,
+        bytes_moved=seen.bytes if seen else None,
+        flops=sizes.flops(case.op, case.inputs, phase, seen) if seen else None,
     )
 
 

@@ -3,11 +3,12 @@
 import pyarrow as pa
 
 from opwatch.catalog.case import context_of
+from opwatch.catalog.sizes import Footprint
 from opwatch.errors import InputError, OpwatchError
-from opwatch.measure.explain import Explanation
 from opwatch.pipeline.origins import ADHOC
 from opwatch.pipeline.run import columns
 from opwatch.pipeline.run.build import built
+from opwatch.pipeline.run.inquiry import Alarm, Inquiry
 from opwatch.pipeline.run.notes import Confirmation, NoBaseline, Pairing, SuspectList
 from opwatch.pipeline.run.plan import RunPlan
 from opwatch.pipeline.run.purposes import FollowedFinding, OpenIssue, Recheck, Suspect
@@ -16,12 +17,11 @@ from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
 from opwatch.report.formatting import plural
 from opwatch.verdicts.judge import judge
-from opwatch.verdicts.metrics import MEMORY, OUTPUT, TIME
+from opwatch.verdicts.metrics import OUTPUT
 from opwatch.verdicts.rules import BROKE, REGRESSED
 from opwatch.verdicts.samples import BASELINE, CANDIDATE, CONFIRM, OWN, Evidence, TimingId, gather
 from opwatch.verdicts.stages import Confirm, count_ratios
 
-MAX_EXPLAINED = 5  # operators a run, and as many models or workloads; each takes a few seconds
 OUT_OF_TIME = "the time budget ran out"
 
 
@@ -47,6 +47,7 @@ class _Confirming:
         self._warnings: list[str] = []
         self._without_baseline: dict[str, NoBaseline] = {}
         self._gpu_clocks_mhz: list[int] = []
+        self._footprints: dict[str, Footprint] = {}
         self._seconds = self._budget = 0.0
         self.tables: list[pa.Table] = []
         self._pairings = {OWN: Pairing(baseline=self._builds[BASELINE], suspects=list(suspects))}
@@ -63,10 +64,13 @@ class _Confirming:
             say(f"{where}confirming {plural(asked, 'suspect')} in new processes")
         evidence = {name: self._measure(name) for name in self._pairings}
         out_of_time = any(pairing.cut_short == OUT_OF_TIME for pairing in self._pairings.values())
-        alarms = self._new_alarms(evidence[OWN]) if plan.on_branch.opens_findings else []
-        for issue in plan.on_branch.issues if alarms else ():
-            self._compare_with(issue, alarms)
-        explanations = self._explain(alarms)
+        alarms = self._new_alarms(evidence[OWN])
+        news = [alarm for alarm in alarms if plan.on_branch.opens_findings and not alarm.muted]
+        for issue in plan.on_branch.issues if news else ():
+            self._compare_with(issue, [alarm.suspect for alarm in news])
+        inquiry = Inquiry(self._workspace.lab, plan, self._builds)
+        clues = inquiry.clues(alarms)
+        explanations = inquiry.explanations(news, clues)
         return Confirmation(
             host=self._workspace.lab.host(context_of(plan.cases), self._gpu_clocks_mhz),
             seconds=self._seconds,
@@ -75,7 +79,9 @@ class _Confirming:
             pairings=self._pairings,
             without_baseline=self._without_baseline,
             explanations=explanations,
-            warnings=self._warnings,
+            clues=clues,
+            warnings=self._warnings + inquiry.warnings,
+            footprints=self._footprints,
         )
 
     def _follow(self, finding: FollowedFinding) -> None:
@@ -122,36 +128,20 @@ class _Confirming:
         pairing.cut_short = OUT_OF_TIME if sampled.out_of_time else None
         self._seconds += sampled.seconds
         self._gpu_clocks_mhz += sampled.gpu_clocks_mhz
+        self._footprints |= {timing.key: seen for timing, seen in sampled.footprints.items()}
         self.tables.append(columns.samples_table(plan, cases, name, CONFIRM, sampled.samples))
         return gather(sampled.samples)
 
-    def _new_alarms(self, evidence: dict[TimingId, Evidence]) -> list[Suspect]:
-        """Those that are no open finding yet, the worst first."""
+    def _new_alarms(self, evidence: dict[TimingId, Evidence]) -> list[Alarm]:
+        """Those that are no open finding yet, the costliest first."""
         followed = (each.suspect for each in self._plan.on_branch.followed if self._plan.pairing_of(each) == OWN)
         known = {(suspect.timing, suspect.metric) for suspect in followed}
         cases = {suspect.timing: suspect.case for suspect in self._pairings[OWN].suspects}
         alarms = [
-            (judged, Suspect(case=case, phase=timing.phase, metric=judged.metric))
+            Alarm.of(case, timing.phase, judged, evidence[timing], self._rules)
             for timing, case in cases.items()
             for judged in judge(timing, {}, evidence, self._rules)
             if judged.verdict == (BROKE if judged.metric == OUTPUT else REGRESSED)
             and (timing, judged.metric) not in known
         ]
-        return [suspect for _, suspect in sorted(alarms, key=lambda alarm: -(alarm[0].ratio or 0))]
-
-    def _explain(self, alarms: list[Suspect]) -> dict[str, Explanation]:
-        worst: dict[str, Suspect] = {}
-        for suspect in alarms:
-            alike = sum(other.case.is_program == suspect.case.is_program for other in worst.values())
-            if suspect.metric in (TIME, MEMORY) and alike < MAX_EXPLAINED:  # an explanation is about a warm call
-                worst.setdefault(suspect.case.op, suspect)
-        if worst:
-            say(f"{self._plan.label}: looking into {', '.join(worst)}")
-        explanations = {}
-        for suspect in worst.values():
-            try:
-                found = self._workspace.lab.explain(self._builds, suspect.case, suspect.phase, self._plan.measure)
-                explanations[" ".join(suspect.timing)] = found
-            except OpwatchError as error:
-                self._warnings.append(f"{suspect.case.op} has no explanation: {error}")
-        return explanations
+        return sorted(alarms, key=lambda alarm: -alarm.slowdown.added_ns)

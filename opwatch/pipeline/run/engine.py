@@ -16,6 +16,7 @@ from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
 from opwatch.rows import Comparison
 from opwatch.store.backend import Folder
+from opwatch.team_rules import in_force
 from opwatch.verdicts.samples import BASELINE, CANDIDATE
 
 
@@ -98,10 +99,12 @@ def recheck(
     builds: tuple[Pin, Pin],
     suspect: Suspect,
     store: bool = True,
+    rules_of: str | None = None,
 ) -> Comparison:
-    """The verdict on one suspect, between an older build and a newer one."""
+    """The verdict on one suspect, between an older build and a newer one. `rules_of` is another branch's name."""
     pins = dict(zip((BASELINE, CANDIDATE), builds, strict=True))
     plan = new_plan(workspace, Recheck(origin=origin, suspects=[suspect]), branch, flavor, pins)
+    plan.team_rules = in_force(workspace.settings.rules, rules_of or branch, flavor, plan.address.date)
     return next(row for row in run_alone(workspace, plan, store).comparisons if row["metric"] == suspect.metric)
 
 

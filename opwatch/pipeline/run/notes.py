@@ -3,9 +3,11 @@
 from pydantic import BaseModel, Field
 
 from opwatch.builds.build import Build
-from opwatch.measure.explain import Explanation
+from opwatch.catalog.sizes import Footprint
 from opwatch.measure.host import Host
+from opwatch.measure.why.explain import Explanation
 from opwatch.pipeline.run.purposes import Suspect
+from opwatch.verdicts.overall.grouping import Clues
 from opwatch.verdicts.stages import Suspects
 
 
@@ -21,6 +23,7 @@ class Sampling(BaseModel):
     seconds: float
     out_of_time: bool
     warnings: list[str] = Field(default_factory=list)
+    footprints: dict[str, Footprint] = Field(default_factory=dict)  # by the timing's key
 
 
 class SuspectList(BaseModel):
@@ -52,4 +55,5 @@ class Confirmation(Sampling):
     family_size: int
     pairings: dict[str, Pairing]
     without_baseline: dict[str, NoBaseline]  # by finding
-    explanations: dict[str, Explanation]  # by "<case id> <phase>"
+    explanations: dict[str, Explanation]  # by the timing's key
+    clues: Clues = Field(default_factory=Clues)

@@ -3,6 +3,7 @@
 import datetime
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 
 from pydantic import BaseModel, Field
 
@@ -26,7 +27,10 @@ from opwatch.pipeline.run.purposes import (
 from opwatch.pipeline.workspace import Workspace
 from opwatch.settings import MeasureSettings, VerdictSettings
 from opwatch.store.layout import RunAddress
+from opwatch.team_rules import TeamRule, Terms, in_force, terms
 from opwatch.verdicts.findings import Finding
+from opwatch.verdicts.metrics import METRICS
+from opwatch.verdicts.overall.causes import cause_of
 from opwatch.verdicts.rules import Rules
 from opwatch.verdicts.samples import BASELINE, CANDIDATE, OWN
 
@@ -40,6 +44,7 @@ class RunPlan(BaseModel):
     pins: dict[str, Pin]
     cases: list[Case]
     verdicts: VerdictSettings
+    team_rules: list[TeamRule] = Field(default_factory=list)  # those in force when it was planned
     measure: MeasureSettings
     started_at: datetime.datetime = Field(default_factory=now)
 
@@ -74,7 +79,12 @@ class RunPlan(BaseModel):
         return [case for case in self.cases if ALL_CATEGORIES in categories or case.category in categories]
 
     def rules(self, family_size: int = 1) -> Rules:
-        return Rules(self.verdicts.threshold, self.verdicts.error_rate, max(1, family_size))
+        return Rules(self.verdicts.threshold, self.verdicts.error_rate, max(1, family_size), self._terms)
+
+    @cached_property
+    def _terms(self) -> dict[tuple[str, str], Terms]:
+        cases = [*self.cases, *(finding.suspect.case for finding in self.on_branch.followed)] if self.team_rules else []
+        return {(case.id, metric): terms(self.team_rules, case.subject, metric) for case in cases for metric in METRICS}
 
     def pairing_of(self, finding: FollowedFinding) -> str:
         return OWN if finding.baseline.key == self.pins[BASELINE].key else f"finding-{finding.baseline.key}"
@@ -101,6 +111,7 @@ def new_plan(
         pins=dict(pins),
         cases=list(cases),
         verdicts=settings.verdicts,
+        team_rules=in_force(settings.rules, branch, flavor, now().date()),
         measure=settings.measure,
     )
 
@@ -153,6 +164,8 @@ def follow(finding: Finding, candidate: Pin) -> FollowedFinding:
         hardware_class=finding.hardware_class,
         is_accepted=finding.accepted is not None,
         upper_bounds={name: event["ratio_high"] for name, event in finding.last_sizes().items()},
+        cause=cause_of(finding.opened)["cause_name"],
+        cause_model_ns=finding.opened["cause_model_ns"],
     )
 
 

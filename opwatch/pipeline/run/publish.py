@@ -7,17 +7,20 @@ from dataclasses import dataclass
 import pyarrow as pa
 from pydantic import BaseModel
 
+from opwatch.pipeline import migration
 from opwatch.pipeline.branch.history import History
 from opwatch.pipeline.dates import now
 from opwatch.pipeline.run.plan import RunPlan
+from opwatch.pipeline.run.purposes import OnlyConfirms
 from opwatch.pipeline.run.tables.comparisons import comparisons
 from opwatch.pipeline.run.tables.events import finding_events
 from opwatch.pipeline.run.tables.measurements import measurements
 from opwatch.pipeline.run.tables.run_row import run_row
 from opwatch.pipeline.run.tables.staged import Staged
 from opwatch.pipeline.workspace import Workspace
-from opwatch.rows import Comparison, FindingEvent, Measurement, Run
+from opwatch.rows import Comparison, FindingEvent, Measurement, Run, Score
 from opwatch.store import schema
+from opwatch.verdicts.overall.score import scores
 
 
 class Manifest(BaseModel):
@@ -33,6 +36,7 @@ class Outcome:
     measurements: list[Measurement]
     comparisons: list[Comparison]
     findings: list[FindingEvent]
+    scores: list[Score]
     samples: pa.Table
 
 
@@ -53,7 +57,9 @@ def conclude(workspace: Workspace, plan: RunPlan) -> Outcome:
     run = run_row(staged, measured, verdicts, staging, manifest.at)
     history = History(workspace.store, plan.address.branch)
     events = finding_events(staged, verdicts, history, run["covers_suite"], manifest.at)
-    return Outcome(run, measured, verdicts, events, staged.samples)
+    # A run that only confirms has picked its timings for being slow.
+    scored = [] if isinstance(plan.purpose, OnlyConfirms) else scores(verdicts, staged.log_ratios_by_pair)
+    return Outcome(run, measured, verdicts, events, scored, staged.samples)
 
 
 def write(workspace: Workspace, plan: RunPlan, outcome: Outcome) -> None:
@@ -62,7 +68,8 @@ def write(workspace: Workspace, plan: RunPlan, outcome: Outcome) -> None:
         "measurements": outcome.measurements,
         "comparisons": outcome.comparisons,
         "findings": outcome.findings,
-        "scores": [],
+        "scores": outcome.scores,
     }
     tables = {table: schema.to_arrow(table, rows) for table, rows in listed.items()}
+    migration.ensure(workspace.store)
     workspace.store.write_run(plan.address, {**tables, "samples": outcome.samples})

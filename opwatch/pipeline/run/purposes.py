@@ -35,6 +35,8 @@ class FollowedFinding(BaseModel):
     hardware_class: str  # the one that found it
     is_accepted: bool
     upper_bounds: dict[str, float | None]  # of its last reported ratio, on each hardware class
+    cause: str | None = None  # its name, which stays what it was when the finding was opened
+    cause_model_ns: float | None = None
 
 
 class OpenIssue(BaseModel):

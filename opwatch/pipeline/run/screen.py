@@ -50,4 +50,5 @@ def screen(workspace: Workspace, plan: RunPlan, category: str) -> None:
         host = workspace.lab.host(context_of(plan.cases), sampled.gpu_clocks_mhz)
         ignored = workspace.lab.ignored_variables(builds, plan.cases, plan.measure)
         note = Sampling(host=host, seconds=sampled.seconds, out_of_time=sampled.out_of_time, warnings=ignored)
+        note.footprints = {timing.key: seen for timing, seen in sampled.footprints.items()}
         staging.save_samples(name, columns.samples_table(plan, cases, OWN, SCREEN, sampled.samples), note)

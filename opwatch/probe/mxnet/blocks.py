@@ -35,6 +35,8 @@ def bind(case: dict[str, Any], tensors: Tensors) -> tuple[Callable[[], Any], lis
     parameters = list(block.collect_params().values())
     block.initialize(_Seeded(tensors, [each.name for each in parameters]), ctx=tensors.context)
     block(*arguments)  # which settles the parameters' shapes
+    for each in parameters:
+        tensors.by_name.setdefault(each.name.rpartition("_")[2], []).append(each.data())
     _hybridize(block, arguments, **hybridizing)
     return functools.partial(block, *arguments), [each.data() for each in parameters if each.grad_req != "null"]
 

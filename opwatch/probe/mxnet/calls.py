@@ -28,6 +28,7 @@ class Call:
         self.registered: str | None = None
         self._tensors = Tensors(case, shared)
         self._parameters: list[Any] = []
+        self._heads: list[Any] = []
         if case["library"]:
             libraries.load(case["library"])
         if hasattr(mx, "np"):
@@ -55,6 +56,20 @@ class Call:
         elif self.case["updates_inputs"]:
             answer += self._tensors.inputs
         return awaited(answer)
+
+    def footprint(self, answer: list[Any]) -> dict[str, Any]:
+        """The tensors that a call reads and writes."""
+        given, outputs = self._tensors.by_name, list(filter(_is_tensor, answer))
+        written = list(self.case["inputs"])
+        names = sorted(given, key=lambda name: written.index(name) if name in written else len(written))
+        moved = [*(tensor for name in names for tensor in given[name]), *self._heads, *outputs]
+        is_dense = all(tensor.stype == "default" for tensor in moved)
+        return {
+            "inputs": [(name, tensor.shape) for name in names for tensor in given[name]],
+            "outputs": [tensor.shape for tensor in outputs],
+            "results": [tensor.shape for tensor in self._heads or outputs],
+            "bytes": sum(int(each.size) * np.dtype(each.dtype).itemsize for each in moved) if is_dense else None,
+        }
 
     def _bind(self, operator: operators.Operator, function: Callable[..., Any]) -> Callable[[], Any]:
         spelling = {argument.lower(): argument for argument in operator.arguments}
@@ -96,8 +111,8 @@ class Call:
         with mx.autograd.record():
             outputs = list(filter(_is_tensor, _flattened(forward())))
         # Not ones: under a constant head, softmax and the normalisations have a gradient of zero.
-        heads = [self._tensors.like(output, "signed", HEAD_SLOT + index) for index, output in enumerate(outputs)]
-        return functools.partial(mx.autograd.backward, outputs, heads, retain_graph=True)
+        self._heads = [self._tensors.like(output, "signed", HEAD_SLOT + at) for at, output in enumerate(outputs)]
+        return functools.partial(mx.autograd.backward, outputs, self._heads, retain_graph=True)
 
 
 def awaited(answer: list[Any]) -> list[Any]:

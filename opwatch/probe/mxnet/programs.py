@@ -38,6 +38,9 @@ class Program:
             return [each for each in gc.get_objects() if isinstance(each, mx.nd.NDArray)]
         return self._tensors.inputs
 
+    def footprint(self, answer: list[Any]) -> None:
+        """A step's operators move far more than its inputs and outputs."""
+
     def first_answer(self) -> list[Any]:
         return awaited(_parts(self.run()))
 

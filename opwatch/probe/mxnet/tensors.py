@@ -24,7 +24,7 @@ class Tensors:
         self.context = context_of(case)
         self.inputs: list[Any] = []
         self.differentiable: list[Any] = []
-        self._first_named: dict[str, Any] = {}
+        self.by_name: dict[str, list[Any]] = {}  # the inputs, and a block's parameters
 
     def argument(self, name: str, shape: Any, default_rule: str = "positive") -> Any:
         if not isinstance(shape, list) or not all(isinstance(size, int) and size > 0 for size in shape):
@@ -33,7 +33,7 @@ class Tensors:
         wanted = values.contents(rule, tuple(shape), self._case["dtype"], len(self.inputs), self._case["inputs"])
         tensor = self.upload(wanted)
         self.inputs.append(tensor)
-        self._first_named.setdefault(name, tensor)
+        self.by_name.setdefault(name, []).append(tensor)
         if wanted.has_gradient:
             self.differentiable.append(tensor)
         return tensor
@@ -42,9 +42,9 @@ class Tensors:
         """The inputs that an in-place call writes to."""
         if isinstance(names, list):
             return [self.named(name) for name in names]
-        if names not in self._first_named:
+        if names not in self.by_name:
             raise ValueError(f"out is {names}, which is not a tensor among the inputs")
-        return self._first_named[names]
+        return self.by_name[names][0]
 
     def like(self, other: Any, rule: str, slot: int) -> Any:
         return self.upload(values.contents(rule, tuple(other.shape), np.dtype(other.dtype).name, slot, {}))

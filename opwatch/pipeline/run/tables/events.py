@@ -11,10 +11,10 @@ from opwatch.pipeline.origins import NIGHTLY
 from opwatch.pipeline.run.tables.staged import Staged
 from opwatch.rows import Comparison, FindingEvent
 from opwatch.verdicts import life_cycle
-from opwatch.verdicts.findings import FOUND, finding_id, is_alarm
+from opwatch.verdicts.findings import FOUND, finding_id
 from opwatch.verdicts.life_cycle import Change, Joinable, Past, Tonight
 from opwatch.verdicts.metrics import MEMORY, TIME
-from opwatch.verdicts.samples import CANDIDATE, OWN
+from opwatch.verdicts.samples import CANDIDATE, TimingId
 
 
 def finding_events(
@@ -26,7 +26,7 @@ def finding_events(
         return []
     changes = life_cycle.advance(_past(staged, history), _tonight(staged, verdicts, history, covers_suite))
     for verdict in verdicts if plan.on_branch.opens_findings else ():
-        if verdict["pairing"] == OWN and is_alarm(verdict):
+        if life_cycle.is_news(verdict):
             verdict["finding"] = verdict["finding"] or finding_id(verdict)
     cases = {each.case.id: each.case for pairing in confirmation.pairings.values() for each in pairing.suspects}
     cases |= {case.id: case for case in staged.cases}
@@ -35,7 +35,7 @@ def finding_events(
         verdict, candidate = change.verdict, staged.builds[CANDIDATE]
         pins = confirmation.pairings[verdict["pairing"]].baseline.pin, candidate.pin
         event = event_row(change, cases[verdict["case_id"]], pins, confirmation.host.name, candidate.revision, at)
-        found = confirmation.explanations.get(f"{event['case_id']} {event['phase']}")
+        found = confirmation.explanations.get(TimingId(event["case_id"], event["phase"]).key)
         if found and change.event == FOUND and event["metric"] in (TIME, MEMORY):
             event["explanation"] = found.model_dump_json()
         events.append(event)
@@ -64,6 +64,7 @@ def event_row(
         "note": None,
         "until": None,
         "explanation": None,
+        "person": None,
     }
 
 

@@ -32,6 +32,7 @@ def _row(staged: Staged, case: Case, phase: str, side: str) -> Measurement:
     return {
         **columns.run_columns(staged.plan),
         **columns.case_columns(case, phase),
+        **staged.size_columns(case, phase),
         "side": side,
         "build": made.pin.source,
         "build_id": made.id,

@@ -34,7 +34,9 @@ def run_row(
     timings = [row for row in own if row["metric"] == TIME and row["verdict"] not in (SKIPPED, NEW)]
     noises = [row["noise"] for row in timings if row["noise"] is not None]
     noise = statistics.median(noises) if noises else None
-    share = statistics.fmean(row["verdict"] == INCONCLUSIVE for row in timings) if timings else None
+    share = (
+        statistics.fmean(row["verdict"] == INCONCLUSIVE and not row["muted"] for row in timings) if timings else None
+    )
     missing, doubts = list(_missing_parts(staged, measured, staging)), list(_doubts(staged, share, noise))
     failing = list(_failing_programs(staged, own))[:MAX_NAMED] if timings else []  # else `missing` has said it
     if isinstance(purpose, CompareBuilds):  # they are what was asked about; in a night, they cost only themselves
@@ -72,7 +74,7 @@ def run_row(
         "gpu_model": device.model if device else None,
         "gpu_driver": device.driver if device else None,
         "gpu_clock_mhz": device.clock_mhz if device else None,
-        "settings": json.dumps({"verdicts": plan.verdicts.model_dump(), "measure": plan.measure.model_dump()}),
+        "settings": json.dumps(plan.model_dump(mode="json", include={"verdicts", "team_rules", "measure"})),
         "started_at": plan.started_at,
         "finished_at": at,
         "measure_seconds": sum(note.seconds for note in notes),
@@ -125,7 +127,7 @@ def _failing_programs(staged: Staged, own: list[Comparison]) -> Iterator[str]:
 
 
 def _unsettled(own: list[Comparison]) -> Iterator[str]:
-    suspects = unsettled.suspects(row for row in own if not row["finding"])
+    suspects = unsettled.suspects(row for row in own if not (row["finding"] or row["muted"]))
     yield from (f"Unsettled: {prose.suspect(row).say()}" for row in suspects[:MAX_NAMED])
     if len(suspects) > MAX_NAMED:
         yield f"Unsettled: {plural(len(suspects) - MAX_NAMED, 'more suspect')}."

@@ -2,7 +2,7 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 from opwatch.catalog.case import Case
 from opwatch.measure.gpu import Gpu
@@ -11,8 +11,9 @@ from opwatch.pipeline.run.notes import Builds, Confirmation, Sampling, SuspectLi
 from opwatch.pipeline.run.plan import ALL_CATEGORIES, RunPlan
 from opwatch.pipeline.run.screen import arrived
 from opwatch.pipeline.run.suspects import load_screen
+from opwatch.rows import Comparison, SizeColumns
 from opwatch.store.staging import Staging
-from opwatch.verdicts.metrics import OUTPUT
+from opwatch.verdicts.metrics import OUTPUT, TIME
 from opwatch.verdicts.samples import CONFIRM, OWN, SCREEN, Sample, TimingId, gather
 
 
@@ -50,6 +51,18 @@ class Staged:
 
     def stage_samples(self, pairing: str, stage: str) -> StageSamples:
         return StageSamples(columns.read_samples(self.samples, pairing, stage))
+
+    def size_columns(self, case: Case, phase: str) -> SizeColumns:
+        seen = (note.footprints.get(TimingId(case.id, phase).key) for note in self.notes)
+        return columns.size_columns(case, phase, next(filter(None, seen), None))
+
+    def log_ratios_by_pair(self, row: Comparison) -> dict[Hashable, float]:
+        """Those behind a verdict on the time. Each task numbers its own pairs, and a night has one a category."""
+        timing = TimingId(row["case_id"], row["phase"])
+        evidence = (self.screen if row["stage"] == SCREEN else self.confirm).evidence[timing]
+        task = row["category"] if row["stage"] == SCREEN and ALL_CATEGORIES not in self.categories else None
+        names = ((row["stage"], task, number) for number in evidence.pair_numbers)
+        return dict(zip(names, evidence.log_ratios[TIME], strict=True))
 
     def hardware_class(self, case: Case, stage: str) -> str:
         """Of the host that took this case's samples. On a cluster, each task may have had another."""

@@ -1,5 +1,6 @@
 """Where a worker's time goes, by Linux's `perf`."""
 
+import contextlib
 import re
 import shutil
 import signal
@@ -7,33 +8,40 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from opwatch import locations
 from opwatch.builds import conda
+from opwatch.builds.build import Build
 from opwatch.errors import OpwatchError
-from opwatch.measure.workers import Worker
 
-RECORD_SECONDS = 0.6
+MAX_SYMBOL = 1000
 ATTACH_SECONDS = 10
 PACKAGE = "linux-perf 6.3.10.*"
-_RECORD = ["record", "-e", "cpu-clock", "--no-buildid", "--no-bpf-event"]
+_RECORD = ["record", "-e", "cpu-clock", "--freq", "8000", "--clockid", "monotonic", "--no-buildid", "--no-bpf-event"]
 _NOT_INSTALLED = "perf is not installed"
 _PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
+_LINE = re.compile(r"^ *(\d+) +([\d.]+): +[0-9a-f]+ (.+?) \(([/\[].*)\)$", re.MULTILINE)
 
-Shares = dict[tuple[str, str | None], float]
+
+class Hit(NamedTuple):
+    pid: int
+    seconds: float  # on the monotonic clock
+    library: str
+    symbol: str | None  # a stripped library has none
 
 
 class UnavailableError(Exception):
     pass
 
 
-def find(may_install: bool) -> str:
-    """The host's own perf, or else conda-forge's."""
+def find(build: Build) -> str:
+    """The host's own perf, or else conda-forge's. That is worth a download only if the build has function names."""
     if own := shutil.which("perf"):
         return own
-    if not may_install:
+    if build.pin.recipe is None:
         raise UnavailableError(_NOT_INSTALLED)
     try:
         return str(conda.install([PACKAGE], locations.cache() / "conda") / "bin/perf")
@@ -41,16 +49,27 @@ def find(may_install: bool) -> str:
         raise UnavailableError(f"{_NOT_INSTALLED}. {error}".rstrip(".")) from None
 
 
-def shares(program: str, worker: Worker, calls: int) -> Shares:
-    """The share of the prepared call's time in each (library, symbol), and in each (library, None)."""
+@contextlib.contextmanager
+def recording(program: str, pids: Iterable[int]) -> Iterator[list[Hit]]:
+    """A list that afterwards says where those processes were, a few thousand times a second."""
+    hits: list[Hit] = []
     with tempfile.TemporaryDirectory(prefix="opwatch-") as folder:
         data = Path(folder) / "perf.data"
-        _record(program, worker, calls, data)
-        command = [program, "report", "--input", str(data), "--stdio", "--sort", "dso,symbol", "-t", "\t"]
-        found = parse(subprocess.run(command, capture_output=True, text=True, errors="replace").stdout)
-    if not found:
+        command = [program, *_RECORD, "-o", str(data), "-p", ",".join(map(str, pids))]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as recorder:
+            try:
+                end = time.monotonic() + ATTACH_SECONDS
+                while (
+                    recorder.poll() is None and time.monotonic() < end and not (data.exists() and data.stat().st_size)
+                ):
+                    time.sleep(0.02)
+                yield hits
+            finally:
+                recorder.send_signal(signal.SIGINT)
+        command = [program, "script", "--input", str(data), "--fields", "pid,time,ip,sym,dso"]
+        hits += parse(subprocess.run(command, capture_output=True, text=True, errors="replace").stdout)
+    if not hits:
         raise UnavailableError(obstacle(program) or "perf recorded nothing")
-    return found
 
 
 def obstacle(program: str = "perf") -> str | None:
@@ -74,27 +93,10 @@ def obstacle(program: str = "perf") -> str | None:
     return f"perf may not record: {'; '.join(causes) or 'the kernel or a security module refuses perf_event_open'}"
 
 
-def _record(program: str, worker: Worker, calls: int, data: Path) -> None:
-    command = [program, *_RECORD, "-o", str(data), "-p", str(worker.pid)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as recorder:
-        try:
-            end = time.monotonic() + ATTACH_SECONDS
-            while recorder.poll() is None and time.monotonic() < end and not (data.exists() and data.stat().st_size):
-                time.sleep(0.02)
-            end = time.monotonic() + RECORD_SECONDS
-            while recorder.poll() is None and time.monotonic() < end:
-                worker.ask("sample", calls=calls)
-        finally:
-            recorder.send_signal(signal.SIGINT)
-
-
-def parse(report: str) -> Shares:
-    found: Shares = defaultdict(float)
-    for percent, file, symbol in re.findall(r"^\s*([\d.]+)%\s*\t([^\t]+)\t\[.\] ([^\t\n]+)", report, re.MULTILINE):
+def parse(script: str) -> Iterator[Hit]:
+    for pid, seconds, symbol, file in _LINE.findall(script):
         # One name for a library across versions, and for code that MKL-DNN generates as it runs.
-        library = "generated code" if file.startswith("[JIT]") else re.sub(r"(-[0-9a-f]{8})?\.so.*", "", file.strip())
+        library = re.sub(r"(-[0-9a-f]{8})?\.so.*", "", file.rpartition("/")[2])
+        library = "generated code" if re.fullmatch(r"perf-\d+\.map|anon", library) else library
         library = "kernel" if library.startswith("[kernel") else library
-        found[library, None] += float(percent) / 100
-        if not re.fullmatch(r"(0x)?[0-9a-f]{8,}( .*)?", symbol.strip()):  # a stripped library has only addresses
-            found[library, symbol.strip()[:160]] += float(percent) / 100
-    return dict(found)
+        yield Hit(int(pid), float(seconds), library, None if symbol == "[unknown]" else symbol[:MAX_SYMBOL])

@@ -1,4 +1,4 @@
-"""The prune command."""
+"""The commands that look after the store: prune and migrate."""
 
 from typing import Annotated
 
@@ -6,6 +6,7 @@ import typer
 
 from opwatch.cli import output
 from opwatch.cli.config import Config
+from opwatch.pipeline import migration
 from opwatch.pipeline.night import retention
 from opwatch.pipeline.workspace import Workspace
 from opwatch.report.formatting import plural, size
@@ -22,3 +23,10 @@ def prune(
             output.line(f"{expired.kind:8} {size(expired.size):>10}  {expired.name}")
             sizes.append(expired.size)
     output.line(f"{'Would delete' if dry_run else 'Deleted'} {plural(len(sizes), 'item')}, {size(sum(sizes))}.")
+
+
+def migrate(config: Config = None) -> None:
+    """Add this release's columns to the files that an earlier one stored. The first write does that by itself."""
+    store = Workspace(config).store
+    store.prove_writable()
+    output.line(f"{store.backend.address()} is up to date; {plural(migration.migrate(store), 'file')} gained columns.")

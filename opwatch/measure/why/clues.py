@@ -1,0 +1,177 @@
+"""Gathering what a run's slow cases may have in common, and what their operators cost in its models."""
+
+import contextlib
+import math
+import re
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from opwatch.builds.build import Build
+from opwatch.builds.process import ProbeError
+from opwatch.catalog.case import Case
+from opwatch.measure.pair import Job
+from opwatch.measure.sampler import Conditions
+from opwatch.measure.why import attribution, fixed_cost, perf, primitives, profile, sides, symbols
+from opwatch.measure.why.attribution import Traced, Turn
+from opwatch.measure.why.profile import Change
+from opwatch.measure.why.sides import Sides
+from opwatch.settings import MeasureSettings
+from opwatch.verdicts.overall.grouping import Clue, Clues
+from opwatch.verdicts.samples import BASELINE, CANDIDATE, FORWARD, SIDES, TimingId
+
+MAX_SECONDS = 300  # the costliest cases go first, and those that are left go by their operator's name
+MAX_FIXED_NS = 1e6
+MOST = 0.5  # of a slowdown
+LEAST_RISE = 0.1  # less is lost in the noise of a short profile, or of one operator inside a model
+ROUNDS, TURN_NS = 8, 8e6
+# Time in these says nothing about what two operators share.
+_EVERYBODYS = re.compile(r"(lib)?python.*|libc(-.*)?|ld-.*|libpthread.*|lib[gi]?omp.*|libstdc\+\+|libffi|kernel|\[.*")
+
+
+class Slowdown(NamedTuple):
+    case: Case
+    phase: str
+    usual_ns: float = 0  # both are 0 if the alarm is not about the time
+    added_ns: float = 0
+
+    @property
+    def key(self) -> str:
+        return TimingId(self.case.id, self.phase).key
+
+
+def gather_clues(
+    builds: Mapping[str, Build], slow: Sequence[Slowdown], models: Sequence[Case], settings: MeasureSettings
+) -> Clues:
+    """`slow` has the costliest first. The caller holds the host lock."""
+    return _Gathering(builds, settings).run(slow, models)
+
+
+class _Gathering:
+    def __init__(self, builds: Mapping[str, Build], settings: MeasureSettings) -> None:
+        self._builds, self._settings, self._deadline = builds, settings, time.monotonic() + MAX_SECONDS
+        self._clues = Clues()
+
+    def run(self, slow: Sequence[Slowdown], models: Sequence[Case]) -> Clues:
+        timed = [each for each in slow if each.added_ns > 0]
+        steps = [Slowdown(model, FORWARD) for model in models if timed]
+        for work, items in ((self._find_operator, slow), (self._cost_in_model, steps)):
+            self._for_each(items, work, attribution.ONE_BY_ONE)
+        self._find_fixed_cost(timed)
+        leading = {(self._clue(each).operator or each.case.op, each.phase): each for each in reversed(timed)}
+        if len({operator for operator, _ in leading}) > 1:
+            clear = [each for each in timed if each in leading.values() and each.added_ns > LEAST_RISE * each.usual_ns]
+            self._for_each(clear, self._find_primitive, primitives.VERBOSE)
+            with contextlib.suppress(perf.UnavailableError):
+                self._find_functions(clear)
+        return self._clues
+
+    def _clue(self, slowdown: Slowdown) -> Clue:
+        return self._clues.timings.setdefault(slowdown.key, Clue())
+
+    def _sessions(
+        self, items: Sequence[Slowdown], variables: Mapping[str, str]
+    ) -> Iterator[tuple[Sides, list[Slowdown]]]:
+        """Processes, and the items that can run in them. Whatever is left in that list gets new processes."""
+        alike: dict[Conditions, list[Slowdown]] = defaultdict(list)
+        for item in items:
+            alike[Conditions.of(Job.of(item.case, item.phase), SIDES)].append(item)
+        for queue in alike.values():
+            while queue and time.monotonic() < self._deadline:
+                with sides.started(self._builds, queue[0].case, self._settings, variables) as workers:
+                    yield workers, queue
+
+    def _work_through(self, workers: Sides, queue: list[Slowdown], work: Callable[[Sides, Slowdown], None]) -> None:
+        with contextlib.suppress(ProbeError):  # that case goes without a clue
+            while queue and time.monotonic() < self._deadline:
+                work(workers, queue.pop(0))
+
+    def _for_each(
+        self, items: Sequence[Slowdown], work: Callable[[Sides, Slowdown], None], variables: Mapping[str, str]
+    ) -> None:
+        for workers, queue in self._sessions(items, variables):
+            self._work_through(workers, queue, work)
+
+    def _find_operator(self, workers: Sides, slowdown: Slowdown) -> None:
+        clue = self._clue(slowdown)
+        _prepare_traced(workers, slowdown.case, FORWARD, [CANDIDATE])
+        run = attribution.trace(workers[CANDIDATE], 1)
+        clue.calls = max(1, sum(each.calls for each in run))
+        if len(names := {each.op for each in run}) == 1:
+            clue.operator = names.pop()
+        elif names and slowdown.added_ns:
+            added = _added_by_operator(workers, slowdown.case, slowdown.phase)
+            if (worst := max(added, key=added.__getitem__, default="")) and added[worst] >= MOST * slowdown.added_ns:
+                clue.operator, clue.calls = worst, max(1, sum(each.calls for each in run if each.op == worst))
+
+    def _cost_in_model(self, workers: Sides, step: Slowdown) -> None:
+        for operator, added in _added_by_operator(workers, step.case, FORWARD).items():
+            self._clues.model_ns[operator] = self._clues.model_ns.get(operator, 0) + added
+
+    def _find_fixed_cost(self, timed: Sequence[Slowdown]) -> None:
+        least: dict[str, float] = {}
+        for each in timed:
+            if (a_call := each.added_ns / self._clue(each).calls) < least.get(each.phase, MAX_FIXED_NS):
+                least[each.phase] = a_call
+        if least:
+            self._clues.fixed_ns = fixed_cost.measure(
+                self._builds, timed[0].case, least, self._settings, self._deadline
+            )
+
+    def _find_primitive(self, workers: Sides, slowdown: Slowdown) -> None:
+        spent = {}
+        for side, worker in workers.items():
+            sides.prepare(worker, slowdown.case, slowdown.phase)
+            warm = worker.process.printed_bytes()
+            with worker.awake():
+                worker.ask("sample", calls=1)
+            spent[side] = primitives.times(worker.process.output(warm))
+        new = {name: ns for name, ns in spent[CANDIDATE].items() if name not in spent[BASELINE]}
+        self._clue(slowdown).shared += [
+            f"the primitive {name}" for name in new if new[name] >= MOST * slowdown.added_ns
+        ]
+
+    def _find_functions(self, slow: Sequence[Slowdown]) -> None:
+        program = perf.find(self._builds[CANDIDATE])
+        turns: dict[str, profile.Turns] = {}
+
+        def take_turns(workers: Sides, slowdown: Slowdown) -> None:
+            call_ns = max(sides.prepare(worker, slowdown.case, slowdown.phase) for worker in workers.values())
+            turns[slowdown.key] = profile.take_turns(workers, call_ns, ROUNDS, TURN_NS)
+
+        for workers, queue in self._sessions(slow, {}):
+            with perf.recording(program, (worker.pid for worker in workers.values())) as hits:
+                self._work_through(workers, queue, take_turns)
+            for slowdown in (each for each in slow if each.key in turns):
+                own = turns.pop(slowdown.key)
+                blamed = (each for each in profile.changes(own, hits) if is_to_blame(each, profile.call_times(own)))
+                self._clue(slowdown).shared += [f"the function {symbols.short(each.symbol or '')}" for each in blamed]
+
+
+def is_to_blame(change: Change, call_ns: Mapping[str, float]) -> bool:
+    """It has most of the slowdown, and has not merely grown with the rest, as it would if the call were made twice."""
+    added = call_ns[CANDIDATE] - call_ns[BASELINE]
+    if not change.symbol or _EVERYBODYS.fullmatch(change.library) or not 0 < MOST * added <= change.change_ns:
+        return False
+    rest = call_ns[BASELINE] - change.baseline_ns
+    return 3 * (added - change.change_ns) * change.baseline_ns <= change.change_ns * rest
+
+
+def _prepare_traced(workers: Sides, case: Case, phase: str, chosen: Sequence[str] = SIDES) -> float:
+    for side in chosen:
+        with workers[side].awake():
+            workers[side].ask("start_tracing")
+    return max(sides.prepare(workers[side], case, phase) for side in chosen)
+
+
+def _added_by_operator(workers: Sides, case: Case, phase: str) -> dict[str, float]:
+    """Only for the operators that are clearly slower in it, all their calls taken together."""
+    steps = max(1, min(10, int(TURN_NS / _prepare_traced(workers, case, phase))))
+    rounds = []
+    for number in range(ROUNDS):
+        traced = {side: attribution.trace(workers[side], steps) for side in SIDES[:: -1 if number % 2 else 1]}
+        lumped = {side: [Traced(op, FORWARD, None, *rest) for op, _, _, *rest in own] for side, own in traced.items()}
+        rounds.append({side: Turn(math.fsum(each.nanoseconds for each in own), own) for side, own in lumped.items()})
+    shares = attribution.account(rounds).shares
+    return {share.op: share.change_ns for share in shares if share.change_ns > LEAST_RISE * share.baseline_ns}

@@ -1,0 +1,81 @@
+"""What the confirmation finds out about its new alarms: what they share, and why the costliest are slower."""
+
+import statistics
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Self
+
+from opwatch.builds.build import Build
+from opwatch.catalog import zoo
+from opwatch.catalog.case import Case
+from opwatch.errors import OpwatchError
+from opwatch.measure.why.clues import Slowdown
+from opwatch.measure.why.explain import Explanation
+from opwatch.pipeline.lab import Lab
+from opwatch.pipeline.origins import ADHOC, BISECT
+from opwatch.pipeline.run.plan import RunPlan
+from opwatch.pipeline.run.purposes import Recheck, Suspect
+from opwatch.progress import say
+from opwatch.report.formatting import plural
+from opwatch.team_rules import Terms
+from opwatch.verdicts.judge import Judgement
+from opwatch.verdicts.metrics import MEMORY, OUTPUT, TIME
+from opwatch.verdicts.overall.grouping import Clue, Clues
+from opwatch.verdicts.rules import Rules
+from opwatch.verdicts.samples import Evidence
+
+MAX_EXPLAINED = 5  # operators a run, and as many models or workloads; each takes a few seconds
+
+
+class Alarm(NamedTuple):
+    suspect: Suspect
+    slowdown: Slowdown
+    muted: bool
+
+    @classmethod
+    def of(cls, case: Case, phase: str, judged: Judgement, evidence: Evidence, rules: Rules) -> Self:
+        usual = statistics.median(evidence.baseline[TIME]) if judged.metric == TIME else 0
+        slowdown = Slowdown(case, phase, usual, usual * ((judged.ratio or 1) - 1))
+        is_muted = rules.terms.get((case.id, judged.metric), Terms()).muted
+        return cls(Suspect(case=case, phase=phase, metric=judged.metric), slowdown, is_muted)
+
+
+class Inquiry:
+    """Alarms come the costliest first. A failure here costs the run nothing but a warning."""
+
+    def __init__(self, lab: Lab, plan: RunPlan, builds: Mapping[str, Build]) -> None:
+        self._lab, self._plan, self._builds = lab, plan, builds
+        self._where = "" if plan.purpose.origin == ADHOC else f"{plan.label}: "
+        self.warnings: list[str] = []
+
+    def clues(self, alarms: Sequence[Alarm]) -> Clues:
+        plan = self._plan
+        slow: dict[str, Slowdown] = {}
+        for alarm in (each for each in alarms if each.suspect.metric != OUTPUT):
+            slow.setdefault(alarm.slowdown.key, alarm.slowdown)
+        if not slow or isinstance(plan.purpose, Recheck) or plan.purpose.origin == BISECT:
+            return Clues()
+        say(f"{self._where}looking for the causes of {plural(len(slow), 'regressed timing')}")
+        models = [case for case in plan.cases_in(zoo.CATEGORY) if case.inputs]  # importing MXNet runs no operator
+        try:
+            return self._lab.clues(self._builds, list(slow.values()), models, plan.measure)
+        except OpwatchError as error:
+            self.warnings.append(f"The causes go by the operators' names alone: {error}")
+            return Clues()
+
+    def explanations(self, alarms: Sequence[Alarm], clues: Clues) -> dict[str, Explanation]:
+        worst: dict[str, Suspect] = {}
+        for suspect in (alarm.suspect for alarm in alarms):
+            alike = sum(other.case.is_program == suspect.case.is_program for other in worst.values())
+            operator = None if suspect.case.is_program else clues.timings.get(suspect.timing.key, Clue()).operator
+            if suspect.metric in (TIME, MEMORY) and alike < MAX_EXPLAINED:  # an explanation is about a warm call
+                worst.setdefault(operator or suspect.case.op, suspect)
+        if worst:
+            say(f"{self._where}looking into {', '.join(suspect.case.op for suspect in worst.values())}")
+        explanations = {}
+        for suspect in worst.values():
+            try:
+                found = self._lab.explain(self._builds, suspect.case, suspect.phase, self._plan.measure)
+                explanations[suspect.timing.key] = found
+            except OpwatchError as error:
+                self.warnings.append(f"{suspect.case.op} has no explanation: {error}")
+        return explanations

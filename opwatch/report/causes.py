@@ -1,0 +1,74 @@
+"""Causes in words, the same in the terminal, the gate, the dashboard and issues."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from opwatch.report import formatting, prose
+from opwatch.report.grid import Table
+from opwatch.report.prose import Sentence
+from opwatch.verdicts.findings import difference
+from opwatch.verdicts.metrics import TAIL, TIME
+from opwatch.verdicts.overall.causes import FIXED_COST, Cause
+
+MAX_OPS = 4
+
+
+def cost(cause: Cause[Any]) -> str:
+    if cause.model_ns:
+        return f"+{formatting.duration(cause.model_ns)} in the models"
+    if cause.name == FIXED_COST and cause.cost_ns:
+        return f"+{formatting.duration(_typical_ns(cause))} a call"
+    if cause.cost_ns:
+        timed = {(row["case_id"], row["phase"]) for row in cause.rows if row["metric"] in (TIME, TAIL)}
+        return f"+{formatting.duration(cause.cost_ns)} {f'over {len(timed)} calls' if len(timed) > 1 else 'a call'}"
+    return formatting.added(cause.rows[0])
+
+
+def _typical_ns(cause: Cause[Any]) -> float:
+    return sorted(map(difference, cause.rows))[(len(cause.rows) - 1) // 2]
+
+
+def headline(cause: Cause[Any]) -> str:
+    """For a title, where nothing is markup."""
+    if cause.name == FIXED_COST and cause.cost_ns:
+        return f"every call takes {formatting.duration(_typical_ns(cause))} longer"
+    costs = cost(cause) if cause.cost_ns else ""
+    return f"{cause.rows[0]['op']} {formatting.change(cause.rows[0])}" + f" ({costs})" * bool(costs)
+
+
+def operators(cause: Cause[Any]) -> str:
+    more = len(cause.ops) - MAX_OPS
+    return ", ".join(cause.ops[:MAX_OPS]) + f" and {more} more" * (more > 0)
+
+
+def sentence(cause: Cause[Any]) -> Sentence:
+    costs, count = cost(cause), formatting.plural(len(cause.rows), "alarm")
+    lead = f"cause {cause.id}, {{}}: " + f"{costs}, " * bool(costs) + f"{count} in {{}}. "
+    return Sentence(
+        f"{lead}{{}} {formatting.change(cause.rows[0])}.", cause.name, operators(cause), cause.rows[0]["op"]
+    )
+
+
+def table(causes: Sequence[Cause[Any]]) -> Table:
+    rows = [
+        [
+            *(cause.id, cause.name, cost(cause), str(len(cause.rows))),
+            *(formatting.change(cause.rows[0]), operators(cause)),
+        ]
+        for cause in causes
+    ]
+    header = ["Cause", "What they share", "Cost", "Alarms", "The costliest", "Operators"]
+    outside = frozenset({"Cause", "What they share", "Operators"})
+    return Table(header, rows, outside, ("Operators", "The costliest", "What they share"))
+
+
+def facts(cause: Cause[Any]) -> dict[str, Any]:
+    return {
+        "id": cause.id,
+        "name": cause.name,
+        "ops": cause.ops,
+        "findings": len(cause.rows),
+        "cost": cost(cause),
+        "worst": formatting.change(cause.rows[0]),
+        "accept": prose.accept_command(cause.id),
+    }

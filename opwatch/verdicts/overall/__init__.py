@@ -1,0 +1,1 @@
+"""What a run's verdicts say together: their causes, and one score."""

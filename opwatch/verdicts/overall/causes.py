@@ -1,0 +1,96 @@
+"""Alarms by their cause, and the causes by what they cost."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Generic, NamedTuple, TypeVar, cast
+
+from opwatch.identity import short_hash
+from opwatch.rows import CauseColumns, FindingEvent
+from opwatch.verdicts.findings import Finding, Judged, difference, severity
+from opwatch.verdicts.metrics import FIRST_CALL, IN_BYTES, TAIL, TIME
+from opwatch.verdicts.rules import BROKE
+
+FIXED_COST = "a fixed cost on every call"
+Row = TypeVar("Row", bound=Judged)
+
+
+def named(branch: str, name: str, model_ns: float | None = None) -> CauseColumns:
+    """The id is the same in every flavor and night of a branch, and tells itself from a finding's by its length."""
+    return {"cause": f"c{short_hash(branch, name, length=6)}", "cause_name": name, "cause_model_ns": model_ns}
+
+
+def of_operator(op: str, broke: bool = False) -> str:
+    return f"a fault in {op}" if broke else f"the operator {op}"
+
+
+def cause_of(alarm: Judged) -> CauseColumns:
+    """If nobody has looked for its cause, as in format 1, that is its operator."""
+    if not alarm["cause"]:
+        return named(alarm["branch_name"], of_operator(alarm["op"], alarm["verdict"] == BROKE))
+    return {"cause": alarm["cause"], "cause_name": alarm["cause_name"], "cause_model_ns": alarm["cause_model_ns"]}
+
+
+def with_cause(row: Row, opened: Judged) -> Row:
+    """A later row about a finding, under the cause with which that finding was opened."""
+    return cast(Row, {**row, **cause_of(opened)})
+
+
+class Cause(NamedTuple, Generic[Row]):
+    id: str
+    name: str
+    rows: list[Row]  # the costliest first
+    model_ns: float | None
+
+    @property
+    def broke(self) -> bool:
+        return self.rows[0]["verdict"] == BROKE
+
+    @property
+    def ops(self) -> list[str]:
+        return list(dict.fromkeys(row["op"] for row in self.rows))
+
+    def added(self, *metrics: str) -> float:
+        """To one call of each of its cases, in the flavor where that is most."""
+        by_flavor: dict[str, float] = defaultdict(float)
+        for row in self.rows:
+            by_flavor[row["flavor"]] += difference(row) if row["metric"] in metrics else 0
+        return max(by_flavor.values())
+
+    @property
+    def cost_ns(self) -> float:
+        return self.model_ns or self.added(TIME, TAIL)
+
+
+def ranked(alarms: Iterable[Row]) -> list[Cause[Row]]:
+    """What broke comes first. Then come the causes that cost time, then memory, and last only a first call."""
+    groups: dict[str, list[Row]] = defaultdict(list)
+    for row in sorted(alarms, key=costliest_first):
+        groups[cause_of(row)["cause"] or ""].append(row)
+    causes = [
+        Cause(name, cause_of(rows[0])["cause_name"] or "", rows, _in_models(rows)) for name, rows in groups.items()
+    ]
+    return sorted(causes, key=lambda cause: (not cause.broke, -cause.cost_ns, costliest_first(cause.rows[0])))
+
+
+def of_findings(findings: Iterable[Finding]) -> list[Cause[FindingEvent]]:
+    """Each finding counts as it was last reported."""
+    return ranked(with_cause(finding.reported, finding.opened) for finding in findings)
+
+
+def costliest_findings(findings: Iterable[Finding]) -> list[FindingEvent]:
+    return [row for cause in of_findings(findings) for row in cause.rows]
+
+
+def leading_rows(causes: Sequence[Cause[Row]], limit: int) -> list[Row]:
+    """Cause by cause. If they are too many, each cause keeps its costliest, so that a large one hides no other."""
+    places = sorted((depth, at) for at, cause in enumerate(causes) for depth in range(len(cause.rows)))[:limit]
+    return [causes[at].rows[depth] for at, depth in sorted((at, depth) for depth, at in places)]
+
+
+def costliest_first(row: Judged) -> tuple[bool, bool, bool, float, tuple[bool, bool, float]]:
+    metric = row["metric"]
+    return row["verdict"] != BROKE, metric == FIRST_CALL, metric in IN_BYTES, -difference(row), severity(row)
+
+
+def _in_models(rows: Sequence[Judged]) -> float | None:
+    return max(filter(None, (row["cause_model_ns"] for row in rows)), default=None)

@@ -1,0 +1,72 @@
+"""Which of a run's alarms share a cause, from the clues that were gathered about them. docs/causes.md has the rules."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from opwatch.rows import CauseColumns, Comparison
+from opwatch.verdicts.metrics import TIME
+from opwatch.verdicts.overall import causes
+from opwatch.verdicts.rules import BROKE
+from opwatch.verdicts.samples import TimingId
+
+# A call's overhead grows with its arguments, so one fixed cost is not the same number of microseconds in every call.
+FIXED_COST_SPREAD = 2.5
+
+
+@dataclass
+class Clue:
+    """About one timing."""
+
+    operator: str | None = None  # the one that it runs; of several, the one that has most of its slowdown
+    calls: float = 1  # of that operator, or else of all
+    shared: list[str] = field(default_factory=list)  # in words: a new primitive or a function that has most of it
+
+
+@dataclass
+class Clues:
+    timings: dict[str, Clue] = field(default_factory=dict)  # by the timing's key
+    fixed_ns: dict[str, float] = field(default_factory=dict)  # by phase: what trivial calls have become slower by
+    model_ns: dict[str, float] = field(default_factory=dict)  # by operator: what it adds to the steps of the models
+
+
+def assign(alarms: Sequence[Comparison], clues: Clues) -> Iterator[CauseColumns]:
+    """The cause of each alarm, in their order."""
+    found = [clues.timings.get(TimingId(row["case_id"], row["phase"]).key, Clue()) for row in alarms]
+    # A case without a clue of its own goes with the other cases of its function.
+    known = {row["op"]: clue.operator for row, clue in zip(alarms, found, strict=True) if clue.calls == 1}
+    operators = [clue.operator or known.get(row["op"]) or row["op"] for row, clue in zip(alarms, found, strict=True)]
+    is_own = [
+        row["verdict"] != BROKE and not _is_fixed_cost(row, clue, clues)
+        for row, clue in zip(alarms, found, strict=True)
+    ]
+    sharing: dict[str, set[str]] = defaultdict(set)
+    for operator, clue, own in zip(operators, found, is_own, strict=True):
+        for thing in clue.shared if own else ():
+            sharing[thing].add(operator)
+    groups = _joined(sharing)
+    for row, operator, own in zip(alarms, operators, is_own, strict=True):
+        if not own:
+            name = causes.of_operator(row["op"], broke=True) if row["verdict"] == BROKE else causes.FIXED_COST
+            yield causes.named(row["branch_name"], name)
+            continue
+        is_model = row["category"] == "models" and operator == row["op"]
+        alone = f"the model {operator}" if is_model else causes.of_operator(operator)
+        name, members = groups.get(operator, (alone, {operator}))
+        yield causes.named(row["branch_name"], name, sum(clues.model_ns.get(each, 0) for each in members) or None)
+
+
+def _is_fixed_cost(row: Comparison, clue: Clue, clues: Clues) -> bool:
+    least_ns = (row["baseline_value"] or 0) * ((row["ratio_low"] or 1) - 1)
+    return row["metric"] == TIME and 0 < least_ns <= FIXED_COST_SPREAD * clue.calls * clues.fixed_ns.get(
+        row["phase"], 0
+    )
+
+
+def _joined(sharing: dict[str, set[str]]) -> dict[str, tuple[str, set[str]]]:
+    """By operator: the most widely shared thing that it has, and the operators that go with it for that reason."""
+    groups: dict[str, tuple[str, set[str]]] = {}
+    for thing in sorted(sharing, key=lambda thing: (-len(sharing[thing]), thing)):
+        if len(members := sharing[thing] - groups.keys()) > 1:
+            groups |= dict.fromkeys(members, (thing, members))
+    return groups
