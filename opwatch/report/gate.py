@@ -124,7 +124,7 @@ def about_finding(finding: Finding, verdicts: Sequence[Comparison], status: str,
     if finding.filed:
         words += Sentence(" Issue: {}", finding.filed["issue_url"])
     section = BLOCKS if status in gate.BLOCKING else ACCEPTED if status == gate.ACCEPTED else NOTED
-    if status == gate.UNSETTLED and finding.accepted:  # all that it lacks is a measurement
+    if status == gate.UNSETTLED and finding.accepted and not verdicts:  # all that it lacks is a measurement
         section = UNMEASURED
     flavor, url = finding.opened["flavor"], finding.filed["issue_url"] if finding.filed else None
     alarm = with_cause(shown, finding.opened)
