@@ -29,6 +29,8 @@ benchmarks: $(READY)  ## The figures in the docs; needs an idle host
 	$(BIN)/python -m benchmarks.plain_loop --allocators
 	$(BIN)/python -m benchmarks.hidden
 	$(BIN)/python -m benchmarks.models
+	$(BIN)/python -m benchmarks.causes
+	$(BIN)/python -m benchmarks.score
 	$(BIN)/python -m benchmarks.against_opperf
 	$(BIN)/python -m benchmarks.night_size
 	$(BIN)/python -m benchmarks.three_years

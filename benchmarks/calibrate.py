@@ -9,7 +9,6 @@ import argparse
 import contextlib
 import json
 import random
-import re
 import statistics
 import subprocess
 import sys
@@ -20,8 +19,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks import peers
-from benchmarks.copies import Comparison, Copy, compare
-from opwatch.catalog import files, shipped
+from benchmarks.copies import Comparison, Copy, compare, plantable
+from opwatch.catalog import files
 from opwatch.catalog.case import Case
 from opwatch.measure.host import this_host
 from opwatch.report.markdown import table
@@ -91,12 +90,7 @@ def _measure(options: argparse.Namespace, folder: Path) -> Iterator[Record]:
 
 def _draw_cases(draw: random.Random, count: int) -> list[Case]:
     """One in twenty from the heaviest, which a plain draw would mostly miss."""
-    # The plant cannot get at a chain, a library's operator, or one that MXNet has no function for or calls itself.
-    catalog = [
-        case
-        for case in shipped.suite("full")
-        if not (case.is_program or case.library or re.search(r"\+|^_np|^_copyto$", case.op))
-    ]
+    catalog = plantable("full")
     heavy = draw.sample([case for case in catalog if case.op in HEAVY and case.elements >= 1 << 19], count // 20)
     return heavy + draw.sample([case for case in catalog if case not in heavy], count - len(heavy))
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,8 @@ from typing import Any
 import pandas as pd
 
 from opwatch.builds import installer
+from opwatch.catalog import shipped
+from opwatch.catalog.case import Case
 
 
 class Copy:
@@ -31,6 +34,12 @@ class Copy:
         (self._package / "__init__.py").write_text(
             self._original + ("" if shares is None else "\nfrom . import plant\n")
         )
+
+
+def plantable(suite: str) -> list[Case]:
+    """plant.py cannot get at a chain, a library's operator, or one that MXNet has no function for or calls itself."""
+    cases = (case for case in shipped.suite(suite) if not (case.is_program or case.library))
+    return [case for case in cases if not re.search(r"\+|^_np|^_copyto$", case.op)]
 
 
 @dataclass

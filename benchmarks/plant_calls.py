@@ -1,6 +1,6 @@
 """Copied into an MXNet package as `mxnet.plant`, where it gives chosen operators a fault in some of their calls.
 
-plant.json names each operator's fault. opwatch's measuring code knows nothing of this.
+plant.json names each operator's fault, and * stands for every call. opwatch's measuring code knows nothing of this.
 """
 
 import functools
@@ -46,4 +46,5 @@ def _with_fault(function: Callable[..., Any], fault: str | float) -> Callable[..
 
 with open(os.path.join(os.path.dirname(__file__), "plant.json")) as _file:
     for _op, _fault in json.load(_file).items():
-        setattr(mx.nd, _op, _with_fault(getattr(mx.nd, _op), _fault))
+        _owner, _name = (mx.nd.register, "_imperative_invoke") if _op == "*" else (mx.nd, _op)
+        setattr(_owner, _name, _with_fault(getattr(_owner, _name), _fault))

@@ -56,3 +56,15 @@ def test_ratios_agree_with_a_plain_loop():
     report = benchmark("plain_loop", "--allocators")
     print(report)
     assert [line.count("regressed") for line in report.splitlines() if "BatchNorm" in line] == [1, 1]
+
+
+@pytest.mark.acceptance
+def test_planted_slowdowns_are_grouped_into_their_causes():
+    assert benchmark("causes", "--tries", "1", "--no-pooling").count("| yes |") == 2
+
+
+@pytest.mark.acceptance
+def test_the_score_shows_a_slowdown_that_is_planted_on_every_operator():
+    assert re.search(
+        r"\| 100% \| 1 \| (1\.9|2\.0)", benchmark("score", "--share", "1", "--slowed", "1", "--copies", "0")
+    )

@@ -53,7 +53,8 @@ def table(causes: Sequence[Cause[Any]]) -> Table:
     rows = [
         [
             *(cause.id, cause.name, cost(cause), str(len(cause.rows))),
-            *(formatting.change(cause.rows[0]), operators(cause)),
+            formatting.change(cause.rows[0]),
+            "" if cause.name.endswith(f" {operators(cause)}") else operators(cause),
         ]
         for cause in causes
     ]

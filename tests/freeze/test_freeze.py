@@ -136,7 +136,8 @@ def test_a_backfill_waits_for_the_nightly(sources):
         precedence.night_in_progress("that of another store"),
         subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as backfill,
     ):
-        assert next(line for line in backfill.stderr if re.search("Waiting|measuring", line)).startswith("Waiting")
+        first = next(line for line in backfill.stderr if re.search("Waiting|measuring", line))
+        assert first == "Waiting for the nightly to finish: that of another store\n"
         backfill.kill()
 
 

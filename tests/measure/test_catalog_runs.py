@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from opwatch.catalog.catalog import Catalog
+from opwatch.catalog.sizes import data_shape
 from tests.support.builds import LATEST, OLD, OLD_NATIVE
 from tests.support.commands import ROOT, opwatch
 
@@ -20,7 +21,8 @@ WHEELS = [
 
 
 def problems(build, suite):
-    Path("cases.json").write_text(json.dumps([case.model_dump() for case in Catalog().suite(suite)]))
+    listed = [{**case.model_dump(), "shape": data_shape(case.inputs)} for case in Catalog().suite(suite)]
+    Path("cases.json").write_text(json.dumps(listed))
     opwatch("exec", build, ROOT / "tests/support/audit.py", "cases.json", "problems.json")
     return json.loads(Path("problems.json").read_text())
 

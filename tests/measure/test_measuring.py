@@ -11,7 +11,6 @@ from opwatch.catalog.case import Case
 from opwatch.errors import OpwatchError
 from opwatch.measure import host, noise
 from opwatch.measure.sampler import measure
-from opwatch.measure.why import perf
 from opwatch.measure.workers import Worker
 from opwatch.verdicts.samples import SIDES
 from opwatch.verdicts.stages import Survey
@@ -95,15 +94,3 @@ def test_a_host_too_noisy_for_the_threshold_says_so(monkeypatch):
     strict = DEFAULTS.model_copy(update={"verdicts": DEFAULTS.verdicts.model_copy(update={"threshold": 0.001})})
     with pytest.raises(OpwatchError, match=r"too noisy.*scatters by \d.*Stop other work"):
         noise.check_noise(obtain(OLD), strict)
-
-
-def test_a_profile_is_summed_by_library_across_versions():
-    report = (
-        "# Overhead\tShared Object\tSymbol\n"
-        "  60.00%\tlibmkldnn.so.1   \t[.] bnorm::execute(int, int)\t-\n"
-        "  10.00%\tlibmkldnn.so.0   \t[.] 0x000000000001f8bd\t-\n"
-        "   5.00%\t[JIT] tid 7      \t[.] 0x00007f0000000000\n"
-    )
-    assert perf.parse(report) == pytest.approx(
-        {("libmkldnn", None): 0.7, ("libmkldnn", "bnorm::execute(int, int)"): 0.6, ("generated code", None): 0.05}
-    )

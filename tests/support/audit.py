@@ -37,7 +37,8 @@ def shapes(value, of_tensors):
 
 def problem(case, phase):
     call = call_of(case, phase)
-    first = copied(call.first_answer())
+    answer = call.first_answer()
+    footprint, first = call.footprint(answer), copied(answer)
     if case["op"] == "import_mxnet":  # which has no answer
         return None
     if case["model"]:
@@ -50,6 +51,9 @@ def problem(case, phase):
         tensors = shapes([*given, None], True)
         if not tensors <= recorded <= tensors | shapes([*given, None], False):
             return f"ran {tensors}, and recorded {recorded}"
+        typed = [list(shape) for _, shape in footprint["inputs"]]
+        if not tensors <= set(map(tuple, typed)) or (tensors and case["shape"] not in typed):
+            return f"ran {tensors}, and would store {case['shape']} and {typed}"
     enough = np.any if case["check"] == "shape" else np.all  # samplers of graphs leave their padding unset
     for answer in (first, copied(call.first_answer())):
         if not answer or not all(enough(np.isfinite(array)) for array in answer):

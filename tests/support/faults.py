@@ -42,6 +42,13 @@ def adds_20_ms(call):
     return call()
 
 
+def adds_20_us(call):
+    end = time.perf_counter() + 20e-6
+    while time.perf_counter() < end:
+        pass
+    return call()
+
+
 def wrong_gradient(call):
     from mxnet import nd
 
@@ -98,7 +105,8 @@ def with_fault(operator, fault):
 
 def plant(nd):
     for op, name in FAULTS.items():  # noqa: F821
-        setattr(nd, op, with_fault(getattr(nd, op), slower(name) if isinstance(name, int) else globals()[name]))
+        owner, op = (nd.register, "_imperative_invoke") if op == "*" else (nd, op)
+        setattr(owner, op, with_fault(getattr(owner, op), slower(name) if isinstance(name, int) else globals()[name]))
 
 
 class AfterImport(importlib.abc.MetaPathFinder):

@@ -1,5 +1,6 @@
 """A team's installation on the simulated lab: one branch of nightly wheels, a calendar, and the commands."""
 
+import datetime
 import json
 import re
 import time
@@ -36,9 +37,12 @@ class Site:
     def today(self):
         return dates.now().date()
 
-    def configure(self, **measure):
+    def configure(self, *rules, **measure):
+        """A rule lasts for 30 days unless it says otherwise."""
+        usual = {"reason": "Agreed", "until": str(self.today + datetime.timedelta(30))}
         # One inconclusive timing of four stays under the limit, as it would in a real suite.
         tables = section("verdicts", {"max_inconclusive": 0.3}) + section("measure", measure)
+        tables += "".join(section("[rules]", usual | rule) for rule in rules)
         Path("opwatch.toml").write_text(tables + branch("v1", self.baseline, "night-{date}.whl"))
 
     def commit(self, **behaviours):

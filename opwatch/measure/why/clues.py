@@ -128,9 +128,8 @@ class _Gathering:
                 worker.ask("sample", calls=1)
             spent[side] = primitives.times(worker.process.output(warm))
         new = {name: ns for name, ns in spent[CANDIDATE].items() if name not in spent[BASELINE]}
-        self._clue(slowdown).shared += [
-            f"the primitive {name}" for name in new if new[name] >= MOST * slowdown.added_ns
-        ]
+        blamed = (name for name in new if new[name] >= MOST * slowdown.added_ns)
+        self._clue(slowdown).shared |= {name: f"the primitive {name}" for name in blamed}
 
     def _find_functions(self, slow: Sequence[Slowdown]) -> None:
         program = perf.find(self._builds[CANDIDATE])
@@ -145,8 +144,9 @@ class _Gathering:
                 self._work_through(workers, queue, take_turns)
             for slowdown in (each for each in slow if each.key in turns):
                 own = turns.pop(slowdown.key)
-                blamed = (each for each in profile.changes(own, hits) if is_to_blame(each, profile.call_times(own)))
-                self._clue(slowdown).shared += [f"the function {symbols.short(each.symbol or '')}" for each in blamed]
+                times = profile.call_times(own)
+                blamed = (each.symbol or "" for each in profile.changes(own, hits) if is_to_blame(each, times))
+                self._clue(slowdown).shared |= {name: f"the function {symbols.short(name)}" for name in blamed}
 
 
 def is_to_blame(change: Change, call_ns: Mapping[str, float]) -> bool:

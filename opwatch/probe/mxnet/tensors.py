@@ -60,7 +60,7 @@ class Tensors:
 def scale_of(tensors: list[Any]) -> tuple[float, int]:
     """The largest mean size of their elements, and the most elements in one. Indices don't count."""
     sizes, elements = [], 1
-    for array in (np.abs(tensor.asnumpy()) for tensor in tensors if tensor.size):
+    for array in (np.abs(tensor.asnumpy()) for tensor in tensors if np.prod(tensor.shape)):  # sparse ones have no size
         are_indices = array.min() < array.max() and (array == array // 1).all()
         if array.dtype.kind == "f" and not are_indices and np.isfinite(array).all():
             sizes.append(float(array.mean(dtype=np.float64)))

@@ -20,7 +20,8 @@ class Clue:
 
     operator: str | None = None  # the one that it runs; of several, the one that has most of its slowdown
     calls: float = 1  # of that operator, or else of all
-    shared: list[str] = field(default_factory=list)  # in words: a new primitive or a function that has most of it
+    # A new primitive or a function that has most of its slowdown: in words, by its full name.
+    shared: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -45,6 +46,7 @@ def assign(alarms: Sequence[Comparison], clues: Clues) -> Iterator[CauseColumns]
         for thing in clue.shared if own else ():
             sharing[thing].add(operator)
     groups = _joined(sharing)
+    words = {thing: said for clue in found for thing, said in clue.shared.items()}
     for row, operator, own in zip(alarms, operators, is_own, strict=True):
         if not own:
             name = causes.of_operator(row["op"], broke=True) if row["verdict"] == BROKE else causes.FIXED_COST
@@ -52,7 +54,8 @@ def assign(alarms: Sequence[Comparison], clues: Clues) -> Iterator[CauseColumns]
             continue
         is_model = row["category"] == "models" and operator == row["op"]
         alone = f"the model {operator}" if is_model else causes.of_operator(operator)
-        name, members = groups.get(operator, (alone, {operator}))
+        thing, members = groups.get(operator, ("", {operator}))
+        name = words.get(thing, alone)
         yield causes.named(row["branch_name"], name, sum(clues.model_ns.get(each, 0) for each in members) or None)
 
 

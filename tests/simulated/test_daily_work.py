@@ -1,0 +1,139 @@
+"""What people see of causes and the score, and what they do with findings."""
+
+import json
+import re
+import statistics
+
+import pytest
+
+from opwatch.api import query
+from opwatch.errors import OpwatchError
+from opwatch.verdicts.overall.grouping import Clues
+from tests.support import site as support
+
+pytestmark = pytest.mark.quick
+
+
+def listed(site, *flags):
+    return json.loads(site.run("findings", *flags, "--format", "json")[1])
+
+
+@pytest.fixture
+def slowed(site):
+    """exp has a cause of its own, and tanh and relu share a fixed cost."""
+    site.lab.found_clues = Clues(fixed_ns={"forward": 20e3})
+    site.summary = site.night(exp=3, tanh=1.2, relu=1.25)
+    site.causes = list(dict.fromkeys(row["cause"] for row in listed(site)))
+    return site
+
+
+def test_the_issue_the_summary_and_the_gate_lead_with_the_causes(slowed):
+    issue = slowed.issue_files()[0].read_text()
+    assert re.search(r"\[v1\] exp is \d\.\d\dx slower \(\+\d+ us a call\); also every call\n", issue), issue
+    assert re.search(r"\| \+\d+ us on [\d.]+ us \|", issue)
+    assert [word for word in ("accept", "bisect", "backfill") if f"`opwatch {word} " not in issue] == []
+    for text in (issue, slowed.summary.markdown(), slowed.gate_text()):
+        places = [text.index(each) for each in ("the operator exp", "a fixed cost on every call", "data=(256,256)")]
+        assert places == sorted(places)
+
+
+def test_the_issues_commands_run(slowed):
+    issue = slowed.issue_files()[0].read_text()
+    assert slowed.run(*re.search(r"`opwatch (accept \w+ --reason TEXT)`", issue)[1].split())[0] == 0
+    assert {row["op"]: row["state"] for row in listed(slowed)} == {"exp": "accepted", "tanh": "open", "relu": "open"}
+    status, printed = slowed.run(*re.search(r"`opwatch (backfill .*?)`", issue)[1].split(), "--dry-run")
+    assert (status, str(slowed.today) in printed) == (0, True), printed
+
+
+def test_a_title_names_a_break_after_the_costliest_slowdown(site):
+    site.night(exp="wrong", tanh=1.5, relu=4)
+    assert re.search(r"\[v1\] relu is .*?; exp broke; also tanh\n", site.issue_files()[0].read_text())
+
+
+def test_a_finding_keeps_its_cause_on_later_nights(slowed):
+    slowed.lab.found_clues = Clues()
+    slowed.night(exp=3, tanh=1.2, relu=1.25)
+    assert sorted(query("SELECT DISTINCT cause FROM comparisons WHERE cause NOTNULL")["cause"]) == sorted(slowed.causes)
+
+
+def test_a_failed_search_for_causes_loses_no_finding(site, monkeypatch):
+    def fail(*_):
+        raise OpwatchError("it no longer starts")
+
+    monkeypatch.setattr(site.lab, "clues", fail)
+    assert "go by the operators' names alone" in site.night(exp=2).runs[0].warnings[0]
+    assert [row["cause_name"] for row in listed(site)] == ["the operator exp"]
+
+
+def test_causes_are_accepted_together_by_someone_and_can_be_taken_back(slowed):
+    assert slowed.run("accept", slowed.causes[0], "c000000", "--reason", "Known")[0] == 2
+    assert slowed.gate() == (1, ["open"] * 3)
+    status, printed = slowed.run("accept", *map(str.upper, slowed.causes), "--reason", "Known", "--by", "Release team")
+    assert (status, printed.count("Accepted: "), printed.count("Closed ")) == (0, 3, 1)
+    assert (slowed.gate(), slowed.gate_text().count("by Release team: Known")) == ((0, ["accepted"] * 3), 3)
+
+    status, printed = slowed.run("accept", slowed.causes[1], "--revoke", "--reason", "A model pays for it")
+    assert (status, "Reopened " in printed, slowed.issues()[0][0]) == (0, True, "open")
+    assert slowed.gate() == (1, ["accepted", "open", "open"])
+    assert query("SELECT count(person) FROM findings WHERE event = 'revoked'").iloc[0, 0] == 2
+    assert slowed.run("accept", slowed.causes[1], "--revoke", "--reason", "Again")[0] == 2
+    slowed.run("accept", slowed.causes[1], "--reason", "After all")
+    assert slowed.gate() == (0, ["accepted"] * 3)
+
+
+def test_an_acceptance_shows_in_the_gate_before_the_head_is_measured(site):
+    site.night(exp=2)
+    site.commit(exp=2)
+    assert "Once the head is measured" in site.run("accept", listed(site)[0]["finding"], "--reason", "Known")[1]
+    assert site.gate() == (3, ["unmeasured", "unsettled"])
+    assert ("It was accepted at" in site.gate_text(), "Blocking" in site.gate_text()) == (True, False)
+    assert site.gate("--measure") == (0, ["accepted"])
+
+
+def test_a_large_cause_does_not_fill_the_gate(monkeypatch):
+    monkeypatch.setattr(support, "OPS", ops := ("exp", "log", "sin", "cos", "tan", "abs", "sqrt", "ceil"))
+    site = support.Site(monkeypatch)
+    site.lab.found_clues = Clues(fixed_ns={"forward": 50e3})
+    site.night(**dict.fromkeys(ops, 1.5))
+    assert (site.gate_text().count(": finding "), site.gate()) == (5, (1, ["open"] * 8))
+    (command,) = re.findall(r"and 3 more of that cause: opwatch (.*)\.", site.gate_text())
+    assert site.run(*command.split())[1].count(" open") == 8
+
+
+def test_findings_are_listed_until_they_recover(slowed):
+    assert [row["op"] for row in listed(slowed, "--branch", "V1")] == ["exp", "relu", "tanh"]
+    assert slowed.run("findings", "--branch", "v2")[0] == 2
+    assert len(slowed.run("findings", "--format", "csv")[1].splitlines()) == 4
+    slowed.night()
+    slowed.night()
+    assert slowed.run("findings") == (0, "There are no open findings.\n")
+    assert {row["state"] for row in listed(slowed, "--all")} == {"recovered"}
+
+
+def test_a_dry_run_lists_the_cases_and_measures_nothing(site):
+    site.commit()
+    status, printed = site.run("compare", site.baseline, site.head, "--op", "exp", "--dry-run")
+    assert (status, site.lab.pairs, "1 case, 1 timing." in printed) == (0, 0, True)
+    assert json.loads(site.run("cases", "--op", "exp", "--format", "json")[1])[0]["case_id"] in printed
+    assert site.run("compare", site.baseline, "absent.whl", "--dry-run")[0] == 2
+
+
+def test_a_proof_stops_as_soon_as_a_worse_build_is_shown_to_be_slow(site):
+    site.night(exp=2)
+    site.commit(exp=2.2)
+    before = site.lab.pairs
+    assert site.run("compare", "--finding", listed(site)[0]["finding"], site.head)[0] == 1
+    assert site.lab.pairs - before == 12
+
+
+def test_one_score_stands_in_the_summary_compare_the_gate_and_the_store(site):
+    summary = site.night(**dict.fromkeys(support.OPS, 1.02))
+    assert (site.issues(), site.gate()) == ([], (0, []))
+    (ratio, low, high), *others = query("SELECT ratio, low, high FROM release_score WHERE category = 'all'").to_numpy()
+    ratios = query("SELECT ratio FROM latest_verdicts WHERE metric = 'time'")["ratio"]
+    assert (others, ratio, 1 < low < 1.02 < high) == ([], pytest.approx(statistics.geometric_mean(ratios)), True)
+    assert set(query("FROM release_score")["category"]) == {"all", "unary", "activation"}
+    for text in (summary.markdown(), site.gate_text()):
+        assert f"Score: {ratio:.3f} ({low:.3f} to {high:.3f})" in text
+    assert json.loads(site.gate_text("--format", "json"))[0]["score"] == {"ratio": ratio, "low": low, "high": high}
+    assert re.search(r"Score: 1\.0[12].*: slower\.", site.run("compare", site.baseline, site.head)[1])
