@@ -17,7 +17,9 @@ from opwatch.progress import say
 
 
 def import_files(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="From opperf or Google Benchmark.")],
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE", help="From opperf, Google Benchmark or pytest-benchmark.")
+    ],
     date: Annotated[
         str | None, typer.Option(metavar="YYYY-MM-DD", help="Default: the date in the file, or else of its saving.")
     ] = None,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opwatch.errors import InputError
-from opwatch.formats import extraction, google_benchmark, opperf_reader
+from opwatch.formats import extraction, google_benchmark, opperf_reader, pytest_benchmark
 from opwatch.formats.timings import BadLineError, Found
 
 MAX_BYTES = 32 << 20
@@ -51,23 +51,29 @@ def parse(saved: str) -> ResultsFile:
     if not found.timings:  # or a table's inputs would be taken for documents
         for line, document in extraction.documents(text):
             keyed = {str(key).lower(): value for key, value in document.items()} if isinstance(document, dict) else {}
-            if "benchmarks" in keyed:
-                google_benchmark.from_document(keyed, line, found)
-            else:
+            if "benchmarks" not in keyed:
                 opperf_reader.from_document(document, line, found)
+            elif pytest_benchmark.is_its(keyed):
+                pytest_benchmark.from_document(keyed, line, found)
+            else:
+                google_benchmark.from_document(keyed, line, found)
     if not found.timings:  # a log that has the JSON too has the console's rounded figures twice over
         google_benchmark.from_console(lines, found)
     if not found.timings:
-        kinds = "opperf's JSON or Markdown, or Google Benchmark's JSON, CSV or console output"
+        kinds = "opperf's JSON or Markdown, Google Benchmark's JSON, CSV or console output, or pytest-benchmark's JSON"
         cause = "it has only errors, skipped rows and other statistics" if found.left_out else "it holds no timing"
         raise BadLineError(1, f"{cause}. Give {kinds}")
     version = re.search(r"\bMXNet - v?(\d[\w.]*)", text)
-    return ResultsFile(found, _date(text), version[1] if version else None)
+    return ResultsFile(found, _date(found.stated_date or _google_date(text)), version[1] if version else None)
 
 
-def _date(text: str) -> datetime.date | None:
-    if stated := _DATE.search(text):
-        with contextlib.suppress(ValueError, OverflowError):
-            moment = datetime.datetime.fromisoformat((stated[1] or stated[2]).replace("/", "-"))
-            return (moment.astimezone(datetime.UTC) if moment.tzinfo else moment).date()
+def _google_date(text: str) -> str:
+    stated = _DATE.search(text)
+    return stated[1] or stated[2] if stated else ""
+
+
+def _date(stated: str) -> datetime.date | None:
+    with contextlib.suppress(ValueError, OverflowError):
+        moment = datetime.datetime.fromisoformat(stated.strip().replace("/", "-"))
+        return (moment.astimezone(datetime.UTC) if moment.tzinfo else moment).date()
     return None

@@ -26,6 +26,7 @@ class ImportedTiming:
 class Found:
     timings: list[ImportedTiming] = field(default_factory=list)
     left_out: int = 0  # aggregates, errors and skipped benchmarks
+    stated_date: str = ""  # as a document gives it under a key of its own
 
 
 def number(value: object, line: int, what: str) -> float | None:

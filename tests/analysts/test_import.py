@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from opwatch.formats import results_file
 from opwatch.formats.timings import BadLineError
 from opwatch.opperf import output_files
+from opwatch.store import definitions
 from tests.support.commands import opwatch, rows
 
 pytestmark = pytest.mark.quick
@@ -158,4 +159,4 @@ def test_a_wrong_import_is_refused_or_can_be_corrected():
     assert "add --replace" in opwatch("import", "good.json", "--branch", "v1").stdout
     opwatch("import", "good.json", "--branch", "v1", "--date", "2021-01-01", "--replace")
     assert rows("query", "SELECT DISTINCT branch, date FROM measurements") == [{"branch": "v1", "date": "2021-01-01"}]
-    assert len(list(Path(".opwatch/store").rglob("*.parquet"))) == 5
+    assert len(list(Path(".opwatch/store").rglob("*.parquet"))) == len(definitions.TABLES)
