@@ -1,5 +1,6 @@
 """The query command. It imports little, since analysts wait for its start."""
 
+import json
 import sys
 from typing import Annotated, Literal
 
@@ -10,8 +11,8 @@ from opwatch.cli.config import Config
 from opwatch.errors import InputError
 from opwatch.report.delimited import FORMULA_STARTS, csv_text
 from opwatch.report.grid import Table
-from opwatch.store.opening import configured_backend
 
+MAX_SQL_BYTES = 1 << 20
 Form = Annotated[Literal["table", "csv", "json", "parquet"], typer.Option("--format", case_sensitive=False)]
 
 
@@ -19,17 +20,21 @@ def query(
     sql: Annotated[
         str,
         typer.Argument(
-            help="One SELECT over runs, measurements, samples, comparisons and findings, or views such as "
-            "latest_verdicts, case_history and open_findings."
+            help="One SELECT or PIVOT, or - to read it from standard input. Start from the views, such as "
+            "latest_verdicts, release_score, open_findings and current_measurements; SHOW TABLES lists them all."
         ),
     ],
     form: Form = "table",
+    store: Annotated[
+        str | None, typer.Option(metavar="FOLDER|s3://...", help="The store to read. Default: that of the settings.")
+    ] = None,
     config: Config = None,
 ) -> None:
     """Query the stored results with DuckDB's SQL."""
     from opwatch.store import query as querying  # the other commands need not pay for DuckDB's import
 
-    backend = configured_backend(config)
+    backend = querying.chosen_backend(config, store)
+    sql = _from_stdin() if sql == "-" else sql
     if form == "parquet":
         if sys.stdout.isatty():
             raise InputError("Parquet is not for a terminal. Send it to a file: add > results.parquet")
@@ -44,3 +49,13 @@ def query(
         output.show_json(dict(zip(header, row, strict=True)) for row in rows)
     else:
         output.show(Table(*querying.as_cells(backend, sql)))
+
+
+def _from_stdin() -> str:
+    data = sys.stdin.buffer.read(MAX_SQL_BYTES + 1) if sys.stdin else b""
+    if len(data) > MAX_SQL_BYTES:
+        raise InputError(f"The query is longer than the limit of {MAX_SQL_BYTES >> 20} MiB. Shorten it.")
+    try:
+        return data.decode(json.detect_encoding(data)).replace("\r\n", "\n")
+    except UnicodeDecodeError:
+        raise InputError("The query is not UTF-8 text. Check it, or save it as UTF-8.") from None

@@ -1,32 +1,48 @@
 """Read-only SQL over the tables and their views."""
 
 import contextlib
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 
+from opwatch import documents, settings
 from opwatch.errors import InputError, hint
 from opwatch.progress import say
 from opwatch.store import definitions, merged
-from opwatch.store.backend import Backend, Details
+from opwatch.store.backend import Backend, Details, Folder
 from opwatch.store.layout import whole_files
+from opwatch.store.opening import configured_backend, open_backend
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_TYPES = {"strings": "VARCHAR[]", "int": "BIGINT", "float": "DOUBLE", "timestamp": "TIMESTAMPTZ"}
-_TYPES |= {"ints": "BIGINT[]", "shapes": "BIGINT[][]"}
+Parameters = Sequence[object] | Mapping[str, object]
+_WORD = re.compile(rb'"?\w+|.')
 _DECIMAL = r"DECIMAL\(.*\)"
 _FRACTIONS = rf"DOUBLE|FLOAT|{_DECIMAL}"
 _NOT_TEXT = rf"{_FRACTIONS}|\w*INT|\w*INTEGER|DATE|BOOLEAN"
 _ROUNDED = "coalesce(if(abs(#N) BETWEEN 1e5 AND 1e15, printf('%.0f', #N::DOUBLE), printf('%.5g', #N::DOUBLE)), '')"
 
 
-def as_arrow(backend: Backend, sql: str) -> "pa.Table":
-    with _answer(backend, sql) as (_, answer):
+def chosen_backend(config: Path | None, store: str | None) -> Backend:
+    """`store` outranks the settings' store.url. A bucket is still looked for at their store.endpoint."""
+    if store is None:
+        return configured_backend(config)
+    if "://" in store:
+        path = settings.find(config)
+        given = {"url": store, "endpoint": settings.load(path).store.endpoint}
+        return open_backend(documents.validate(settings.StoreSettings, given, "The given store"), path)
+    if not (store and os.path.isdir(folder := os.path.expanduser(store))):
+        raise InputError(f"The store {store!r} is not a folder. Give the one that holds runs/, or s3://bucket/prefix.")
+    return Folder(Path(folder))
+
+
+def as_arrow(backend: Backend, sql: str, parameters: Parameters | None = None) -> "pa.Table":
+    with _answer(backend, sql, parameters) as (_, answer):
         return answer.to_arrow_table()
 
 
@@ -57,15 +73,43 @@ def _converted(answer: duckdb.DuckDBPyRelation, kinds: str, matching: str, other
 
 
 @contextlib.contextmanager
-def _answer(backend: Backend, sql: str) -> Iterator[tuple[duckdb.DuckDBPyConnection, duckdb.DuckDBPyRelation]]:
+def _answer(
+    backend: Backend, sql: str, parameters: Parameters | None = None
+) -> Iterator[tuple[duckdb.DuckDBPyConnection, duckdb.DuckDBPyRelation]]:
     try:
-        statements = duckdb.extract_statements(sql)
-        if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
-            raise InputError("A query is one SELECT statement: the store is read-only. Rewrite it as one.")
+        _require_one_query(sql)
         with connected(backend, sql) as connection:
-            yield connection, connection.sql(sql)
+            yield connection, connection.sql(sql, params=parameters)
     except duckdb.Error as error:
         raise InputError(_advice(error)) from None
+
+
+def _require_one_query(sql: str) -> None:
+    if re.search(r"[\0\ud800-\udfff]", sql):
+        raise InputError("The query is not UTF-8 text. Check it, or save it as UTF-8.")
+    if not (statements := duckdb.extract_statements(sql)):
+        raise InputError("The query is empty. Give one SELECT, such as `SELECT * FROM latest_verdicts`.")
+    if len(statements) > 1 or not _is_query(statements[0]) or _hides_a_write(sql):
+        raise InputError("A query is one SELECT statement: the store is read-only. Rewrite it as one.")
+
+
+def _is_query(statement: duckdb.Statement) -> bool:
+    """All statements that hold a PIVOT have one type, so the parser is asked whether this one could fill a table."""
+    if statement.type != duckdb.StatementType.MULTI:
+        return statement.type == duckdb.StatementType.SELECT
+    try:
+        duckdb.extract_statements(f"CREATE TABLE never_made AS {statement.query}")
+    except duckdb.ParserException:
+        return False
+    return True
+
+
+def _hides_a_write(sql: str) -> bool:
+    """DuckDB takes `WITH a AS (COPY ... TO file) SELECT 1` for a SELECT, and may write any file that it may read."""
+    data, tokens = sql.encode(), duckdb.tokenize(sql)
+    starts = (start for start, kind in tokens if kind != duckdb.token_type.comment)
+    words = b" ".join(word[0] for start in starts if (word := _WORD.match(data, start))).lower()
+    return bool(re.search(rb"\b(as|materialized) \( copy\b|json_execute_serialized_sql", words))
 
 
 def _advice(error: duckdb.Error) -> str:
@@ -112,11 +156,7 @@ def _attach(
 ) -> list[str]:
     is_raw = table == "samples"  # a month of them is too much to copy, and each run's file is large already
     paths = list(map(str, merged.fetch(backend, listed) if is_raw else merged.files(backend, table, listed)))
-    if paths:
-        connection.execute(f"CREATE VIEW {table} AS FROM read_parquet({_listed(paths)}, hive_partitioning = {is_raw})")
-    else:
-        kinds = {name: kind for name, (kind, _) in definitions.columns(table).items()}
-        kinds |= dict.fromkeys(definitions.PARTITIONS, "string")
-        nulls = ", ".join(f'NULL::{_TYPES.get(kind, kind)} AS "{name}"' for name, kind in kinds.items())
-        connection.execute(f"CREATE VIEW {table} AS SELECT {nulls} LIMIT 0")
+    # Merged months differ in their columns only if a later release wrote some of them.
+    stored = f"FROM read_parquet({_listed(paths)}, hive_partitioning = {is_raw}, union_by_name = {not is_raw})"
+    connection.execute(f"CREATE VIEW {table} AS {stored if paths else merged.without_rows(table)}")
     return paths

@@ -18,3 +18,20 @@ def generated(_generated, tmp_path):
     (tmp_path / ".opwatch").mkdir()
     (tmp_path / ".opwatch/store").symlink_to(_generated / "store")
     return _generated / "store"
+
+
+@pytest.fixture(scope="session")
+def _varied(tmp_path_factory):
+    store = Store(Folder(root := tmp_path_factory.mktemp("varied") / "store"))
+    stored.fill(store)
+    stored.add_other_runs(store)
+    stored.add_two_lives(store)
+    return root
+
+
+@pytest.fixture
+def varied(_varied, tmp_path):
+    """The generated store, with every other kind of run and a second branch. Tests don't write to it."""
+    (tmp_path / ".opwatch").mkdir()
+    (tmp_path / ".opwatch/store").symlink_to(_varied)
+    return _varied

@@ -1,6 +1,7 @@
 """The store's athena.sql, as text and on a real Trino."""
 
 import datetime
+import itertools
 import random
 import re
 from pathlib import Path
@@ -18,6 +19,7 @@ from tests.support.events import START
 from tests.support.trino import trino
 
 _TRINO_TYPES = {"string": "varchar", "array<string>": "array(varchar)"}
+_TRINO_TYPES |= {"array<bigint>": "array(bigint)", "array<array<bigint>>": "array(array(bigint))"}
 
 
 def month_ranges(backend):
@@ -51,6 +53,9 @@ def for_trino(table, root):
             listed = f"partition_projection_values = ARRAY{values.split(',')}"
             columns[-1] += f" WITH (partition_projection_type = 'enum', {listed})"
     partitions = re.findall(r"`(\w+)`", body.partition("PARTITIONED BY")[2])
+    # Athena reads a partition without files as empty, where Trino wants a folder on a local disk.
+    for values in itertools.product(*(properties[f"{each}.values"].split(",") for each in partitions)):
+        root.joinpath(name, *map("{}={}".format, partitions, values)).mkdir(parents=True, exist_ok=True)
     return (
         f"CREATE TABLE {name} ({', '.join(columns)}) WITH (format = 'PARQUET', partitioned_by = ARRAY{partitions}, "
         f"external_location = '{location.replace('s3://BUCKET/PREFIX', root.as_uri())}', "
@@ -72,6 +77,11 @@ def test_every_table_and_view_gives_duckdbs_answer_on_trino(tmp_path):
     backend = Folder(root := tmp_path / "store")
     # The first night is too old for `noisiest_cases`.
     stored.fill(Store(backend), nights=[0, stored.SLOW_FROM, stored.NIGHTS - 1])
+    stored.add_other_runs(Store(backend))
+    stored.add_two_lives(Store(backend))
+    for key in backend.files(""):  # Athena's tables, unlike its views, would have this run's rows
+        if "unpublished" in key:
+            backend.delete(key)
     statements = backend.get("athena.sql").decode().split(";\n")[:-1]
     names = [re.search(r"(?:EXISTS|VIEW) (\w+)", statement)[1] for statement in statements]
     assert names == [*definitions.ALL_TABLES, *definitions.views()]

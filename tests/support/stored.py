@@ -73,3 +73,82 @@ def write_night(store, draw, branch, flavor, night, superseded=False):
     store.write_run(address, {table: schema.to_arrow(table, rows) for table, rows in tables.items()})
     state = {**shared, **run, "at": at, "flavor": flavor, "complete": True}
     night_states.save(store, state)
+
+
+def write_run(store, name, night, hour=4, verdicts=(), events=(), branch="v1.9.x", flavor="mkl", **changes):
+    """Any kind of run. Each verdict has a measurement and a sample, and each event a verdict's columns."""
+    at = START + datetime.timedelta(days=night, hours=hour)
+    run = {"run": name, "date": (START + datetime.timedelta(night)).date(), "origin": "nightly", "branch_name": branch}
+    run |= {"baseline": "mxnet==1.9.1", "candidate": name, "candidate_id": name, "hardware_class": "CPU two"}
+    run |= {"finished_at": at, "suite": "quick", "covers_suite": False, "of_branch": False, "measure_seconds": 0}
+    run |= {"missing": [], "uncovered_ops": [], **changes}
+    tables = {table: [] for table in definitions.TABLES} | {"runs": [run]}
+    for given in verdicts:
+        row = {**given, **run, "stage": "screen", "baseline_value": 1e6, "candidate_value": 1e6 * given["ratio"]}
+        timed = {**row, "side": "candidate", "status": "ok", "time_ns": row["candidate_value"], "pair": 0, "round": 0}
+        tables["comparisons"] += [row] if run["baseline"] else []
+        tables["measurements"] += [timed] if row["pairing"] == "own" else []
+        tables["samples"].append({**timed, "value": timed["time_ns"]})
+    if ratios := [row["ratio"] for row in tables["comparisons"] if row["pairing"] == "own"]:
+        ratio = statistics.geometric_mean(ratios)
+        tables["scores"] = [{**run, "category": "all", "ratio": ratio, "low": ratio / 1.01, "high": ratio * 1.01}]
+    tables["findings"] = [{**event, **run} for event in events]
+    address = RunAddress(name, run["date"], branch, flavor)
+    store.write_run(address, {table: schema.to_arrow(table, rows) for table, rows in tables.items()})
+
+
+def add_other_runs(store):
+    """One of each kind that is no branch's night, around the last date. Those that must not stand are 9x slower."""
+    adhoc, last = {"branch": "adhoc", "origin": "adhoc"}, NIGHTS - 1
+    sizes = [
+        comparison("Convolution", 1, case_id=f"{batch}x{width}", shape=[batch, width], input_elements=batch * width)
+        | {"bytes_moved": 2_000_000 * width, "flops": 3e7 * width, "finding": None}
+        for batch, width in ((32, 1), (32, 2), (1, 32))
+    ]
+    slower = [comparison("Pooling", ratio, finding=None) for ratio in (1.5, 1.25, 9)]
+    write_run(store, "compare-early", last, 5, slower[:1], **adhoc)
+    write_run(store, "compare-late", last, 6, [*sizes, slower[1]], **adhoc)
+    write_run(store, "compare-long", last - 1, 24 + 7, sizes[2:], flavor="native", **adhoc)  # ends after the next one
+    write_run(store, "compare-short", last, 5, sizes[2:], flavor="native", **adhoc)
+    write_run(store, "bench", last, 8, sizes[:1], baseline=None, **adhoc)
+    imported = {"branch": "import", "origin": "import", "suite": "import", "baseline": None, "candidate_id": None}
+    write_run(store, "import", last, 8, [comparison("add", 1)], **imported)
+    for name, changes in {
+        "proof": {**adhoc, "suite": "paired"},
+        "bisection-ends": {"branch": "adhoc", "origin": "bisect"},
+        "bisection-step": {"origin": "bisect", "suite": "paired"},
+        "pull-request": {"origin": "gate"},
+        "settled": {"origin": "gate", "suite": "paired", "of_branch": True},
+    }.items():
+        write_run(store, name, last, 9, slower[2:], **changes)
+    write_run(store, "unbuilt", NIGHTS, of_branch=True, candidate_id=None)
+    write_run(store, "unpublished", last, 9, slower[2:], [{**slower[2], "finding": "never", "event": "found"}], **adhoc)
+    store.backend.delete(RunAddress("unpublished", LAST, "adhoc", "mkl").key("runs"))
+
+
+def add_two_lives(store):
+    """On v2, tanh is found on night 3, recovers on 7, and is found again on 10. Its first alarms are on 2 and 9."""
+
+    def event(kind, night, hour, **changes):
+        at = START + datetime.timedelta(days=night, hours=hour)
+        return comparison("tanh", 2, event=kind, at=at, baseline_value=100, candidate_value=200) | changes
+
+    events = {
+        3: [
+            event("found", 3, 4, cause="c1", cause_name="first"),
+            event("filed", 3, 5, issue_number=8, issue_url=ISSUE),
+            event("culprit", 4, 0, culprit="abc", note="abc did it"),
+            event("accepted", 4, 1, person="Ann", note="Known", until=LAST),
+        ],
+        7: [event("recovered", 7, 4)],
+        10: [event("found", 10, 4, cause="c2", cause_name="second")],
+        11: [event("worse", 11, 4, ratio=3, candidate_value=300, hardware_class="CPU three")],
+    }
+    for night in range(1, 12):
+        verdict = comparison("tanh", 1 if night in (1, 6, 7, 8) else 2)
+        verdict["pairing"] = "finding-b" if night == 9 else "own"
+        on_v2 = {"branch": "v2", "of_branch": True, "covers_suite": True}
+        on_v2 |= {"hardware_class": "CPU three"} if night == 11 else {}
+        write_run(store, f"v2-{night}", night, 4, [verdict], events.get(night, ()), **on_v2)
+    write_run(store, "v2-1-old", 1, 2, [comparison("tanh", 9)], branch="v2", of_branch=True)
+    write_run(store, "v2-pull-request", 0, 2, [comparison("tanh", 9)], branch="v2", origin="gate")
