@@ -13,28 +13,44 @@ Benchmarks of Apache MXNet's operators, as Parquet:
 `<table>/branch=<slug>/flavor=<flavor>/month=<YYYY-MM>/<run>.parquet`.
 Files are added and never replaced. opwatch rewrites this page and `athena.sql`.
 
-A night that was measured again has several runs, and a run that is still being published has no row in `runs` yet. This
-leaves both kinds out:
+The tables keep every run: a night's earlier tries, pull requests, the steps of bisections, and a run that is still
+being published. The views leave those out, and so does this function:
 
 ```python
 import pandas
 
-store = "{address}"
-runs = pandas.read_parquet(f"{{store}}/runs").query("of_branch and suite != 'paired' and candidate_id.notna()")
-nights = runs.sort_values(["covers_suite", "finished_at"]).drop_duplicates(["branch", "flavor", "date"], keep="last")
-verdicts = pandas.read_parquet(f"{{store}}/comparisons").query("pairing == 'own' and run in @nights.run")
-print(verdicts.query("verdict == 'regressed'")[["date", "branch", "flavor", "op", "phase", "ratio"]])
+
+def read(table):
+    return pandas.read_parquet(f"{address}/{{table}}").astype({{"branch": str, "flavor": str}})
+
+
+def current(table):  # the rows of the view current_<table>
+    rows, runs, night = read(table), read("runs"), ["branch", "flavor", "date"]
+    if table == "night_states":
+        return rows.sort_values("at").drop_duplicates(night, keep="last")
+    if table != "findings":
+        judged = runs.query("suite != 'paired' and candidate_id.notna()").sort_values(["covers_suite", "finished_at"])
+        nightly = judged.query("of_branch").drop_duplicates(night, keep="last")
+        runs = pandas.concat([nightly, judged.query("origin == 'adhoc'"), runs.query("origin == 'import'")])
+    rows = rows[rows["run"].isin(runs["run"])]
+    return rows.query("pairing == 'own'") if "pairing" in rows else rows
+
+
+slower = current("comparisons").query("metric == 'time' and verdict == 'regressed'")
+print(slower.sort_values("date")[["date", "branch", "flavor", "op", "phase", "ratio"]].to_string(index=False))
 ```
 
 `athena.sql` defines the tables and the views below; run its statements one at a time. Its views work in DuckDB too,
-over `CREATE VIEW runs AS FROM read_parquet('{address}/runs/*/*/*/*.parquet', hive_partitioning = true)`
-and the like.{login}
-
+over one such as this for each table:
+`CREATE VIEW runs AS FROM read_parquet('{address}/runs/*/*/*/*.parquet', hive_partitioning=true, union_by_name=true)`.
+{login}
 Times from different nights or hosts are history to look at. Only a ratio within one run is evidence.
+The view `release_score` says how much slower a branch is as a whole.
 
 """
-_DUCKDB_LOGIN = """ To give DuckDB a role's or a profile's credentials, first run
-`CREATE SECRET (TYPE s3, PROVIDER credential_chain)`. For a server other than AWS, add its `ENDPOINT` there."""
+_DUCKDB_LOGIN = """To give DuckDB a role's or a profile's credentials, first run
+`CREATE SECRET (TYPE s3, PROVIDER credential_chain)`. For a server other than AWS, add its `ENDPOINT` there.
+"""
 _ADVICE = """-- Written by opwatch. Drop the tables and run it again after a new branch or flavor,
 -- and after an import or a backfill that reaches before the first month below."""
 

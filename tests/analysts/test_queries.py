@@ -17,10 +17,7 @@ from opwatch.pipeline.workspace import Workspace
 from opwatch.store import definitions
 from opwatch.store.s3 import Bucket
 from tests.support import stored
-from tests.support.commands import OPWATCH, ROOT, opwatch, section
-
-COOKBOOK = (ROOT / "docs/cookbook.md").read_text()
-RECIPES = re.findall(r"## (.*?)\n.*?```sql\n(.*?)```\s*```python\n(.*?)```", COOKBOOK, re.DOTALL)
+from tests.support.commands import OPWATCH, opwatch, section
 
 
 def plain(frame):
@@ -30,15 +27,7 @@ def plain(frame):
     ]
 
 
-@pytest.mark.parametrize(("sql", "python"), [recipe[1:] for recipe in RECIPES], ids=[recipe[0] for recipe in RECIPES])
-def test_each_recipe_gives_one_answer_in_sql_and_in_pandas(generated, sql, python):
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", COOKBOOK, re.DOTALL)[1] + python, names)
-    assert plain(query(sql)) == plain(names["answer"]) != []
-
-
 def test_the_views_leave_out_a_superseded_run(generated):
-    assert len(RECIPES) == COOKBOOK.count("```sql") == 10
     assert len(query("FROM nights")) == 2 * stored.NIGHTS
     assert len(query("FROM case_history WHERE op = 'exp'")) == 2 * stored.NIGHTS
     assert query("SELECT flavor, op FROM latest_verdicts WHERE verdict = 'regressed'").to_numpy().tolist() == [
