@@ -41,9 +41,10 @@ FORMS = {"json": "whole.json", "save": "*_summary.json", "save with data": "*_ra
 def written(tmp_path_factory):
     (folder := tmp_path_factory.mktemp("benchmarks")).joinpath("test_ours.py").write_text(BENCHMARKS)
     command = [sys.executable, "-m", "pytest", "-p", "pytest_benchmark.plugin", "test_ours.py"]
+    # With the variables of an xdist worker, pytest-benchmark would switch itself off.
+    variables = {"PATH": os.environ["PATH"], "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     for options in ("json=whole.json", "save=summary"), ("save=raw", "save-data"):
         flags = [f"--benchmark-{option}" for option in options]
-        variables = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
         subprocess.run([*command, *flags], cwd=folder, env=variables, check=True)
     return {form: next(folder.rglob(pattern)) for form, pattern in FORMS.items()}
 
