@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, cast
 
@@ -24,14 +24,32 @@ OPERATORS_AT_ONCE = 60
 SUMMARY = "data/summary.js"
 Files = dict[str, bytes]
 Data = dict[str, str]  # JSON, by the name under which the page loads it
+Suite = Callable[[str, str], list[dict[str, Any]]]  # the operators that a branch and flavor are configured to run
 
+_OF_A_BRANCH = "origin <> 'adhoc'"  # the views also have the results of `compare`
 _CHARTED = f"""
     CREATE TEMP TABLE charted AS
     SELECT run, month, branch_name, flavor, date, baseline, candidate, hardware_class,
         row_number() OVER (ORDER BY date, run) - 1 AS night
-    FROM nights
+    FROM nights WHERE {_OF_A_BRANCH}
     QUALIFY date > max(date) OVER (PARTITION BY branch, flavor) - {DAILY_DAYS}
         OR date = max(date) OVER (PARTITION BY branch, flavor, date_trunc('week', date))
+"""
+# An alarm's first bad night: since then, no night has cleared it. A chart cannot tell, as it drops old nights.
+_LATEST = f"""
+    CREATE TEMP TABLE latest AS
+    WITH verdicts AS (FROM latest_verdicts WHERE {_OF_A_BRANCH}),
+    past AS (
+        SELECT v.run, case_id, phase, metric, h.date, h.verdict = v.verdict AS is_bad,
+            max(h.date) FILTER (h.verdict IN ('unchanged', 'improved', 'fixed'))
+                OVER (PARTITION BY v.run, case_id, phase, metric) AS cleared
+        FROM verdicts v JOIN case_history h USING (branch_name, flavor, baseline_id, case_id, phase, metric)
+        WHERE v.verdict IN ('regressed', 'broke') AND h.date <= v.date
+    )
+    FROM verdicts LEFT JOIN (
+        SELECT run, case_id, phase, metric, min(date) AS first_bad
+        FROM past WHERE is_bad AND (cleared IS NULL OR date > cleared) GROUP BY ALL
+    ) USING (run, case_id, phase, metric)
 """
 _POINTS = """
     CREATE TEMP TABLE points AS
@@ -40,11 +58,15 @@ _POINTS = """
     FROM comparisons JOIN charted USING (run, month)
     WHERE pairing = 'own' AND ratio_high < 1e6 AND (metric = 'time' OR verdict <> 'unchanged' OR finding IS NOT NULL)
 """
+_SCORES = """
+    SELECT category, ratio, low, high, timings, left_out FROM scores WHERE run = ? AND category {}
+    ORDER BY ratio DESC, category
+"""
 # A verdict rests on the confirmation's samples if there are any.
 _SAMPLES = f"""
     INSERT INTO raw
     SELECT s.op, case_id, phase, metric, v.branch_name, v.flavor, side,
-        min_by(round(value), hash(pair, "round"), {MAX_SAMPLES})
+        min_by(round(value), hash(pair, "round"), {MAX_SAMPLES}), count(*)
     FROM one_run s JOIN latest v USING (run, pairing, case_id, phase, metric, stage)
     WHERE status = 'ok' AND (metric = 'time' OR (metric <> 'output' AND verdict NOT IN ('unchanged', 'skipped')))
     GROUP BY ALL
@@ -65,32 +87,37 @@ _SAMPLE_COLUMNS = [
 ]
 
 
-def files(store: Store, facts: dict[str, Any], last_summary: bytes | None) -> Iterator[Files]:
+def files(store: Store, facts: dict[str, Any], suite: Suite, last_summary: bytes | None) -> Iterator[Files]:
     """In batches, to be written in order. Until the last batch, readers see the whole of the previous dashboard.
 
     The data goes to whichever of two folders `last_summary` does not use. Each file names its edition, so that a page
     can refuse one that a cache has kept, or that was written after the page was opened.
     """
     folder = "b" if re.match(rb'loaded\("summary","a-', last_summary or b"") else "a"
-    with query.connected(store.backend, "latest_verdicts findings") as database:
-        database.execute("CREATE TEMP TABLE latest AS FROM latest_verdicts")
+    with query.connected(store.backend, "latest_verdicts case_history findings scores") as database:
+        database.execute(_LATEST)
         database.execute(_CHARTED)
         # From the content, so that two hosts that write the same dashboard at once agree.
         runs = [row["run"] for row in _rows(database, "SELECT run FROM charted ORDER BY night")]
         edition = f"{folder}-{short_hash(runs, _rows(database, 'SELECT count(*) FROM findings'))}"
-        latest = _rows(database, "SELECT * FROM latest_nights ORDER BY branch_name, flavor")
-        for batch in _data(database, store, latest):
+        latest = _rows(database, f"FROM latest_nights WHERE {_OF_A_BRANCH} ORDER BY branch_name, flavor")
+        listed = [_listed(database, night) for night in latest]
+        for batch in _data(database, store, latest, suite):
             yield {f"data/{folder}/{name}.js": _call(name, edition, text) for name, text in batch.items()}
-    kept = ("branch_name", "flavor", "date", "baseline", "candidate", "hardware_class", "uncovered_ops", "missing")
-    listed = [
-        {**{name: night[name] for name in (*kept, "covers_suite")}, "file": _night_file(night)} for night in latest
-    ]
     pages = {path.name: path.read_bytes() for path in PAGES.iterdir()}
     yield {SUMMARY: _call("summary", edition, _json({**facts, "latest": listed})), **pages}
 
 
-def _data(database: duckdb.DuckDBPyConnection, store: Store, latest: list[dict[str, Any]]) -> Iterator[Data]:
-    yield from (_night(database, night) for night in latest)
+def _listed(database: duckdb.DuckDBPyConnection, night: dict[str, Any]) -> dict[str, Any]:
+    kept = ("branch_name", "flavor", "date", "baseline", "candidate", "hardware_class", "uncovered_ops", "missing")
+    score = next(iter(_rows(database, _SCORES.format("= 'all'"), night["run"])), None)
+    return {**{name: night[name] for name in (*kept, "covers_suite")}, "file": _night_file(night), "score": score}
+
+
+def _data(
+    database: duckdb.DuckDBPyConnection, store: Store, latest: list[dict[str, Any]], suite: Suite
+) -> Iterator[Data]:
+    yield from (_night(database, night, suite) for night in latest)
     yield from _operators(database, store, latest)
     findings = "SELECT DISTINCT finding, branch_name, flavor, op, case_id, phase, metric FROM findings"
     nights = "SELECT branch_name, flavor, date, baseline, candidate, hardware_class FROM charted ORDER BY night"
@@ -98,15 +125,25 @@ def _data(database: duckdb.DuckDBPyConnection, store: Store, latest: list[dict[s
     yield {"nights": _json(_rows(database, nights))}
 
 
-def _night(database: duckdb.DuckDBPyConnection, night: dict[str, Any]) -> Data:
-    kept = ["op", "case_id", "category", "phase", "metric", "verdict", "reason", "ratio", "ratio_low", "ratio_high"]
-    kept += ["baseline_value", "candidate_value", "detectable"]
+def _night(database: duckdb.DuckDBPyConnection, night: dict[str, Any], suite: Suite) -> Data:
     verdicts = cast(list[Comparison], _rows(database, "FROM latest WHERE run = ?", night["run"]))
-    rows = [
-        _with_file({**{name: row.get(name) for name in kept}, "inputs": formatting.inputs(row)})
-        for row in formatting.worth_showing(verdicts)
-    ]
-    return {_night_file(night): _json(rows)}
+    reached = {row["op"] for row in verdicts}
+    configured = [] if night["covers_suite"] else suite(night["branch_name"], night["flavor"])
+    data = {
+        "rows": [_verdict(row) for row in formatting.worth_showing(verdicts)],
+        "causes": [],
+        "scores": _rows(database, _SCORES.format("<> 'all'"), night["run"]),
+        "unreached": [operator for operator in configured if operator["op"] not in reached],
+    }
+    return {_night_file(night): _json(data)}
+
+
+def _verdict(row: Comparison) -> dict[str, Any]:
+    given: dict[str, Any] = {**row, "inputs": formatting.inputs(row)}
+    kept = ["op", "case_id", "category", "inputs", "phase", "metric", "verdict", "reason", "detectable"]
+    kept += ["ratio", "ratio_low", "ratio_high", "baseline_value", "candidate_value"]
+    kept += [name for name in ("case_name", "first_bad", "cause", "cause_name", "rule", "muted") if given[name]]
+    return _with_file({name: given[name] for name in kept})
 
 
 def _operators(database: duckdb.DuckDBPyConnection, store: Store, latest: list[dict[str, Any]]) -> Iterator[Data]:
@@ -138,7 +175,7 @@ def _operators(database: duckdb.DuckDBPyConnection, store: Store, latest: list[d
 def _load_samples(database: duckdb.DuckDBPyConnection, store: Store, latest: list[dict[str, Any]]) -> None:
     """Of the latest nights only, and one at a time: a full suite has half a million."""
     named = ", ".join(f"{name} TEXT" for name in ("op", "case_id", "phase", "metric", "branch_name", "flavor", "side"))
-    database.execute(f'CREATE TEMP TABLE raw ({named}, "values" DOUBLE[])')
+    database.execute(f'CREATE TEMP TABLE raw ({named}, "values" DOUBLE[], total BIGINT)')
     for night in latest:
         address = RunAddress(night["run"], night["date"], night["branch_name"], night["flavor"])
         if data := store.backend.get(address.key("samples")):  # retention may have taken it

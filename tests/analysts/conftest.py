@@ -1,4 +1,7 @@
+import shutil
+
 import pytest
+from playwright.sync_api import sync_playwright
 
 from opwatch.store.backend import Folder
 from opwatch.store.tables import Store
@@ -35,3 +38,39 @@ def varied(_varied, tmp_path):
     (tmp_path / ".opwatch").mkdir()
     (tmp_path / ".opwatch/store").symlink_to(_varied)
     return _varied
+
+
+# Playwright runs an event loop in this thread, which must not outlive the modules that use it.
+@pytest.fixture(scope="module")
+def _browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert chromium, "install Chromium"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def problems():
+    """What went wrong in the browser. A test takes out those that it expects."""
+    seen = []
+    yield seen
+    assert seen == []
+
+
+def _new_page(browser, problems, **options):
+    with browser.new_context(offline=True, **options) as context:
+        page = context.new_page()
+        page.set_default_timeout(10_000)
+        for event in ("pageerror", "dialog", "requestfailed"):
+            page.on(event, lambda problem: problems.append(problem))
+        yield page
+
+
+@pytest.fixture
+def page(_browser, problems):
+    yield from _new_page(_browser, problems)
+
+
+@pytest.fixture
+def phone(_browser, problems):
+    yield from _new_page(_browser, problems, has_touch=True, is_mobile=True, viewport={"width": 375, "height": 667})

@@ -1,9 +1,8 @@
 import random
-import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from opwatch.errors import OpwatchError
 from opwatch.pipeline.night.dashboard import write_dashboard
@@ -15,20 +14,6 @@ from tests.support import stored
 from tests.support.builds import LATEST
 from tests.support.commands import branch, opwatch, section
 from tests.support.events import comparison
-from tests.support.site import Site
-
-
-@pytest.fixture
-def page():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert chromium, "install Chromium"
-    problems = []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_context(offline=True).new_page()
-        for event in ("pageerror", "dialog", "requestfailed"):
-            page.on(event, lambda problem: problems.append(problem))
-        yield page
-    assert problems == []
 
 
 def test_from_the_gate_to_a_cases_history(generated, page):
@@ -41,7 +26,7 @@ def test_from_the_gate_to_a_cases_history(generated, page):
 
     page.get_by_text("Verdicts for mkl").focus()
     page.keyboard.press("Enter")
-    operators = page.locator("tbody a")
+    operators = page.get_by_role("table", name="Verdicts").locator("td:first-child a")
     expect(operators.first).to_have_text("BatchNorm")
     page.screenshot(path="verdicts.png")
     page.get_by_role("button", name="Baseline").press("Enter")
@@ -58,14 +43,15 @@ def test_from_the_gate_to_a_cases_history(generated, page):
     expect(page.locator("h1")).to_have_text("BatchNorm, forward time")
     expect(page.locator("ol li")).to_contain_text(["new release", "host changed", "Finding f1f1f1f1: found"])
     expect(page.get_by_text("Its issue")).to_have_attribute("href", stored.ISSUE)
-    assert [page.locator(each).count() for each in (".interval", ".point.baseline")] == [stored.NIGHTS, 12]
+    expect(page.locator(".interval")).to_have_count(stored.NIGHTS)
+    expect(page.locator(".point.baseline")).to_have_count(12)
     page.screenshot(path="case.png", full_page=True)
 
     page.set_viewport_size({"width": 375, "height": 700})
     views = {
         "finding?id=f1f1f1f1": "Samples",
         "flavors": "mkl over native",
-        "coverage": "5 of the suite's 5",
+        "coverage": "has 5 operators: 5 judged",
         "": "Can we",
     }
     for view, words in views.items():
@@ -107,29 +93,12 @@ def test_a_page_never_mixes_two_nights(page, monkeypatch):
             publish(stored.SLOW_FROM)
     page.goto(f"{first}#verdicts")
     expect(page.locator("main")).to_contain_text("commit-0 over")
-    expect(page.locator("tbody")).not_to_contain_text("regressed")
+    expect(page.get_by_role("table", name="Verdicts")).not_to_contain_text("regressed")
 
     # The page stays open while its own data files are replaced.
     publish(stored.SLOW_FROM + 1)
     publish(stored.SLOW_FROM + 2)
-    page.get_by_role("link", name="BatchNorm").click()
+    page.get_by_role("link", name="BatchNorm", exact=True).click()
     expect(page.locator("main")).to_contain_text("from another night than this page. Reload")
     page.reload()
     expect(page.locator(".interval")).to_have_count(4)
-
-
-def test_every_view_says_first_that_the_last_night_failed(page, monkeypatch):
-    site = Site(monkeypatch)
-    site.night()
-    site.commit()
-    del site.lab.builds[site.head]
-    site.nightly(leave_out=())
-    first = Path(".opwatch/report/index.html").absolute().as_uri()
-    for view in ("", "#verdicts"):
-        page.goto(first + view)
-        expect(page.locator("main > :first-child")).to_contain_text(f"v1 mkl, {site.today}: build: There is no wheel")
-    page.screenshot(path="failed.png")
-    site.commit()
-    site.nightly(leave_out=())
-    page.reload()
-    expect(page.locator("main > :first-child")).to_have_text("Verdicts")

@@ -1,20 +1,34 @@
 """The dashboard: each branch's gate, with the site around it."""
 
+import functools
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from opwatch.catalog.selection import Selection, select
 from opwatch.errors import OpwatchError
 from opwatch.pipeline.branch.history import History
 from opwatch.pipeline.dates import now
 from opwatch.pipeline.night import health
 from opwatch.pipeline.release.gate import decide
 from opwatch.pipeline.workspace import Workspace
-from opwatch.report import site_data
+from opwatch.report import formatting, site_data
 from opwatch.store.backend import FETCHERS, Backend, Folder
+from opwatch.verdicts.rules import ALARMS
 
-MAX_REASONS = 30  # of a branch, so that the first page stays small
+# Of a branch, so that the first page stays small.
+MAX_CAUSES, MAX_FINDINGS, MAX_OF_A_GROUP = 10, 30, 5
 MAX_MISSING = 3  # parts of a failed night
+NOT_MEASURED, ACCEPTED, RULES, MUTED, MEASURED, OTHER = GROUPS = (
+    "Not measured",
+    "Accepted",
+    "Rules",
+    "Muted",
+    "Measured",
+    "Also",
+)
+_GROUP_OF_STATUS = {"accepted": ACCEPTED, "rule": RULES, "idle": RULES, "muted": MUTED, "measured": MEASURED}
+Row = dict[str, Any]
 
 
 def write_dashboard(workspace: Workspace) -> list[str]:
@@ -34,7 +48,7 @@ def write_dashboard(workspace: Workspace) -> list[str]:
     failures = [failure for branch in workspace.settings.branches for failure in _failures(workspace, branch)]
     facts = {"made": f"{now():%Y-%m-%dT%H:%M:%SZ}", "gates": gates, "failures": failures}
     with ThreadPoolExecutor(FETCHERS) as pool:
-        for batch in site_data.files(workspace.store, facts, last_summary):
+        for batch in site_data.files(workspace.store, facts, functools.partial(_suite, workspace), last_summary):
             list(pool.map(write, batch.items()))
     return [backend.address(f"{prefix}index.html") for prefix, backend in places.items()]
 
@@ -44,7 +58,16 @@ def _failures(workspace: Workspace, branch: str) -> Iterator[dict[str, Any]]:
     history = History(workspace.store, branch)
     for flavor, watched in workspace.settings.branches[branch].flavors.items():
         if not watched.optional and (night := health.last_failure(workspace.store, history, branch, flavor)):
-            yield {"branch": branch, "flavor": flavor, "date": night["date"], "missing": night["missing"][:MAX_MISSING]}
+            missing = _first(night["missing"], MAX_MISSING)
+            yield {"branch": branch, "flavor": flavor, "date": night["date"], **missing}
+
+
+def _suite(workspace: Workspace, branch: str, flavor: str) -> list[Row]:
+    settings = workspace.settings
+    if branch not in settings.branches or flavor not in settings.branches[branch].flavors:
+        return []
+    cases = select(Selection(categories=settings.categories), settings, flavor)
+    return list({case.op: {"op": case.op, "category": case.category} for case in cases}.values())
 
 
 def _gate(workspace: Workspace, branch: str) -> dict[str, Any]:
@@ -54,7 +77,36 @@ def _gate(workspace: Workspace, branch: str) -> dict[str, Any]:
     try:
         decision = decide(workspace, branch, None, measure=False)
     except OpwatchError as error:  # an unreachable repository must not cost the other branches their page
-        return {"branch": branch, "last": last, "word": "unknown", "reasons": [{"reason": str(error)}], "more": 0}
-    rows = sorted(decision.rows(), key=lambda row: not row["blocks"])
-    reasons = [{name: row[name] for name in ("flavor", "reason", "finding", "blocks")} for row in rows[:MAX_REASONS]]
-    return {"branch": branch, "last": last, "word": decision.word, "reasons": reasons, "more": len(rows) - len(reasons)}
+        word, rows = "unknown", [{"status": "error", "blocks": True, "reason": str(error)}]
+    else:
+        word, rows = decision.word, decision.rows()
+    groups = {title: [_reason(row) for row in rows if _group(row) == title] for title in GROUPS}
+    return {
+        "branch": branch,
+        "last": last,
+        "word": word,
+        "causes": _first([], MAX_CAUSES),
+        "findings": _first([_finding(row) for row in rows if _group(row) is None], MAX_FINDINGS),
+        "others": [{"title": title, **_first(own, MAX_OF_A_GROUP)} for title, own in groups.items() if own],
+    }
+
+
+def _group(row: Row) -> str | None:
+    """None for the findings and alarms that block, which have a table of their own."""
+    if not row["blocks"]:
+        return _GROUP_OF_STATUS.get(row["status"], OTHER)
+    return None if row.get("finding") or row["status"] in ALARMS else NOT_MEASURED
+
+
+def _finding(row: Row) -> Row:
+    kept = ["finding", "flavor", "status", "op", "phase", "metric", "verdict", "ratio", "ratio_low", "ratio_high"]
+    kept += ["baseline_value", "candidate_value", "issue_url"]
+    return {**{name: row.get(name) for name in kept}, "inputs": formatting.arguments(row["inputs"])}
+
+
+def _reason(row: Row) -> Row:
+    return {name: row.get(name) for name in ("flavor", "reason", "finding", "issue_url")}
+
+
+def _first(items: list[Any], limit: int) -> Row:
+    return {"listed": items[:limit], "more": len(items[limit:])}
