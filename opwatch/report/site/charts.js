@@ -49,7 +49,7 @@ function sampleChart(sides, metric) {
   const [left, laneHeight] = [76, 44];
   const middle = (lane) => 28 + laneHeight * lane;
   const samples = sides.flatMap(({ side, values }, lane) =>
-    [...values].sort((one, other) => one - other).map((value, at) => ({ side, value, lane, y: middle(lane) + 6 * ((at % 5) - 2) })));
+    [...values].sort((one, other) => one - other).map((value, at) => ({ side, value, lane, y: middle(lane) + 6 * (((2 * at) % 5) - 2) })));
   const [low, high] = [Math.min, Math.max].map((extreme) => extreme(...samples.map((each) => each.value)));
 
   function draw(width) {
