@@ -11,11 +11,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from opwatch.identity import short_hash
-from opwatch.report import formatting
+from opwatch.report import causes, formatting
 from opwatch.rows import Comparison
-from opwatch.store import query
+from opwatch.store import definitions, query
 from opwatch.store.layout import RunAddress
 from opwatch.store.tables import Store
+from opwatch.verdicts.findings import is_alarm
+from opwatch.verdicts.overall.causes import cause_of, ranked
 
 PAGES = Path(__file__).with_name("site")
 DAILY_DAYS = 90  # before them, a chart has a night a week
@@ -126,23 +128,35 @@ def _data(
 
 
 def _night(database: duckdb.DuckDBPyConnection, night: dict[str, Any], suite: Suite) -> Data:
-    verdicts = cast(list[Comparison], _rows(database, "FROM latest WHERE run = ?", night["run"]))
+    nulls = dict.fromkeys(definitions.columns("comparisons"))  # a store that is not yet migrated lacks some
+    stored = _rows(database, "FROM latest WHERE run = ?", night["run"])
+    verdicts = cast(list[Comparison], [nulls | row for row in stored])
     reached = {row["op"] for row in verdicts}
     configured = [] if night["covers_suite"] else suite(night["branch_name"], night["flavor"])
     data = {
         "rows": [_verdict(row) for row in formatting.worth_showing(verdicts)],
-        "causes": [],
+        "causes": [abridged(causes.facts(cause)) for cause in ranked(filter(_has_a_cause, verdicts))],
         "scores": _rows(database, _SCORES.format("<> 'all'"), night["run"]),
         "unreached": [operator for operator in configured if operator["op"] not in reached],
     }
     return {_night_file(night): _json(data)}
 
 
+def abridged(cause: dict[str, Any]) -> dict[str, Any]:
+    """A fixed cost on every call has every operator."""
+    return {**cause, "ops": cause["ops"][: causes.MAX_OPS], "more_ops": len(cause["ops"][causes.MAX_OPS :])}
+
+
+def _has_a_cause(row: Comparison) -> bool:
+    return is_alarm(row) and not row["muted"]
+
+
 def _verdict(row: Comparison) -> dict[str, Any]:
-    given: dict[str, Any] = {**row, "inputs": formatting.inputs(row)}
+    given: dict[str, Any] = {**row, "inputs": formatting.inputs(row), **cause_of(row)}
     kept = ["op", "case_id", "category", "inputs", "phase", "metric", "verdict", "reason", "detectable"]
     kept += ["ratio", "ratio_low", "ratio_high", "baseline_value", "candidate_value"]
-    kept += [name for name in ("case_name", "first_bad", "cause", "cause_name", "rule", "muted") if given[name]]
+    kept += [name for name in ("case_name", "first_bad", "rule", "muted") if given[name]]
+    kept += ["cause", "cause_name"] if _has_a_cause(row) else []
     return _with_file({name: given[name] for name in kept})
 
 

@@ -1,6 +1,7 @@
 """The dashboard: each branch's gate, with the site around it."""
 
 import functools
+from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -12,22 +13,17 @@ from opwatch.pipeline.dates import now
 from opwatch.pipeline.night import health
 from opwatch.pipeline.release.gate import decide
 from opwatch.pipeline.workspace import Workspace
-from opwatch.report import formatting, site_data
+from opwatch.report import formatting, gate, site_data
+from opwatch.report.gate import Decision, Reason
+from opwatch.report.prose import Sentence
 from opwatch.store.backend import FETCHERS, Backend, Folder
-from opwatch.verdicts.rules import ALARMS
+from opwatch.verdicts.findings import Judged
+from opwatch.verdicts.overall.causes import costliest_first
 
 # Of a branch, so that the first page stays small.
-MAX_CAUSES, MAX_FINDINGS, MAX_OF_A_GROUP = 10, 30, 5
+MAX_CAUSES, MAX_FINDINGS, MAX_OF_A_GROUP = 10, 30, 8
 MAX_MISSING = 3  # parts of a failed night
-NOT_MEASURED, ACCEPTED, RULES, MUTED, MEASURED, OTHER = GROUPS = (
-    "Not measured",
-    "Accepted",
-    "Rules",
-    "Muted",
-    "Measured",
-    "Also",
-)
-_GROUP_OF_STATUS = {"accepted": ACCEPTED, "rule": RULES, "idle": RULES, "muted": MUTED, "measured": MEASURED}
+_OWN_GROUPS = {"muted": "Muted", "idle": "Idle rules"}  # by status, so that they neither hide others nor are hidden
 Row = dict[str, Any]
 
 
@@ -77,35 +73,41 @@ def _gate(workspace: Workspace, branch: str) -> dict[str, Any]:
     try:
         decision = decide(workspace, branch, None, measure=False)
     except OpwatchError as error:  # an unreachable repository must not cost the other branches their page
-        word, rows = "unknown", [{"status": "error", "blocks": True, "reason": str(error)}]
-    else:
-        word, rows = decision.word, decision.rows()
-    groups = {title: [_reason(row) for row in rows if _group(row) == title] for title in GROUPS}
+        failure = Reason(gate.UNMEASURED, "", "unknown", Sentence("{}", error))
+        return {"branch": branch, "last": last, "word": "unknown", **_reasons(Decision(branch, None, "", [failure]))}
+    return {"branch": branch, "last": last, "word": decision.word, **_reasons(decision)}
+
+
+def _reasons(decision: Decision) -> Row:
+    blocking: list[tuple[Judged, Reason]] = []
+    groups: dict[str, list[Row]] = defaultdict(list)
+    for reason in sorted(
+        decision.reasons, key=lambda each: (gate.SECTIONS.index(each.section), each.status == "muted")
+    ):
+        if reason.section == gate.BLOCKS and reason.alarm:
+            blocking.append((reason.alarm, reason))
+        else:
+            groups[_OWN_GROUPS.get(reason.status, reason.section)].append(
+                _about(reason) | {"words": reason.words.say()}
+            )
+    blocking.sort(key=lambda pair: costliest_first(pair[0]))
+    worst_flavor = {reason.cause: reason.flavor for _, reason in reversed(blocking)}
+    causes = [site_data.abridged(cause) | {"flavor": worst_flavor[cause["id"]]} for cause in decision.causes()]
     return {
-        "branch": branch,
-        "last": last,
-        "word": word,
-        "causes": _first([], MAX_CAUSES),
-        "findings": _first([_finding(row) for row in rows if _group(row) is None], MAX_FINDINGS),
-        "others": [{"title": title, **_first(own, MAX_OF_A_GROUP)} for title, own in groups.items() if own],
+        "causes": _first(causes, MAX_CAUSES),
+        "findings": _first([_about(reason) | _measured(alarm) for alarm, reason in blocking], MAX_FINDINGS),
+        "others": [{"title": title, **_first(own, MAX_OF_A_GROUP)} for title, own in groups.items()],
     }
 
 
-def _group(row: Row) -> str | None:
-    """None for the findings and alarms that block, which have a table of their own."""
-    if not row["blocks"]:
-        return _GROUP_OF_STATUS.get(row["status"], OTHER)
-    return None if row.get("finding") or row["status"] in ALARMS else NOT_MEASURED
+def _about(reason: Reason) -> Row:
+    return {name: getattr(reason, name) for name in ("flavor", "status", "finding", "issue_url")}
 
 
-def _finding(row: Row) -> Row:
-    kept = ["finding", "flavor", "status", "op", "phase", "metric", "verdict", "ratio", "ratio_low", "ratio_high"]
-    kept += ["baseline_value", "candidate_value", "issue_url"]
-    return {**{name: row.get(name) for name in kept}, "inputs": formatting.arguments(row["inputs"])}
-
-
-def _reason(row: Row) -> Row:
-    return {name: row.get(name) for name in ("flavor", "reason", "finding", "issue_url")}
+def _measured(alarm: Judged) -> Row:
+    given: Row = {**alarm, "inputs": formatting.inputs(alarm)}
+    kept = ["op", "inputs", "phase", "metric", "verdict", "ratio", "ratio_low", "ratio_high"]
+    return {name: given[name] for name in (*kept, "baseline_value", "candidate_value")}
 
 
 def _first(items: list[Any], limit: int) -> Row:

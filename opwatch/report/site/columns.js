@@ -16,6 +16,6 @@ const causeColumns = (target) => [
   column("Cause", "name", { plain: true, kind: "lead", cell: (cause) => link("verdicts", target(cause), cause.name) }),
   column("Cost", "cost", { plain: true }),
   column("Findings", "findings"),
-  column("The worst", "worst", { kind: "words" }),
+  column("The costliest", "worst", { plain: true, kind: "words", cell: ({ ops, worst }) => `${ops[0]} ${worst}` }),
   column("Operators", "ops", { kind: "words", cell: ({ ops, more_ops: more }) => ops.join(", ") + (more ? ` and ${more} more` : "") }),
 ];

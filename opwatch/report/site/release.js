@@ -70,7 +70,7 @@ function findingColumns(branch) {
 }
 
 function otherReasons({ title, listed, more }) {
-  const reason = ({ flavor, reason: words, finding, issue_url: url }) => {
+  const reason = ({ flavor, words, finding, issue_url: url }) => {
     const [before, ...after] = url ? words.split(url) : [words];
     return html("li", {}, flavor && `${flavor}: `, before, after.map((rest) => [outsideLink(url), rest]), " ",
       finding && link("finding", { id: finding }, "History"));
