@@ -43,7 +43,7 @@ function aboutVerdict(row, night) {
   const when = row.first_bad < night.date ? ` on ${row.first_bad}, and still so on ${night.date}` : ` on ${night.date}`;
   const [before, after] = [row.baseline_value, row.candidate_value].map((value) => amount(value, row.metric));
   return [
-    html("p", { class: "headline" }, state(row.verdict), `${when}: ${row.reason}`),
+    html("p", {}, state(row.verdict), `${when}: ${row.reason}`),
     html("p", {},
       row.ratio !== null && `The ratio is ${RATIO.cell(row)}${before && after && `, from ${before} to ${after}`}. `,
       row.cause && ["Its cause is ", link("verdicts", { ...flavorKey(night), cause: row.cause }, row.cause_name), ". "],

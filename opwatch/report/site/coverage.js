@@ -23,7 +23,7 @@ async function coverage(summary, parameters) {
     html("h1", {}, "Coverage"),
     html("div", { class: "controls" }, nightChoice("coverage", summary, night)),
     aboutNight(night),
-    html("p", { class: "headline" }, `The suite has ${plural(rows.length, "operator")}: `,
+    html("p", {}, `The suite has ${plural(rows.length, "operator")}: `,
       `${count("judged")} judged, ${count("broke")} broke, ${count("not judged")} not judged.`),
     night.uncovered_ops.length > 0 && html("p", {}, `New in the candidate, and run by no case: ${night.uncovered_ops.join(", ")}.`),
     searchableTable("Operators", columns, rows, parameters),

@@ -22,7 +22,7 @@ const svg = (tag, attributes = {}, ...children) =>
 const address = (view, parameters) => `#${view}?${new URLSearchParams(parameters)}`;
 const link = (view, parameters, text) => html("a", { href: address(view, parameters) }, text);
 const outsideLink = (url, text = url) => (/^https?:\/\//.test(url) ? html("a", { href: url }, text) : url);
-const notice = (title, ...words) => [html("h1", {}, title), html("p", { class: "notice" }, words)];
+const notice = (title, ...words) => [html("h1", {}, title), html("p", {}, words)];
 const aside = (...words) => html("p", { class: "quiet" }, words);
 
 const fixed = (ratio, digits = 2) => (ratio === null ? "" : ratio.toFixed(digits));

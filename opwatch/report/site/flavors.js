@@ -1,7 +1,7 @@
 // The view of one flavor's times against another's.
 "use strict";
 
-const ALIKE = 1.05; // two runs of one build differ by about this much
+const ALIKE = 1.05; // times from two runs cannot tell a smaller difference from noise
 
 async function flavors(summary, parameters) {
   const title = "Flavor against flavor";
@@ -37,7 +37,7 @@ async function flavors(summary, parameters) {
   return [
     html("h1", {}, title),
     html("div", { class: "controls" }, choice("Flavors", pairs.map(pairName), at, go)),
-    html("p", { class: "headline" }, rows.length === 0 ? "They have no timing in common." : [
+    html("p", {}, rows.length === 0 ? "They have no timing in common." : [
       "On the geometric mean, ", html("strong", {}, lead(mean)),
       `. Of ${plural(rows.length, "timing")}, ${one.flavor} is faster in ${wins(one)} and ${other.flavor} in ${wins(other)}.`]),
     aside(`These times come from two runs (${runs}), so they are a guide and no verdict.`),

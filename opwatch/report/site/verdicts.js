@@ -16,7 +16,7 @@ async function verdicts(summary, parameters) {
     html("div", { class: "controls" }, nightChoice("verdicts", summary, night)),
     aboutNight(night),
     wanted ? [
-      html("p", { class: "notice" }, shown.length ? "These are the verdicts of one cause. " : "No verdict of this night has that cause. ",
+      html("p", {}, shown.length ? "These are the verdicts of one cause. " : "No verdict of this night has that cause. ",
         link("verdicts", flavorKey(night), "Show all verdicts")),
       causeTable(causes.filter((cause) => cause.id === wanted)),
     ] : [
@@ -39,7 +39,7 @@ function aboutScores({ score }, byCategory, parameters) {
   ];
   return [
     html("h2", {}, "Score"),
-    html("p", { class: "headline" }, "Overall: ", scoreWords(score), `, ${scoreInterval(score)}. `,
+    html("p", {}, "Overall: ", scoreWords(score), `, ${scoreInterval(score)}. `,
       `That is the geometric mean of ${plural(score.timings, "time ratio")}`,
       score.left_out > 0 && `; it leaves out ${plural(score.left_out, "timing")} without a ratio`, "."),
     byCategory.length > 0 && rankedTable("Categories", columns, byCategory, FIRST_CATEGORIES, parameters),
@@ -51,7 +51,7 @@ function verdictColumns(night) {
   const cause = (row) => row.cause && link("verdicts", { ...flavorKey(night), cause: row.cause }, row.cause_name);
   return [
     operatorColumn(night),
-    column("Verdict", "verdict", { plain: true, cell: (row) => [state(row.verdict), muted(row)] }),
+    column("Verdict", "verdict", { plain: true, kind: "wraps", cell: (row) => [state(row.verdict), muted(row)] }),
     RATIO,
     ...BOTH_AMOUNTS,
     column("Cause", "cause_name", { kind: "words", cell: cause }),
