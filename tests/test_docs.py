@@ -10,6 +10,7 @@ import pytest
 from opwatch import settings
 from opwatch.catalog import case
 from opwatch.store import definitions, row_types
+from opwatch.team_rules import TeamRule
 from tests.support.builds import LATEST, OLD_NATIVE
 from tests.support.commands import ROOT
 
@@ -77,6 +78,7 @@ def test_every_setting_and_values_rule_is_documented():
     others += (settings.AlertSettings, settings.RetentionSettings, settings.ClusterSettings)
     names = {name for model in (*sections, *others) for name in model.model_fields} - {"flavors"}
     assert [name for name in names if f"{name}`" not in (ROOT / "docs/settings.md").read_text()] == []
+    assert [key for key in TeamRule.model_fields if f"`{key}`" not in (ROOT / "docs/causes.md").read_text()] == []
     assert [rule for rule in case.PLAIN_RULES if f"`{rule}`" not in (ROOT / "docs/cases.md").read_text()] == []
 
 

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from opwatch.identity import short_hash
 from opwatch.report import causes, formatting
 from opwatch.rows import Comparison
-from opwatch.store import definitions, query
+from opwatch.store import query
 from opwatch.store.layout import RunAddress
 from opwatch.store.tables import Store
 from opwatch.verdicts.findings import is_alarm
@@ -128,9 +128,7 @@ def _data(
 
 
 def _night(database: duckdb.DuckDBPyConnection, night: dict[str, Any], suite: Suite) -> Data:
-    nulls = dict.fromkeys(definitions.columns("comparisons"))  # a store that is not yet migrated lacks some
-    stored = _rows(database, "FROM latest WHERE run = ?", night["run"])
-    verdicts = cast(list[Comparison], [nulls | row for row in stored])
+    verdicts = cast(list[Comparison], _rows(database, "FROM latest WHERE run = ?", night["run"]))
     reached = {row["op"] for row in verdicts}
     configured = [] if night["covers_suite"] else suite(night["branch_name"], night["flavor"])
     data = {

@@ -11,7 +11,7 @@ _README = """# opwatch's results
 
 Benchmarks of Apache MXNet's operators, as Parquet:
 `<table>/branch=<slug>/flavor=<flavor>/month=<YYYY-MM>/<run>.parquet`.
-Files are added and never replaced. opwatch rewrites this page and `athena.sql`.
+Files are added, and replaced only when an upgrade adds columns. opwatch rewrites this page and `athena.sql`.
 
 The tables keep every run: a night's earlier tries, pull requests, the steps of bisections, and a run that is still
 being published. The views leave those out, and so does this function:
