@@ -21,6 +21,7 @@ import pyarrow as pa
 
 from deploy import servers
 from opwatch.catalog.catalog import Catalog
+from opwatch.pipeline import migration
 from opwatch.pipeline.dates import now
 from opwatch.pipeline.run.columns import case_columns
 from opwatch.report.markdown import table
@@ -62,6 +63,7 @@ def write_flavor(root: Path, branch: str, flavor: str, days: int) -> None:
         "measurements": sides,
         "samples": sides * 12,
         "findings": [],
+        "scores": [{"category": "all"}],
         "runs": [{}],
     }
     tables = {name: schema.to_arrow(name, rows) for name, rows in templates.items()}
@@ -71,7 +73,7 @@ def write_flavor(root: Path, branch: str, flavor: str, days: int) -> None:
         facts = {"run": run, "night": run, "date": date, "origin": "nightly", "branch_name": branch, "suite": "full"}
         facts |= {"baseline": BUILD, "candidate": f"commit-{ago}", "candidate_id": f"{ago}", "hardware_class": "CPU"}
         facts |= {"status": "complete", "covers_suite": True, "of_branch": True, "finished_at": now()}
-        for name in definitions.TABLES if ago <= MONTH else ("comparisons", "findings", "runs"):
+        for name in definitions.TABLES if ago <= MONTH else ("comparisons", "findings", "scores", "runs"):
             rows, columns = (
                 tables[name].num_rows,
                 dict(zip(tables[name].column_names, tables[name].columns, strict=True)),
@@ -87,6 +89,7 @@ def write_flavor(root: Path, branch: str, flavor: str, days: int) -> None:
 
 
 def generate(home: Path, days: int) -> None:
+    migration.ensure(Store(Folder(home / "store")))  # while it is empty, as a first night would
     with ProcessPoolExecutor() as pool:
         writing = [
             pool.submit(write_flavor, home / "store", each, flavor, days) for each in BRANCHES for flavor in FLAVORS

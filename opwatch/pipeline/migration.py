@@ -6,6 +6,7 @@ This is the one time that a table's file is replaced. It only adds columns, and 
 import json
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, cast
 
 import pyarrow as pa
@@ -19,7 +20,7 @@ from opwatch.rows import Comparison, Run
 from opwatch.store import definitions, guide, schema
 from opwatch.store.backend import FETCHERS
 from opwatch.store.layout import address_of, whole_files
-from opwatch.store.tables import Store
+from opwatch.store.tables import DamagedFileError, Store
 from opwatch.verdicts.findings import is_alarm
 from opwatch.verdicts.overall.causes import cause_of
 from opwatch.verdicts.overall.score import scores
@@ -45,17 +46,26 @@ def migrate(store: Store) -> int:
         say(f"Checking that {plural(len(keys), 'file')} of {store.backend.address()} have the present columns")
     changed = 0
     with ThreadPoolExecutor(FETCHERS) as pool:
-        for done, was_older in enumerate(pool.map(lambda key: _upgrade(store, key), keys), 1):
+        for done, was_older in enumerate(pool.map(partial(_unless_damaged, _upgrade, store), keys), 1):
             changed += was_older
             if done % PROGRESS_EVERY == 0:
                 say(f"{done:,} of {len(keys):,} files")
         scored = {key.partition("/")[2] for key in whole_files(store.backend, ["scores"])["scores"]}
         unscored = (run for run in store.runs() if address_of(run).key("runs").partition("/")[2] not in scored)
-        list(pool.map(lambda run: _add_scores(store, run), unscored))
+        list(pool.map(partial(_unless_damaged, _add_scores, store), unscored))
     if changed:
         guide.keep_current(store.backend)
     store.backend.put(MARK, b"All files of the tables here have the columns of this format.\n")
     return changed
+
+
+def _unless_damaged(step: Callable[[Store, Any], bool | None], store: Store, item: object) -> bool:
+    """One old file must not stop every later night from being stored."""
+    try:
+        return bool(step(store, item))
+    except DamagedFileError as error:
+        say(f"Warning: {error} Then run `opwatch migrate`.")
+        return False
 
 
 def _upgrade(store: Store, key: str) -> bool:

@@ -19,6 +19,10 @@ FEW_FILES = 100  # read one by one, with no cache
 NEWEST_FILES = 40  # of each large table, which `doctor` opens
 
 
+class DamagedFileError(OpwatchError):
+    pass
+
+
 class Store:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
@@ -120,4 +124,4 @@ def _explained(name: str) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError) as error:
-        raise OpwatchError(f"{name} is not readable Parquet ({error}). Restore it, or move it away.") from error
+        raise DamagedFileError(f"{name} is not readable Parquet ({error}). Restore it, or move it away.") from error

@@ -7,9 +7,11 @@ import statistics
 import pytest
 
 from opwatch.api import query
+from opwatch.catalog.selection import Selection, select
 from opwatch.errors import OpwatchError
 from opwatch.verdicts.overall.grouping import Clues
 from tests.support import site as support
+from tests.support.events import DEFAULTS
 
 pytestmark = pytest.mark.quick
 
@@ -137,3 +139,8 @@ def test_one_score_stands_in_the_summary_compare_the_gate_and_the_store(site):
         assert f"Score: {ratio:.3f} ({low:.3f} to {high:.3f})" in text
     assert json.loads(site.gate_text("--format", "json"))[0]["score"] == {"ratio": ratio, "low": low, "high": high}
     assert re.search(r"Score: 1\.0[12].*: slower\.", site.run("compare", site.baseline, site.head)[1])
+
+
+def test_a_blocks_bare_name_leads_to_its_whole_name():
+    with pytest.raises(OpwatchError, match=r"Did you mean 'gluon\.rnn\.LSTM'"):
+        select(Selection(ops=["LSTM"]), DEFAULTS, "mkl")

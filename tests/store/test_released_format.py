@@ -108,6 +108,18 @@ def test_a_migration_that_was_cut_off_is_taken_up_again(monkeypatch):
     assert "0 files gained columns" in opwatch("migrate").stdout
 
 
+@pytest.mark.quick
+def test_a_damaged_old_file_is_named_and_stops_no_night(monkeypatch, capsys):
+    shutil.copytree(STORED, root := Path(".opwatch/store"))
+    (damaged,) = root.glob("comparisons/branch=v1.6.x/*/*/*.parquet")
+    damaged.write_bytes(b"cut off")
+    assert Site(monkeypatch).night().missing == []
+    assert f"{damaged} is not readable Parquet" in capsys.readouterr().err
+    shutil.copy(STORED / damaged.relative_to(root), damaged)
+    migration.migrate(Workspace().store)
+    require_old_rows_kept(root)
+
+
 def test_a_bucket_is_migrated(bucket):
     Path("opwatch.toml").write_text(section("store", bucket))
     backend = Workspace().store.backend
