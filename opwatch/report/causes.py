@@ -21,7 +21,7 @@ def cost(cause: Cause[Any]) -> str:
     if cause.cost_ns:
         timed = {(row["case_id"], row["phase"]) for row in cause.rows if row["metric"] in (TIME, TAIL)}
         return f"+{formatting.duration(cause.cost_ns)} {f'over {len(timed)} calls' if len(timed) > 1 else 'a call'}"
-    return formatting.added(cause.rows[0])
+    return formatting.added(cause.worst)
 
 
 def _typical_ns(cause: Cause[Any]) -> float:
@@ -33,7 +33,7 @@ def headline(cause: Cause[Any]) -> str:
     if cause.name == FIXED_COST and cause.cost_ns:
         return f"every call takes {formatting.duration(_typical_ns(cause))} longer"
     costs = cost(cause) if cause.cost_ns else ""
-    return f"{cause.rows[0]['op']} {formatting.change(cause.rows[0])}" + f" ({costs})" * bool(costs)
+    return f"{cause.worst['op']} {formatting.change(cause.worst)}" + f" ({costs})" * bool(costs)
 
 
 def operators(cause: Cause[Any]) -> str:
@@ -44,23 +44,21 @@ def operators(cause: Cause[Any]) -> str:
 def sentence(cause: Cause[Any]) -> Sentence:
     costs, count = cost(cause), formatting.plural(len(cause.rows), "alarm")
     lead = f"cause {cause.id}, {{}}: " + f"{costs}, " * bool(costs) + f"{count} in {{}}. "
-    return Sentence(
-        f"{lead}{{}} {formatting.change(cause.rows[0])}.", cause.name, operators(cause), cause.rows[0]["op"]
-    )
+    return Sentence(f"{lead}{{}} {formatting.change(cause.worst)}.", cause.name, operators(cause), cause.worst["op"])
 
 
 def table(causes: Sequence[Cause[Any]]) -> Table:
     rows = [
         [
             *(cause.id, cause.name, cost(cause), str(len(cause.rows))),
-            formatting.change(cause.rows[0]),
+            formatting.change(cause.worst),
             "" if cause.name.endswith(f" {operators(cause)}") else operators(cause),
         ]
         for cause in causes
     ]
-    header = ["Cause", "What they share", "Cost", "Alarms", "The costliest", "Operators"]
+    header = ["Cause", "What they share", "Cost", "Alarms", "At worst", "Operators"]
     outside = frozenset({"Cause", "What they share", "Operators"})
-    return Table(header, rows, outside, ("Operators", "The costliest", "What they share"))
+    return Table(header, rows, outside, ("Operators", "At worst", "What they share"))
 
 
 def facts(cause: Cause[Any]) -> dict[str, Any]:
@@ -70,6 +68,6 @@ def facts(cause: Cause[Any]) -> dict[str, Any]:
         "ops": cause.ops,
         "findings": len(cause.rows),
         "cost": cost(cause),
-        "worst": formatting.change(cause.rows[0]),
+        "worst": formatting.change(cause.worst),
         "accept": prose.accept_command(cause.id),
     }

@@ -28,7 +28,7 @@ def title(findings: Sequence[Finding]) -> str:
     """The costliest slowdown leads, and a break comes next, since that must not be cut off."""
     ranked = of_findings([each for each in findings if each.is_open] or findings)
     leading = [own[0] for broke in (False, True) if (own := [cause for cause in ranked if cause.broke == broke])]
-    named = {cause.rows[0]["op"] for cause in leading}
+    named = {cause.ops[0] for cause in leading}
     others = ("every call" if each.name == FIXED_COST else each.ops[0] for each in ranked if each not in leading)
     ops = [op for op in dict.fromkeys(others) if op not in named]
     also = [f"also {', '.join(ops[:4])}" + f" and {len(ops) - 4} more" * (len(ops) > 4)] * bool(ops)

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from opwatch.report.causes import headline
 from opwatch.verdicts.overall.causes import FIXED_COST, leading_rows, ranked
 from opwatch.verdicts.overall.grouping import Clue, Clues, assign
 from tests.support.events import comparison
@@ -67,6 +68,11 @@ def test_a_cause_costs_what_it_adds_to_the_models_where_it_shows_there():
         ("huge", 200),
         ("steep", 90),
     ]
+
+
+def test_a_cause_is_known_by_its_highest_ratio_though_another_case_costs_more():
+    (cause,) = grouped([alarm("BatchNorm", 400, 230), alarm("BatchNorm", 40, 180)])
+    assert headline(cause) == "BatchNorm is 5.50x slower (+410 us over 2 calls)"
 
 
 def test_a_break_is_a_cause_of_its_own_and_time_outranks_the_other_metrics():

@@ -37,6 +37,10 @@ class Slowdown(NamedTuple):
     added_ns: float = 0
 
     @property
+    def rise(self) -> float:
+        return self.added_ns / self.usual_ns if self.usual_ns else 0
+
+    @property
     def key(self) -> str:
         return TimingId(self.case.id, self.phase).key
 
@@ -61,7 +65,7 @@ class _Gathering:
         self._find_fixed_cost(timed)
         leading = {(self._clue(each).operator or each.case.op, each.phase): each for each in reversed(timed)}
         if len({operator for operator, _ in leading}) > 1:
-            clear = [each for each in timed if each in leading.values() and each.added_ns > LEAST_RISE * each.usual_ns]
+            clear = [each for each in timed if each in leading.values() and each.rise > LEAST_RISE]
             self._for_each(clear, self._find_primitive, primitives.VERBOSE)
             with contextlib.suppress(perf.UnavailableError):
                 self._find_functions(clear)

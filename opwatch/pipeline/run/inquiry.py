@@ -1,6 +1,7 @@
 """What the confirmation finds out about its new alarms: what they share, and why the costliest are slower."""
 
 import statistics
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
@@ -63,16 +64,17 @@ class Inquiry:
             return Clues()
 
     def explanations(self, alarms: Sequence[Alarm], clues: Clues) -> dict[str, Explanation]:
-        worst: dict[str, Suspect] = {}
-        for suspect in (alarm.suspect for alarm in alarms):
-            alike = sum(other.case.is_program == suspect.case.is_program for other in worst.values())
-            operator = None if suspect.case.is_program else clues.timings.get(suspect.timing.key, Clue()).operator
-            if suspect.metric in (TIME, MEMORY) and alike < MAX_EXPLAINED:  # an explanation is about a warm call
-                worst.setdefault(operator or suspect.case.op, suspect)
-        if worst:
-            say(f"{self._where}looking into {', '.join(suspect.case.op for suspect in worst.values())}")
+        """For each of the costliest operators, of the case that shows its slowdown most clearly."""
+        by_operator: dict[str, list[Alarm]] = defaultdict(list)
+        for alarm in (each for each in alarms if each.suspect.metric in (TIME, MEMORY)):  # those of a warm call
+            case, clue = alarm.suspect.case, clues.timings.get(alarm.slowdown.key, Clue())
+            by_operator[case.op if case.is_program else clue.operator or case.op].append(alarm)
+        clearest = [max(own, key=lambda alarm: alarm.slowdown.rise).suspect for own in by_operator.values()]
+        kinds = ([each for each in clearest if each.case.is_program == kind] for kind in (False, True))
+        if chosen := [suspect for own in kinds for suspect in own[:MAX_EXPLAINED]]:
+            say(f"{self._where}looking into {', '.join(suspect.case.op for suspect in chosen)}")
         explanations = {}
-        for suspect in worst.values():
+        for suspect in chosen:
             try:
                 found = self._lab.explain(self._builds, suspect.case, suspect.phase, self._plan.measure)
                 explanations[suspect.timing.key] = found

@@ -46,8 +46,13 @@ class Cause(NamedTuple, Generic[Row]):
         return self.rows[0]["verdict"] == BROKE
 
     @property
+    def worst(self) -> Row:
+        """The highest ratio on the metric that costs most."""
+        return min((row for row in self.rows if row["metric"] == self.rows[0]["metric"]), key=severity)
+
+    @property
     def ops(self) -> list[str]:
-        return list(dict.fromkeys(row["op"] for row in self.rows))
+        return list(dict.fromkeys(row["op"] for row in (self.worst, *self.rows)))
 
     def added(self, *metrics: str) -> float:
         """To one call of each of its cases, in the flavor where that is most."""
