@@ -187,6 +187,13 @@ class Settings(Section):
     flavors: dict[Flavor, FlavorSettings]
     branches: dict[Annotated[str, Field(min_length=1, max_length=200)], BranchSettings] = Field(min_length=1)
 
+    @field_validator("rules", mode="before")
+    @classmethod
+    def _listed(cls, rules: object) -> object:
+        if not isinstance(rules, list):
+            raise ValueError("expected a list. Start each rule with [[rules]], in double brackets.")
+        return rules
+
     @field_validator("schedule")
     @classmethod
     def _cron(cls, schedule: str) -> str:

@@ -42,9 +42,10 @@ def operators(cause: Cause[Any]) -> str:
 
 
 def sentence(cause: Cause[Any]) -> Sentence:
-    costs, count = cost(cause), formatting.plural(len(cause.rows), "alarm")
-    lead = f"cause {cause.id}, {{}}: " + f"{costs}, " * bool(costs) + f"{count} in {{}}. "
-    return Sentence(f"{lead}{{}} {formatting.change(cause.worst)}.", cause.name, operators(cause), cause.worst["op"])
+    counted = ", ".join(filter(None, [cost(cause), formatting.plural(len(cause.rows), "alarm")]))
+    where = Sentence(" in {}", operators(cause)) if len(cause.ops) > 1 else Sentence("")
+    worst = Sentence(f". At worst, {{}} {formatting.change(cause.worst)}.", cause.worst["op"])
+    return Sentence(f"{cause.id}, {{}}: {counted}", cause.name) + where + worst
 
 
 def table(causes: Sequence[Cause[Any]]) -> Table:

@@ -50,9 +50,10 @@ def test_each_compare_is_a_night_and_the_latest_is_the_last_to_finish(varied):
     assert len(query("FROM nights")) == 2 * stored.NIGHTS + 11 + len(COMPARES)
 
 
-def test_the_dashboard_is_still_written_beside_results_of_compare(varied):
-    *_, last = site_data.files(Workspace().store, {}, None)
+def test_the_dashboard_leaves_out_the_results_of_compare_that_the_views_have(varied):
+    *_, last = site_data.files(Workspace().store, {}, lambda *_: [], None)
     assert b'"branch_name":"v1.9.x"' in last[site_data.SUMMARY]
+    assert b"adhoc" not in last[site_data.SUMMARY]
 
 
 @pytest.mark.parametrize("table", definitions.ALL_TABLES)

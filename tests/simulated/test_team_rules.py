@@ -123,6 +123,11 @@ def test_a_bad_rule_is_refused(site, text, words):
     assert (status, words in message) == (2, True), message
 
 
+def test_single_brackets_are_pointed_out(site):
+    Path("opwatch.toml").write_text("[rules]\nop = 'exp'")
+    assert "[[rules]]" in site.run("cases")[1]
+
+
 def test_the_narrowest_rule_wins_each_limit_in_any_order():
     written = [
         {"case": "ours", "threshold": 0.1},

@@ -21,11 +21,11 @@ def grouped(rows, clues=(), **more):
 
 
 def names(*arguments, **more):
-    return [(cause.name, cause.ops) for cause in grouped(*arguments, **more)]
+    return [(cause.name, sorted(cause.ops)) for cause in grouped(*arguments, **more)]
 
 
 def test_cases_go_by_the_operator_that_they_run():
-    rows = [alarm("MaxPool2D", 900, 300), alarm("Pooling", 100, 50), alarm("exp", 100, 50), alarm("Pooling", 50, 20)]
+    rows = [alarm("MaxPool2D", 900, 300), alarm("Pooling", 100, 50), alarm("exp", 100, 50), alarm("MaxPool2D", 50, 20)]
     assert names(rows, [Clue("Pooling"), Clue("Pooling"), Clue("exp")]) == [
         ("the operator Pooling", ["MaxPool2D", "Pooling"]),
         ("the operator exp", ["exp"]),

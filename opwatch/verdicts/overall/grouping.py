@@ -35,7 +35,8 @@ def assign(alarms: Sequence[Comparison], clues: Clues) -> Iterator[CauseColumns]
     """The cause of each alarm, in their order."""
     found = [clues.timings.get(TimingId(row["case_id"], row["phase"]).key, Clue()) for row in alarms]
     # A case without a clue of its own goes with the other cases of its function.
-    known = {row["op"]: clue.operator for row, clue in zip(alarms, found, strict=True) if clue.calls == 1}
+    alone = (each for each in zip(alarms, found, strict=True) if each[1].operator and each[1].calls == 1)
+    known = {row["op"]: clue.operator for row, clue in alone}
     operators = [clue.operator or known.get(row["op"]) or row["op"] for row, clue in zip(alarms, found, strict=True)]
     is_own = [
         row["verdict"] != BROKE and not _is_fixed_cost(row, clue, clues)
@@ -53,9 +54,9 @@ def assign(alarms: Sequence[Comparison], clues: Clues) -> Iterator[CauseColumns]
             yield causes.named(row["branch_name"], name)
             continue
         is_model = row["category"] == "models" and operator == row["op"]
-        alone = f"the model {operator}" if is_model else causes.of_operator(operator)
+        own_name = f"the model {operator}" if is_model else causes.of_operator(operator)
         thing, members = groups.get(operator, ("", {operator}))
-        name = words.get(thing, alone)
+        name = words.get(thing, own_name)
         yield causes.named(row["branch_name"], name, sum(clues.model_ns.get(each, 0) for each in members) or None)
 
 
