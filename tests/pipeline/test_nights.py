@@ -23,7 +23,7 @@ from tests.support.commands import branch, opwatch, section
 def _small_suite(monkeypatch):
     suite = [case.but(backward=False) for case in files.read(cases("exp", "tanh"))]
     monkeypatch.setattr(Catalog, "suite", lambda *_: suite)
-    monkeypatch.setattr("opwatch.pipeline.run.confirm.MAX_EXPLAINED", 0)
+    monkeypatch.setattr("opwatch.pipeline.run.inquiry.MAX_EXPLAINED", 0)
 
 
 def measured(day, baseline, candidate, origin="nightly", extra="", **request):
