@@ -89,7 +89,7 @@ class Decision(NamedTuple):
             | {"flavor": each.flavor, "status": each.status, "finding": each.finding, "reason": each.words.say()}
             | {"blocks": each.section in (BLOCKS, UNMEASURED), "cause": each.cause, "issue_url": each.issue_url}
             | {"score": each.score and {name: each.score[name] for name in ("ratio", "low", "high")}}
-            for each in self._worst_first()
+            for each in self.reasons
         ]
 
 

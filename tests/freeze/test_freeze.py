@@ -80,7 +80,7 @@ def test_the_gate_follows_a_worsening_a_fix_and_a_slow_backport(sources):
     assert "Closed /" in opwatch("accept", finding, "--reason", "Known").stdout
     assert statuses(status=0) == ["accepted", "measured"]
     sources.commit("Slower", day=3, rounds=260)
-    assert statuses(status=1) == ["unsettled", "unmeasured"]
+    assert statuses(status=3) == ["unsettled", "unmeasured"]
     run_night(night(3))
     assert statuses(status=1) == ["worsened", "measured"]
 
