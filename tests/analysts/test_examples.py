@@ -15,7 +15,6 @@ from tests.support import stored
 from tests.support.commands import ROOT
 from tests.support.events import START, comparison
 
-
 COOKBOOK, MANUAL = ((ROOT / f"docs/{name}.md").read_text() for name in ("cookbook", "store"))
 RECIPES = re.findall(r"## (.*?)\n.*?```sql\n(.*?)```\s*```python\n(.*?)```", COOKBOOK, re.DOTALL)
 SLOW_NIGHTS = stored.NIGHTS - stored.SLOW_FROM
