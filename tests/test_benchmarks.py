@@ -65,6 +65,6 @@ def test_planted_slowdowns_are_grouped_into_their_causes():
 
 @pytest.mark.acceptance
 def test_the_score_shows_a_slowdown_that_is_planted_on_every_operator():
-    assert re.search(
-        r"\| 100% \| 1 \| (1\.9|2\.0)", benchmark("score", "--share", "1", "--slowed", "1", "--copies", "0")
-    )
+    report = benchmark("score", "--share", "1", "--slowed", "1", "--copies", "0")
+    # Its interval is wholly above 1, and holds the truth.
+    assert re.search(r"\| 100% \| 1 \| [\d.]+ \| [\d.]+% \| 1 \| 1 \|", report), report
