@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RUNNABLE := .venv/runnable
 READY := .venv/ready
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode
 
 .PHONY: nightly cluster quick test lint acceptance benchmarks docs requirements
 
-nightly: $(READY)  ## Rediscover a regression that MXNet 1.6.0 shipped
+nightly: $(RUNNABLE)  ## Rediscover a regression that MXNet 1.6.0 shipped
 	$(BIN)/opwatch nightly --branch v1.6.x --flavor mkl
 
 cluster: $(READY)  ## Celery, two workers, MinIO and Gitea on loopback, until Ctrl-C
@@ -49,9 +51,14 @@ requirements: $(READY)  ## After a change to pyproject.toml's dependencies
 		AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY; do \
 		echo "$$name=$$($(PYTHON) -c 'import secrets; print(secrets.token_hex(32))')"; done > $@
 
-$(READY): requirements.txt pyproject.toml
+# Only what opwatch itself needs, so that a first night starts soon.
+$(RUNNABLE): requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "opwatch needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check $$(grep '^uv==' requirements.txt)
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements.txt -e .
+	$(INSTALL) --constraint requirements.txt -e .
+	touch $@
+
+$(READY): $(RUNNABLE)
+	$(INSTALL) -r requirements.txt
 	touch $@

@@ -27,9 +27,11 @@ from opwatch.builds.build import Build
 from opwatch.builds.cache import environments
 from opwatch.catalog.case import Case
 from opwatch.measure import host
+from opwatch.measure.agenda import Claim, Job
 from opwatch.measure.answers import Answers
-from opwatch.measure.pair import Job, Pair, PairMeasurement
+from opwatch.measure.pair import Pair
 from opwatch.measure.sampler import CLOSE_LOOK
+from opwatch.measure.visit import Visit
 from opwatch.report.markdown import table
 from opwatch.verdicts.metrics import TIME
 from opwatch.verdicts.samples import FORWARD, SIDES, Evidence
@@ -97,9 +99,8 @@ def take_turns(
             ours = {}
             for allocator in allocators:
                 chosen = defaults.model_copy(update={"allocator": allocator})
-                ours[allocator] = stack.enter_context(
-                    Pair.start(number, sides, dict.fromkeys(SIDES, 1), cores, chosen, folder)
-                )
+                ours[allocator] = stack.enter_context(Pair(number, sides, dict.fromkeys(SIDES, 1), chosen))
+                ours[allocator].settle(cores, tempfile.mkdtemp(dir=folder))
             stack.enter_context(host.pinned(cores))
             for op, inputs in cases.items():
                 loops.warm_up([op, inputs])
@@ -113,8 +114,8 @@ def take_turns(
 
 def _ratio(pair: Pair, case: Case, folder: str) -> float:
     order, evidence = sorted(SIDES, reverse=pair.number % 2 == 1), Evidence()
-    turn = PairMeasurement(pair, order, Job.of(case, FORWARD))
-    turn.take({TIME}, CLOSE_LOOK, Answers(folder, remember=False))
+    turn = Visit(pair, order, Claim(Job.of(case, FORWARD), {TIME}), confirms=True)
+    turn.take(CLOSE_LOOK, Answers(folder, remember=False))
     if failure := next((sample for sample in turn.samples if sample.status != "ok"), None):
         sys.exit(f"{case.op} failed in the {failure.side}: {failure.reason}")
     evidence.add_pair(turn.samples)

@@ -59,6 +59,7 @@ class MeasureSettings(Section):
     timeout_seconds: float = Field(gt=0, le=86400)
     memory_mb: int = Field(ge=512)
     allocator: Annotated[str, one_of("allocator", ("quiet", "system"))]
+    jobs: int = Field(default=0, ge=0, le=1024)  # plans that were staged before it existed lack it
 
 
 class StoreSettings(Section):

@@ -1,5 +1,6 @@
 """The task that performs one step of a run. opwatch/pipeline/run/order.py lists the steps."""
 
+import os
 from typing import Any
 
 from airflow.sdk import get_current_context, task
@@ -9,6 +10,7 @@ from opwatch.bundle.tasks.placement import on
 from opwatch.bundle.tasks.policy import BUILDING, MEASURING, QUICK, explained, night_is_working
 from opwatch.errors import OpwatchError
 from opwatch.pipeline.run import order
+from opwatch.progress import RELAY_VARIABLE
 
 
 def step_task(step: order.Step, run: str, queue: str, build_queue: str) -> Any:
@@ -36,7 +38,8 @@ def _perform(run: str, stage: str, category: str | None) -> None:
         get_current_context()["run_label"] = plan.label  # type: ignore[typeddict-unknown-key]
         if not (why_skipped := engine.why_skipped(workspace, plan, step)):
             try:
-                engine.perform(workspace, plan, step, in_child=True)
+                # `opwatch nightly` relays progress, and has one process for all tasks.
+                engine.perform(workspace, plan, step, in_child=RELAY_VARIABLE in os.environ)
             except OpwatchError as error:
                 if not (plan.is_optional and step.stage is order.BUILD):
                     raise

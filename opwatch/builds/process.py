@@ -8,7 +8,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from opwatch import locations
@@ -60,8 +60,13 @@ class ProbeProcess:
         with contextlib.suppress(BrokenPipeError):  # the missing reply says how it died
             self._requests.write(json.dumps([method, arguments]).encode() + b"\n")
 
-    def receive(self, timeout: float) -> Any:
-        if not self._poll.poll(timeout * 1000):
+    def fileno(self) -> int:
+        """Of its replies."""
+        return self._replies.fileno()
+
+    def receive(self, timeout: float, left: float | None = None) -> Any:
+        """`left` is what remains of the time-out, if the caller has waited already."""
+        if not self._poll.poll((timeout if left is None else left) * 1000):
             self._signal(getattr(signal, stacks.SIGNAL))
             time.sleep(0.2)
             self._signal(signal.SIGKILL)
@@ -90,8 +95,11 @@ class ProbeProcess:
     def resume(self) -> None:
         self._signal(signal.SIGCONT)
 
-    def close(self) -> None:
+    def kill(self) -> None:
         self._signal(signal.SIGKILL)
+
+    def close(self) -> None:
+        self.kill()
         self._process.wait()
         for file in (self._requests, self._replies, self._log):
             file.close()
@@ -112,6 +120,14 @@ class ProbeProcess:
         last = next((line for line in lines if line.startswith("what():")), lines[-1] if lines else "")[:300]
         out_of_memory = any(sign in last for sign in ("bad_alloc", "MemoryError", "Failed to allocate"))
         return ProbeError("out_of_memory" if out_of_memory else "crashed", f"{how}: {last}" if last else how)
+
+
+def first_to_answer(processes: Iterable[ProbeProcess], timeout: float) -> ProbeProcess | None:
+    """Or to die. None if all are silent for that long."""
+    poll, by_pipe = select.poll(), {each.fileno(): each for each in processes}
+    for pipe in by_pipe:
+        poll.register(pipe, select.POLLIN)
+    return next((by_pipe[pipe] for pipe, _ in poll.poll(timeout * 1000)), None)
 
 
 def launch_command(python: str, reads: int, writes: int, memory_mb: int) -> list[str]:

@@ -1,4 +1,4 @@
-"""The commands that look after the store: prune and migrate."""
+"""The commands that look after the store: prune, compact and migrate."""
 
 from typing import Annotated
 
@@ -7,7 +7,7 @@ import typer
 from opwatch.cli import output
 from opwatch.cli.config import Config
 from opwatch.pipeline import migration
-from opwatch.pipeline.night import retention
+from opwatch.pipeline.night import compaction, retention
 from opwatch.pipeline.workspace import Workspace
 from opwatch.report.formatting import plural, size
 
@@ -23,6 +23,16 @@ def prune(
             output.line(f"{expired.kind:8} {size(expired.size):>10}  {expired.name}")
             sizes.append(expired.size)
     output.line(f"{'Would delete' if dry_run else 'Deleted'} {plural(len(sizes), 'item')}, {size(sum(sizes))}.")
+
+
+def compact(config: Config = None) -> None:
+    """Write each month that has ended once more, as one file a table. Every night does that by itself."""
+    workspace, count = Workspace(config), 0
+    workspace.store.prove_writable()
+    for address in compaction.compact(workspace):
+        output.line(address)
+        count += 1
+    output.line(f"Added {plural(count, 'monthly file')} to {workspace.store.backend.address()}.")
 
 
 def migrate(config: Config = None) -> None:

@@ -40,6 +40,7 @@ COMMANDS = {
     "report": "reporting.report",
     "import": "importing.import_files",
     "prune": "housekeeping.prune",
+    "compact": "housekeeping.compact",
     "migrate": "housekeeping.migrate",
     "doctor": "doctor.doctor",
 }

@@ -11,7 +11,7 @@ from opwatch.catalog.selection import NAMING_FLAGS, Selection, select
 from opwatch.cli import output
 from opwatch.cli.config import Config
 from opwatch.cli.listing import show_cases
-from opwatch.cli.options import Base, Budget, Candidate, Flavor, Keep, Prose, with_selection, workspace_with
+from opwatch.cli.options import Base, Budget, Candidate, Flavor, Jobs, Keep, Prose, with_selection, workspace_with
 from opwatch.errors import InputError, OpwatchError, choose
 from opwatch.measure.why.explain import Explanation
 from opwatch.names import FLAVORS
@@ -48,12 +48,13 @@ def compare(
         float | None, typer.Option(help="The smallest change that counts. Default: 0.05, for 5%.")
     ] = None,
     budget: Budget = None,
+    jobs: Jobs = None,
     store: Keep = True,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the builds' names and list the cases.")] = False,
     config: Config = None,
 ) -> None:
     """Judge one build against another. Exits 1 if a case regressed or broke, and 3 if too much is inconclusive."""
-    workspace = workspace_with(config, threshold, budget)
+    workspace = workspace_with(config, threshold, budget, jobs)
     if candidate is None and (not selection.findings or selection != Selection(findings=selection.findings)):
         raise InputError("compare needs two builds. With one, it takes --finding and no other selection.")
     if dry_run:

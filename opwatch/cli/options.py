@@ -11,6 +11,7 @@ from typer import Argument, Option
 from opwatch import documents
 from opwatch.catalog import files, models
 from opwatch.catalog.selection import Selection
+from opwatch.measure import host
 from opwatch.pipeline.workspace import Workspace
 from opwatch.settings import Settings
 
@@ -20,6 +21,10 @@ Candidate = Annotated[str, Argument(help="The build under test, in the same form
 OneBuild = Annotated[str, Argument(help=f"The build: {_BUILD}.", show_default=False)]
 Budget = Annotated[
     float | None, Option(metavar="SECONDS", help="Stop measuring after this long. Default: the settings'.")
+]
+Jobs = Annotated[
+    int | None,
+    Option(metavar="N", help="Process pairs measured side by side, one a physical core. Default: by the host."),
 ]
 Format = Annotated[Literal["table", "json", "md", "csv"], Option("--format", case_sensitive=False)]
 Prose = Annotated[Literal["table", "json", "md"], Option("--format", case_sensitive=False)]
@@ -88,7 +93,9 @@ def with_selection(command: Callable[..., None]) -> Callable[..., None]:
     return parse
 
 
-def workspace_with(config: Path | None, threshold: float | None = None, budget: float | None = None) -> Workspace:
+def workspace_with(
+    config: Path | None, threshold: float | None = None, budget: float | None = None, jobs: int | None = None
+) -> Workspace:
     workspace = Workspace(config)
     settings = workspace.settings.model_dump()
     if threshold is not None:
@@ -97,5 +104,7 @@ def workspace_with(config: Path | None, threshold: float | None = None, budget: 
         settings["rules"] = [{**rule, "threshold": None} for rule in others]
     if budget is not None:
         settings["measure"]["budget_seconds"] = budget
+    if jobs is not None:
+        settings["measure"]["jobs"] = host.require_jobs(jobs)
     workspace.settings = documents.validate(Settings, settings, "The options")
     return workspace

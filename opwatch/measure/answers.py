@@ -1,5 +1,6 @@
 """Fetching the two sides' answers, when their digests don't already show them to be the same."""
 
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ class Answers:
         """`save` writes a side's answer to a path, and gives the scale of its inputs, or None if it failed."""
         if digests[BASELINE] == digests[CANDIDATE]:
             return {CANDIDATE: IDENTICAL}
-        paths = {side: self._folder / f"{side}.npz" for side in digests}
+        paths = {side: self._folder / f"{side}-{threading.get_ident()}.npz" for side in digests}
         scales = {side: save(side, str(path)) for side, path in paths.items()}
         if not ((inputs := scales[BASELINE]) and scales[CANDIDATE]):
             return {}

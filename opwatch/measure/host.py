@@ -11,11 +11,14 @@ from pathlib import Path
 import psutil
 from pydantic import BaseModel
 
+from opwatch import room
 from opwatch.errors import InputError
 from opwatch.measure import gpu
 from opwatch.measure.gpu import Gpu
 
 _VECTOR_UNITS = ("avx512f", "avx2", "avx")
+CPUS = Path("/sys/devices/system/cpu")
+MOST_JOBS = 4  # by default: more would crowd the last-level cache that they share
 
 
 class Host(BaseModel, frozen=True):
@@ -39,12 +42,45 @@ def this_host(ctx: str = "cpu", gpu_clocks_mhz: Sequence[int] = ()) -> Host:
     return Host(name=platform.node(), hardware_class=hardware_class, cores=len(os.sched_getaffinity(0)), gpu=device)
 
 
-def idlest_cores(count: int) -> list[int]:
-    load = psutil.cpu_percent(interval=0.1, percpu=True)
+def _busy_cores() -> set[int]:
+    return {core for core, load in enumerate(psutil.cpu_percent(interval=0.05, percpu=True)) if load > 50}
+
+
+def _idlest_first(busy: set[int]) -> list[int]:
     # Core 0 goes last among equals, since it usually serves the interrupts.
-    return sorted(os.sched_getaffinity(0), key=lambda core: (load[core] // 50 if core < len(load) else 0, -core))[
-        :count
-    ]
+    return sorted(os.sched_getaffinity(0), key=lambda core: (core in busy, -core))
+
+
+def idlest_cores(count: int) -> list[int]:
+    return _idlest_first(_busy_cores())[:count]
+
+
+def _siblings(core: int) -> str:
+    """The same for the hardware threads of one physical core."""
+    try:
+        return (CPUS / f"cpu{core}/topology/thread_siblings_list").read_text()
+    except OSError:
+        return str(core)
+
+
+def require_jobs(jobs: int) -> int:
+    if not 0 <= jobs <= (most := len(set(map(_siblings, os.sched_getaffinity(0))))):
+        raise InputError(
+            f"--jobs {jobs} is not possible: each job needs a physical core, and this host has {most}. "
+            f"Give {'1' if most == 1 else f'1 to {most}'}, or leave it out."
+        )
+    return jobs
+
+
+def cores_for_jobs(jobs: int, memory_mb: int) -> list[int]:
+    """One for each job, no two on one physical core. For 0 jobs, as many as the host can spare now."""
+    busy, chosen = _busy_cores(), dict[str, int]()
+    for core in _idlest_first(busy):
+        chosen.setdefault(_siblings(core), core)
+    taken = set(map(_siblings, busy))
+    idle = sum(physical not in taken for physical in chosen)
+    spare = min(idle, MOST_JOBS, room.available_bytes() // (memory_mb << 20), room.cpu_quota() or idle)
+    return [chosen[physical] for physical in sorted(chosen, key=taken.__contains__)][: jobs or max(1, spare)]
 
 
 def cores_for(threads: int) -> list[int]:
@@ -57,7 +93,7 @@ def spare_core(busy: int) -> int | None:
     """Another core near the same memory: pages first touched from a far one would be slow from ours."""
 
     def node(core: int) -> list[str]:
-        return [path.name for path in Path(f"/sys/devices/system/cpu/cpu{core}").glob("node*")]
+        return [path.name for path in (CPUS / f"cpu{core}").glob("node*")]
 
     return next((core for core in sorted(os.sched_getaffinity(0)) if core != busy and node(core) == node(busy)), None)
 

@@ -1,41 +1,36 @@
-"""Running a stage: new process pairs, one after another, for as long as any timing wants them."""
+"""Running a stage: new process pairs, on one core or several, for as long as any timing wants them."""
 
 import contextlib
 import itertools
+import os
 import random
 import tempfile
 import time
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from opwatch import room
 from opwatch.builds.build import Build
 from opwatch.catalog.case import Case
 from opwatch.catalog.sizes import Footprint
-from opwatch.errors import InputError
+from opwatch.errors import InputError, OpwatchError
 from opwatch.measure import gpu, host
+from opwatch.measure.agenda import Agenda, Claim, Group, Job
 from opwatch.measure.answers import Answers
-from opwatch.measure.pair import Effort, Job, Pair, PairMeasurement
+from opwatch.measure.pair import Pair
+from opwatch.measure.turns import Effort
+from opwatch.measure.visit import Visit
 from opwatch.settings import MeasureSettings
-from opwatch.verdicts.metrics import FIRST_CALL, OUTPUT, TIME
+from opwatch.verdicts.metrics import OUTPUT, TIME
 from opwatch.verdicts.rules import MIN_PAIRS
-from opwatch.verdicts.samples import Evidence, Sample, TimingId, gather
+from opwatch.verdicts.samples import SIDES, Evidence, Sample, TimingId
 from opwatch.verdicts.stages import Series, Stage
 
-# Cases that share a pair. Enough to make start-up small; few enough that a short budget finishes some of them.
-CASES_PER_PAIR = 150
+USUAL_THRESHOLD = 0.05  # the efforts are for this one, and finer for a lower one
 GLANCE = Effort(precision=0.015, seconds=0.012)
-CLOSE_LOOK = Effort(precision=0.004, seconds=0.05, min_blocks=2, depth=2)
-# The screen keeps its pairs, and takes doubtful timings back to them: most doubt is the host's noise, which more
-# samples remove, and they cost far less than more processes.
-REVISITS = (Effort(precision=0.01, seconds=0.03, min_blocks=2), Effort(precision=0.004, seconds=0.12, min_blocks=4))
-HEADROOM = 1.5  # times what a pair has needed: the next one meets the cases in another order
-
-
-Group = Sequence[Job]  # the phases of one case, which a pair takes one after the other
+CLOSE_LOOK = Effort(precision=0.01, seconds=0.05, rounds=5, depth=2)
 
 
 class Conditions(NamedTuple):
@@ -90,6 +85,8 @@ def measure_jobs(
 
 
 class _Sampler:
+    """Each lane is a thread that runs one pair after another on cores of its own."""
+
     def __init__(
         self,
         builds: Mapping[str, Build],
@@ -104,135 +101,107 @@ class _Sampler:
         self._answers = Answers(folder, remember=stage.confirms)
         self._evidence: dict[TimingId, Evidence] = defaultdict(Evidence)
         self._leaders: dict[TimingId, int] = defaultdict(lambda: random.randrange(2))
-        self._taken: dict[TimingId, list[Sample]] = defaultdict(list)
-        self._rounds: Counter[tuple[TimingId, int]] = Counter()  # timed so far, by pair
-        self._pairs = 0
-        self._kept: list[Pair] = []
-        self._rested = 0  # pairs since the last revisit that were fit to keep, whether there was room or not
+        self._numbers = itertools.count(1)
+        self._live: set[Pair] = set()
+        self._is_ending = False
         self._clocks: dict[int, int | None] = {}  # by pair
+        self.samples: list[Sample] = []
         self.footprints: dict[TimingId, Footprint] = {}
 
     @property
     def gpu_clocks_mhz(self) -> list[int]:
         return [clock for clock in self._clocks.values() if clock]
 
-    @property
-    def samples(self) -> list[Sample]:
-        return [sample for taken in self._taken.values() for sample in taken]
-
     def finish(self, groups: list[Group], conditions: Conditions) -> bool:
         """Whether every job got all that it wanted before the deadline."""
+        agenda = Agenda(groups, self._stage, self._evidence, self._deadline)
         try:
-            cores = host.cores_for(max(conditions.threads))
+            lanes = self._lanes(groups, conditions)
         except InputError as error:
             self._refuse(groups, str(error))
             return True
-        queue: list[Group] = []
-        try:
-            while groups := [group for group in groups if any(map(self._wants, group))]:
-                if self._is_late():
-                    return False
-                queue = queue or self._queue(groups[:CASES_PER_PAIR])
-                self._run_pair(queue, conditions, cores)
-                if self._rested == MIN_PAIRS[TIME]:
-                    self._revisit(groups, cores)
-                    self._close_kept()
-        finally:
-            self._close_kept()
-        return True
+        self._is_ending = False
+        with ThreadPoolExecutor(len(lanes)) as pool:
+            running = [pool.submit(self._run_lane, agenda, conditions, cores, len(lanes) == 1) for cores in lanes]
+            try:
+                for ended in wait(running, return_when=FIRST_COMPLETED).done:
+                    ended.result()
+                for lane in () if agenda.is_finished() else running:  # out of time, but a case in hand is finished
+                    lane.result()
+            finally:  # after an error or Ctrl-C, or for a pair that is still starting and no longer needed
+                self._is_ending = True
+                agenda.stop()
+                for pair in list(self._live):
+                    pair.kill()
+        return agenda.is_finished()
 
-    def _queue(self, groups: list[Group]) -> list[Group]:
-        """It is taken from its end. Shuffled, so that what a case leaves in the heap meets different successors.
+    def _lanes(self, groups: list[Group], conditions: Conditions) -> list[list[int]]:
+        """Pairs would get in each other's way on a GPU, with threads, or in the files of a user's workload."""
+        shares_host = all(job.case.ctx == "cpu" and not job.case.workload for job, *_ in groups)
+        # One build's times are absolute, so no neighbour may slow them.
+        if not shares_host or conditions.threads != (1,) * len(SIDES):
+            return [host.cores_for(max(conditions.threads))]
+        return [[core] for core in host.cores_for_jobs(self._settings.jobs, self._settings.memory_mb)]
 
-        Those whose first call is wanted go first, and keep their order: what a process does only once, such as loading
-        a library, must fall on the same case each time.
-        """
-        wants_first_call = [any(FIRST_CALL in self._wants(job) for job in group) for group in groups]
-        others = [group for group, wants in zip(groups, wants_first_call, strict=True) if not wants]
-        return [*random.sample(others, len(others)), *reversed(list(itertools.compress(groups, wants_first_call)))]
-
-    def _is_late(self) -> bool:
-        return time.monotonic() > self._deadline
-
-    def _close_kept(self) -> None:
-        self._rested = 0
-        while self._kept:
-            self._kept.pop().close()
-
-    def _wants(self, job: Job) -> set[str]:
-        return self._stage.next_metrics(job.id, self._evidence)
-
-    def _run_pair(self, queue: list[Group], conditions: Conditions, cores: list[int]) -> None:
-        """Work through `queue`, leaving in it what a dead process or the deadline kept this pair from."""
-        self._pairs += 1
-        # An idle process still holds a CUDA context of up to 1 GB, and a GPU that runs short fails one side's case.
-        # And a workload's threads may go on working.
-        may_keep = self._stage.revisits and all(job.case.ctx == "cpu" and not job.case.workload for job, *_ in queue)
-        start = time.monotonic()
+    def _run_lane(self, agenda: Agenda, conditions: Conditions, cores: list[int], is_alone: bool) -> None:
         threads = dict(zip(self._builds, conditions.threads, strict=True))
         builds = {
             side: build.with_variables(dict(variables))
             for (side, build), variables in zip(self._builds.items(), conditions.variables, strict=True)
         }
-        pair = Pair.start(self._pairs, builds, threads, cores, self._settings, self._folder)
-        with contextlib.ExitStack() as stack:
-            stack.enter_context(pair)
-            # A pair started for a few doubtful cases may as well sample for half as long as it took to start.
-            seconds = (time.monotonic() - start) / 2 / sum(map(len, queue))
-            close_look = replace(CLOSE_LOOK, seconds=max(CLOSE_LOOK.seconds, seconds), confirms=self._stage.confirms)
-            with host.pinned(cores):
-                while queue and not self._is_late():
-                    if not all(self._first_look(pair, job, close_look) for job in queue.pop()):
-                        return
-            if may_keep and all(worker.rest() for worker in pair.workers.values()):
-                self._rested += 1
-                if room.available_bytes() > HEADROOM * sum(worker.highest_bytes for worker in pair.workers.values()):
-                    self._kept.append(pair)
-                    stack.pop_all()
+        spare_core = host.spare_core(cores[0]) if is_alone and len(cores) == 1 else None
+        if not is_alone:
+            os.sched_setaffinity(0, cores)  # this thread's, and so its pairs' as they start
+        while queue := agenda.open_queue():
+            with contextlib.ExitStack() as stack:
+                stack.callback(agenda.close_queue, queue)
+                start = time.monotonic()
+                pair = stack.enter_context(Pair(next(self._numbers), builds, threads, self._settings))
+                pair.spare_core = spare_core
+                self._live.add(pair)
+                stack.callback(self._live.remove, pair)
+                try:
+                    pair.settle(cores, self._folder)
+                except OpwatchError:
+                    if not self._is_ending:
+                        raise
+                # A pair started for a few doubtful cases may as well sample for half as long as it took to start.
+                spare_seconds = (time.monotonic() - start) / 2 / len(queue)
+                stack.enter_context(host.pinned(cores))
+                while (claim := agenda.claim(queue)) and self._visit(pair, claim, agenda, spare_seconds):
+                    pass
 
-    def _first_look(self, pair: Pair, job: Job, close_look: Effort) -> bool:
+    def _visit(self, pair: Pair, claim: Claim, agenda: Agenda, spare_seconds: float) -> bool:
         """Returns whether the pair can go on."""
-        if not (metrics := self._wants(job)):
-            return True
-        evidence = self._evidence[job.id]
-        is_glance = not self._stage.confirms and evidence.pairs < MIN_PAIRS[TIME]
-        effort = self._effort or self._stage.series(evidence) or (GLANCE if is_glance else close_look)
-        measurement = self._take(pair, job, metrics, effort, evidence.pairs)
-        evidence.add_pair(measurement.samples)
-        return not measurement.spoiled
-
-    def _revisit(self, groups: list[Group], cores: list[int]) -> None:
-        """In the pairs' own order. Going back only to those that look odd would shrink the spread unfairly."""
-        doubtful = [job for group in groups for job in group if self._is_doubtful(job)]
-        with host.pinned(cores):
-            for effort, pair, job in itertools.product(REVISITS, self._kept, doubtful):
-                if self._rounds[job.id, pair.number] and self._is_doubtful(job) and not self._is_late():
-                    measurement = self._take(pair, job, {TIME}, effort, pair.number)
-                    self._evidence[job.id] = gather(self._taken[job.id])[job.id]
-                    if measurement.spoiled:
-                        return
-
-    def _is_doubtful(self, job: Job) -> bool:
-        return self._stage.is_doubtful(job.id, self._evidence[job.id])
-
-    def _take(self, pair: Pair, job: Job, metrics: set[str], effort: Effort | Series, swaps: int) -> PairMeasurement:
-        order = sorted(pair.workers, reverse=(self._leaders[job.id] + swaps) % 2 == 1)
-        measurement = PairMeasurement(pair, order, job, self._rounds[job.id, pair.number])
-        measurement.take(metrics, effort, self._answers)
-        was_timed = any(sample.metric == TIME for sample in measurement.samples)
+        job = claim.job
+        order = sorted(pair.workers, reverse=(self._leaders[job.id] + claim.place) % 2 == 1)
+        visit = Visit(pair, order, claim, self._stage.confirms)
+        visit.take(self._effort or self._effort_for(claim, spare_seconds), self._answers)
+        was_timed = any(sample.metric == TIME for sample in visit.samples)
         if job.case.ctx != "cpu" and was_timed and pair.number not in self._clocks:
             # An idle GPU lowers its clock, and asking the driver during a timed call could slow that call.
             with ThreadPoolExecutor(1) as background:
                 reading = background.submit(gpu.clock_mhz, job.case.ctx)
-                measurement.keep_busy(reading.done)
+                visit.keep_busy(reading.done)
             self._clocks[pair.number] = reading.result()
-        if measurement.footprint and job.id not in self.footprints:
-            self.footprints[job.id] = Footprint(**measurement.footprint)
-        self._taken[job.id] += measurement.samples
-        self._rounds[job.id, pair.number] = measurement.next_round
-        return measurement
+        if visit.footprint and job.id not in self.footprints:
+            self.footprints[job.id] = Footprint(**visit.footprint)
+        self.samples.extend(visit.samples)
+        agenda.report(job, visit.samples)
+        return not visit.spoiled
+
+    def _effort_for(self, claim: Claim, spare_seconds: float) -> Effort | Series:
+        evidence = self._evidence[claim.job.id]
+        if series := self._stage.series(evidence):
+            return series
+        fineness = USUAL_THRESHOLD / (self._stage.threshold(claim.job.id, evidence) or USUAL_THRESHOLD)
+        is_glance = not self._stage.confirms and claim.place < MIN_PAIRS[TIME]
+        return (
+            (GLANCE if is_glance else CLOSE_LOOK).finer(max(1, fineness)).lasting(spare_seconds / (1 + 3 * is_glance))
+        )
 
     def _refuse(self, groups: list[Group], reason: str) -> None:
         for job in itertools.chain(*groups):
-            refusals = (Sample(*job.id, OUTPUT, side, 0, status="unsupported", reason=reason) for side in self._builds)
-            self._taken[job.id] += refusals
+            self.samples += (
+                Sample(*job.id, OUTPUT, side, 0, status="unsupported", reason=reason) for side in self._builds
+            )

@@ -1,14 +1,18 @@
 """What the slow calls in a run of calls cost."""
 
+import math
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 
 SLOW = 2  # times a usual call. A shared host's own speed varies by almost that much
-WORTH_A_REPEAT = 0.05  # of the run's time
+WORTH_A_REPEAT = 0.08  # between the sides, of a run's time
+MAX_RUNS = 5
+
+Run = Mapping[str, Sequence[float]]  # each side's times
 
 
 def usual(times: Sequence[float]) -> float:
-    return statistics.fmean(sorted(times)[: len(times) // 3])
+    return statistics.fmean(sorted(times)[: max(1, len(times) // 3)])
 
 
 def mean_with_slow_calls(times: Sequence[float]) -> float:
@@ -17,15 +21,17 @@ def mean_with_slow_calls(times: Sequence[float]) -> float:
     return statistics.fmean(each if each > SLOW * pace else pace for each in times)
 
 
-def has_slow_calls(times: Sequence[float]) -> bool:
-    return _burden(times) > WORTH_A_REPEAT
+def is_in_doubt(runs: Sequence[Run]) -> bool:
+    """Whether the sides should make their calls again. A build's own slow calls come again, and the host's don't."""
+    alike = sum(_difference(run) < WORTH_A_REPEAT for run in runs)
+    return alike < min(2, len(runs)) and len(runs) < MAX_RUNS
 
 
-def typical(runs: Iterable[Sequence[float]]) -> Sequence[float]:
-    """The middle run by what its slow calls cost, which leaves out one that the host interrupted."""
-    ranked = sorted(runs, key=_burden)
-    return ranked[len(ranked) // 2]
+def telling(runs: Sequence[Run]) -> Run:
+    """The one in which the sides differ the second least: the host's doing is left out, and so is one lucky run."""
+    return sorted(runs, key=_difference)[min(2, len(runs)) - 1]
 
 
-def _burden(times: Sequence[float]) -> float:
-    return mean_with_slow_calls(times) / usual(times) - 1
+def _difference(run: Run) -> float:
+    burdens = [math.log(mean_with_slow_calls(times) / usual(times)) for times in run.values()]
+    return max(burdens, default=0) - min(burdens, default=0)

@@ -8,8 +8,9 @@ from typing import Any
 
 from opwatch.builds.build import Build
 from opwatch.catalog.case import Timing
-from opwatch.measure.pair import Effort, Job
+from opwatch.measure.agenda import Job
 from opwatch.measure.sampler import measure_jobs
+from opwatch.measure.turns import Effort
 from opwatch.settings import MeasureSettings
 from opwatch.verdicts.estimate import estimate
 from opwatch.verdicts.metrics import TIME

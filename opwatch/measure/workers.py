@@ -53,7 +53,6 @@ class Worker:
     """Starts importing MXNet at once; `settle` waits for that, so several workers can start together."""
 
     pid: int
-    highest_bytes = 0  # the most memory that it had held when it last came to rest
 
     def __init__(
         self, build: Build, threads: int, settings: MeasureSettings, extra: Mapping[str, str] | None = None
@@ -86,15 +85,6 @@ class Worker:
             return error.reason
         line = stacks.line_in(case.workload, self.process.output()) or workloads.line_of(case)
         return f"{case.workload}, line {line}: {error.reason}"
-
-    def rest(self) -> bool:
-        """Give memory back and fall still, until it is needed again. False if the process did not survive."""
-        try:
-            with self.awake():
-                self.highest_bytes = self.ask("release")
-        except ProbeError:
-            return False
-        return True
 
     @contextlib.contextmanager
     def awake(self) -> Iterator[None]:

@@ -15,7 +15,6 @@ from .timing import sample
 PR_SET_THP_DISABLE = 41
 HIGH_WATER_ERROR = 512 << 10  # the kernel counts resident pages in per-CPU batches
 _libc = ctypes.CDLL(None)
-_highest = 0
 
 
 class _HeapFigures(ctypes.Structure):
@@ -58,13 +57,6 @@ def watch(run: Callable[[], Any], calls: int) -> tuple[list[int], float]:
     return times, max(0.0, sorted(after - before for before, after in zip(kept, kept[1:]))[1] / calls)
 
 
-def highest_bytes() -> int:
-    """The most that this process has ever held. The kernel's own mark is reset for each measurement."""
-    global _highest
-    _highest = max(_highest, _status_bytes("VmHWM"))
-    return _highest
-
-
 def empty_gpu_pool(context: Any) -> None:
     """MXNet keeps freed GPU memory for itself, where the other side's process cannot have it."""
     mx.nd.waitall()
@@ -83,7 +75,6 @@ def peak_bytes(run: Callable[[], Any]) -> int:
     _libc.prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)
     try:
         return_free_pages()  # so that the call must fault in each page it uses
-        highest_bytes()
         with open("/proc/self/clear_refs", "w") as control:
             control.write("5")  # resets the high-water mark
         before = _status_bytes("VmRSS")

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
 import hashlib
+import itertools
 import json
 import os
 import time
@@ -13,14 +15,15 @@ from typing import Any, Iterator
 import mxnet as mx
 import numpy as np
 
-from . import memory, threads, timing, workloads
+from . import baton, memory, threads, timing, workloads
+from .costs import LONG_NS
 from .mxnet import libraries, models, operators, tracing
 from .mxnet.attribution.tracer import Tracer
 from .mxnet.calls import Call, copied
 from .mxnet.describe import describe
 from .mxnet.failures import explain_failure
 from .mxnet.programs import Program, call_of
-from .mxnet.tensors import context_of, forget_tensors, scale_of
+from .mxnet.tensors import context_of, scale_of
 
 
 class Probe:
@@ -50,8 +53,9 @@ class Probe:
         return os.getpid()
 
     def prepare(
-        self, case: dict[str, Any], phase: str, keep_answer: bool, elsewhere: list[int] | None
+        self, case: dict[str, Any], phase: str, keep_answer: bool, elsewhere: list[int] | None, warm_long: bool = True
     ) -> dict[str, Any]:
+        """Without `warm_long`, a long call is made only once, and the driver sees when it has become warm."""
         with self._working(elsewhere):
             self.__dict__.pop("call", None)
             gc.collect()
@@ -68,11 +72,26 @@ class Probe:
             for array in self.answer:
                 digest.update(repr((array.shape, array.dtype.name)).encode())
                 digest.update(np.ascontiguousarray(array).data)
-            call_ns = self._warm_up(first_ns, faults)
+            is_enough = not warm_long and first_ns > LONG_NS and case["ctx"] == "cpu"
+            is_enough &= isinstance(self.call, Call)
+            call_ns = first_ns if is_enough else self._warm_up(first_ns, faults)
             return {"first_ns": first_ns, "call_ns": call_ns, "digest": digest.hexdigest(), "footprint": footprint}
 
-    def sample(self, calls: int, batches: int = 1) -> tuple[float, float, float]:
-        return timing.sample(self.call.run, calls, batches)
+    def sample(self, calls: int) -> tuple[float, float, float]:
+        return timing.sample(self.call.run, calls)
+
+    def take_turns(
+        self, samples: int, turns: int, calls: int, warm_ups: int, own: str, other: str, leads: bool
+    ) -> list[tuple[float, float, float]] | None:
+        """Each of the samples has `turns` turns of `calls` calls. The `warm_ups` are turns before them."""
+        work = functools.partial(timing.series, self.call.run, calls)
+        done = baton.take_turns(work, warm_ups + samples * turns, own, other, leads)
+        if done is None:
+            return None
+        return [timing.faster_half(itertools.chain(*done[at : at + turns])) for at in range(warm_ups, len(done), turns)]
+
+    def kept_bytes(self) -> int:
+        return memory.kept_bytes()
 
     def series(self, calls: int) -> list[tuple[float, float, float]]:
         return timing.series(self.call.run, calls)
@@ -114,15 +133,6 @@ class Probe:
     def peak_memory(self, elsewhere: list[int] | None) -> int:
         with self._working(elsewhere):
             return memory.peak_bytes(self.call.run)
-
-    def release(self) -> int:
-        """Returns the most memory that the process has held."""
-        self.__dict__.pop("call", None)
-        self.answer = []
-        forget_tensors()
-        gc.collect()
-        memory.return_free_pages()
-        return memory.highest_bytes()
 
     def save_answer(self, path: str) -> tuple[float, int]:
         """Returns the scale of the inputs."""

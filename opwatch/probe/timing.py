@@ -4,43 +4,43 @@ from __future__ import annotations
 
 import resource
 import time
-from typing import Any, Callable
+from typing import Any, Callable, Iterable
 
 import mxnet as mx
 
-from .costs import FAULT_NS
+from .costs import FAULT_NS, LONG_NS
 
 MAX_WARM_UPS = 6
-# A call longer than a batch is sampled by its time, so page faults must not pass a memory-bound one off as slow.
-SHORT_NS, LONG_NS = 300_000, 10_000_000
+SHORT_NS = 300_000  # a longer call's turns are sized by its time, which page faults must not inflate
 
 
 def page_faults() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
 
 
-def sample(run: Callable[[], Any], calls: int, batches: int = 1) -> tuple[float, float, float]:
-    """Time `batches` batches of `calls` calls, each to a full sync. Return wall time, CPU time and page faults a call.
-
-    They are means over the fastest third of the batches. The others were refilling the caches, or were interrupted.
-    """
-    sync, clock, cpu_clock, repeats = mx.nd.waitall, time.perf_counter_ns, time.process_time_ns, range(calls)
-    timed = []
-    for _ in range(batches):
+def series(run: Callable[[], Any], calls: int) -> list[tuple[float, float, float]]:
+    """The wall time, CPU time and page faults of each call, to a full sync."""
+    sync, clock, cpu_clock = mx.nd.waitall, time.perf_counter_ns, time.process_time_ns
+    timed: list[tuple[float, float, float]] = []
+    for _ in range(calls):
         faults, cpu = page_faults(), cpu_clock()
         start = clock()
-        for _ in repeats:
-            run()
+        run()
         sync()
         timed.append((clock() - start, cpu_clock() - cpu, page_faults() - faults))
-    kept = sorted(timed)[: (batches + 2) // 3]
-    wall, cpu_time, fault_count = (sum(column) / len(kept) / calls for column in zip(*kept))
-    return wall, cpu_time, fault_count
+    return timed
 
 
-def series(run: Callable[[], Any], calls: int) -> list[tuple[float, float, float]]:
-    """Each call as a sample of its own, none dropped."""
-    return [sample(run, 1) for _ in range(calls)]
+def faster_half(timed: Iterable[tuple[float, float, float]]) -> tuple[float, float, float]:
+    """Their means. The other calls were refilling the caches, or were interrupted."""
+    ranked = sorted(timed)
+    kept = ranked[: max(1, len(ranked) // 2)]
+    wall, cpu, faults = (sum(column) / len(kept) for column in zip(*kept))
+    return wall, cpu, faults
+
+
+def sample(run: Callable[[], Any], calls: int) -> tuple[float, float, float]:
+    return faster_half(series(run, calls))
 
 
 def warm_up(run: Callable[[], Any], wall: float, faults: float) -> float:

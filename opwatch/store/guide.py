@@ -2,7 +2,7 @@
 
 import re
 
-from opwatch.store import definitions
+from opwatch.store import definitions, monthly
 from opwatch.store.backend import Backend
 
 _ATHENA_TYPES = {"strings": "array<string>", "int": "bigint", "float": "double", "bool": "boolean"}
@@ -44,6 +44,9 @@ print(slower.sort_values("date")[["date", "branch", "flavor", "op", "phase", "ra
 over one such as this for each table:
 `CREATE VIEW runs AS FROM read_parquet('{address}/runs/*/*/*/*.parquet', hive_partitioning=true, union_by_name=true)`.
 {login}
+`{monthly}/<table>/` has the months that have ended once more, in one file or a few each and without imports. For years
+of history, that is far quicker to read. Athena has those as `monthly_<table>`.
+
 Times from different nights or hosts are history to look at. Only a ratio within one run is evidence.
 The view `release_score` says how much slower a branch is as a whole.
 
@@ -62,7 +65,7 @@ def keep_current(backend: Backend) -> None:
         for name, value in re.findall(r"/(branch|flavor|month)=([\w.-]+)(?=/)", key):
             stored[name].add(value)
     address = backend.address()
-    readme = _README.format(address=address, login=_DUCKDB_LOGIN if address.startswith("s3://") else "")
+    readme = _README.format(address=address, monthly=monthly.FOLDER, login=_DUCKDB_LOGIN * address.startswith("s3://"))
     for key, text in {"README.md": readme + definitions.reference(), "athena.sql": athena(address, stored)}.items():
         if backend.get(key) != text.encode():
             backend.replace(key, text.encode())
@@ -79,14 +82,25 @@ def athena(address: str, partitions: dict[str, set[str]]) -> str:
     months = {"type": "date", "format": "yyyy-MM", "range": since, "interval": "1", "interval.unit": "MONTHS"}
     properties |= {f"projection.month.{name}": value for name, value in months.items()}
     tables = [_table(table, root, properties) for table in definitions.ALL_TABLES]
+    tables += [_monthly_table(table, root) for table in monthly.TABLES]
     views = [f"CREATE OR REPLACE VIEW {name} AS\n{view['sql'].strip()};" for name, view in definitions.views().items()]
     return "\n\n".join([_ADVICE, *tables, *views]) + "\n"
 
 
-def _table(table: str, root: str, properties: dict[str, str]) -> str:
-    columns = ",\n".join(
-        f"  `{name}` {_ATHENA_TYPES.get(kind, kind)}" for name, (kind, _) in definitions.columns(table).items()
+def _columns(table: str, *more: str) -> str:
+    kinds = {name: kind for name, (kind, _) in definitions.columns(table).items()} | dict.fromkeys(more, "string")
+    return ",\n".join(f"  `{name}` {_ATHENA_TYPES.get(kind, kind)}" for name, kind in kinds.items())
+
+
+def _monthly_table(table: str, root: str) -> str:
+    return (
+        f"CREATE EXTERNAL TABLE IF NOT EXISTS monthly_{table} (\n{_columns(table, *definitions.PARTITIONS)}\n)\n"
+        f"STORED AS PARQUET\nLOCATION '{root}/{monthly.FOLDER}/{table}/';"
     )
+
+
+def _table(table: str, root: str, properties: dict[str, str]) -> str:
+    columns = _columns(table)
     partitions = ", ".join(f"`{name}` string" for name in definitions.PARTITIONS)
     listed = ",\n".join(f"  '{name}' = '{value}'" for name, value in properties.items())
     return (

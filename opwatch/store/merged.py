@@ -1,11 +1,9 @@
-"""A cache of a table with each month's files merged into one, since a reader pays for every file that it opens."""
+"""A table in few files: the store's monthly parts, and a cache in which the rest of each month is merged into one."""
 
 import contextlib
 import tempfile
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import duckdb
@@ -15,8 +13,9 @@ from opwatch.errors import OpwatchError
 from opwatch.identity import short_hash
 from opwatch.probe import atomic
 from opwatch.progress import say
-from opwatch.store import definitions
-from opwatch.store.backend import FETCHERS, Backend, Details
+from opwatch.store import definitions, monthly
+from opwatch.store.backend import Backend, Details
+from opwatch.store.layout import whole_files
 
 MEMORY = "700MB"  # past this, DuckDB works on disk
 ROW_GROUP = 32_768  # sorted by op, so that one operator is in few of them
@@ -44,25 +43,35 @@ def without_rows(table: str) -> str:
     return f"SELECT {nulls} LIMIT 0"
 
 
-def fetch(backend: Backend, keys: Iterable[str]) -> list[Path]:
-    with ThreadPoolExecutor(FETCHERS) as pool:
-        return list(pool.map(backend.local_path, keys))
+def compact(backend: Backend, this_month: str) -> Iterator[monthly.Part]:
+    """Write the parts that the months before `this_month` lack, and yield each."""
+    for table, listed in whole_files(backend, monthly.TABLES).items():
+        for part in monthly.lacking(backend, table, listed, this_month):
+            with tempfile.TemporaryDirectory(prefix="opwatch-") as folder:
+                _merge(monthly.fetch(backend, part.sources), path := Path(folder) / "part.parquet", table)
+                backend.put(part.key, path.read_bytes())
+            yield part
 
 
 def files(backend: Backend, table: str, listed: Mapping[str, Details], part: str | None = None) -> list[Path]:
     """`listed` has the files of the table, or of the `part` that one reader keeps to. Partitions become columns."""
-    months: dict[str, dict[str, Details]] = defaultdict(dict)
-    for key, details in listed.items():
-        months[key.rpartition("/")[0].rpartition("=")[2]][key] = details
+    usable = [each for each in monthly.parts(backend, table) if each.is_written and each.matches(listed)]
+    held = {key for each in usable for key in each.sources}
+    cached = _cached(backend, table, {key: file for key, file in listed.items() if key not in held}, part)
+    return sorted([*monthly.fetch(backend, (each.key for each in usable)), *cached], key=lambda path: path.name)
+
+
+def _cached(backend: Backend, table: str, listed: Mapping[str, Details], part: str | None) -> list[Path]:
+    months = monthly.by_month(listed)
     folder = locations.cache() / "merged" / short_hash(backend.address(), part) / table
     columns = list(definitions.columns(table))  # in the name, since a release that knew fewer may have left some out
-    wanted = {folder / f"{month}-{short_hash(own, columns)}.parquet": own for month, own in sorted(months.items())}
+    wanted = {folder / f"{month}-{short_hash(own, columns)}.parquet": own for month, own in months.items()}
     lacking = [path for path in wanted if not path.exists()]
     is_slow = sum(len(wanted[path]) for path in lacking) > QUIET_FILES
     for done, path in enumerate(lacking, 1):
         if is_slow:
             say(f"Caching {table} for {path.name[:7]} ({done} of {len(lacking)})")
-        _merge(fetch(backend, wanted[path]), path, table)
+        _merge(monthly.fetch(backend, wanted[path]), path, table)
     for stale in set(folder.glob("*.parquet")) - set(wanted) if lacking else ():
         with contextlib.suppress(FileNotFoundError):
             if time.time() - stale.stat().st_mtime > GRACE_SECONDS:
@@ -81,5 +90,5 @@ def _merge(sources: list[Path], target: Path, table: str) -> None:
             rows.write_parquet(str(partial), compression="zstd", row_group_size=ROW_GROUP)
     except duckdb.Error as error:
         raise OpwatchError(
-            f"Cannot cache the store's files ({error}). If one is not readable Parquet, restore it or move it away."
+            f"Cannot merge the store's files ({error}). If one is not readable Parquet, restore it or move it away."
         ) from None

@@ -12,7 +12,7 @@ import duckdb
 from opwatch import documents, settings
 from opwatch.errors import InputError, hint
 from opwatch.progress import say
-from opwatch.store import definitions, merged
+from opwatch.store import definitions, merged, monthly
 from opwatch.store.backend import Backend, Details, Folder
 from opwatch.store.layout import whole_files
 from opwatch.store.opening import configured_backend, open_backend
@@ -155,7 +155,7 @@ def _attach(
     connection: duckdb.DuckDBPyConnection, backend: Backend, table: str, listed: dict[str, Details]
 ) -> list[str]:
     is_raw = table == "samples"  # a month of them is too much to copy, and each run's file is large already
-    paths = list(map(str, merged.fetch(backend, listed) if is_raw else merged.files(backend, table, listed)))
+    paths = list(map(str, monthly.fetch(backend, listed) if is_raw else merged.files(backend, table, listed)))
     # Merged months differ in their columns only if a later release wrote some of them.
     stored = f"FROM read_parquet({_listed(paths)}, hive_partitioning = {is_raw}, union_by_name = {not is_raw})"
     connection.execute(f"CREATE VIEW {table} AS {stored if paths else merged.without_rows(table)}")

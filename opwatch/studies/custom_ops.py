@@ -6,7 +6,7 @@ from opwatch import hostlock
 from opwatch.builds.build import Build
 from opwatch.catalog import shipped
 from opwatch.catalog.case import Case, Timing
-from opwatch.measure.pair import Effort
+from opwatch.measure.turns import Effort
 from opwatch.measure.two_calls import TwoCalls, compare_calls
 from opwatch.report import formatting
 from opwatch.report.formatting import JsonRow
@@ -19,7 +19,7 @@ BUILT_IN = "square"
 KINDS = {"python": "Custom", "c++": "cpp_square"}
 SMALL, LARGE = 16, 1 << 20  # elements
 PROCESS_PAIRS = 10
-EFFORT = Effort(precision=0.004, seconds=0.1, min_blocks=2, depth=2)
+EFFORT = Effort(precision=0.004, seconds=0.1, rounds=4, depth=2)
 
 
 def custom_ops(build: Build, settings: MeasureSettings) -> list[JsonRow]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from opwatch import hostlock
 from opwatch.builds.build import Build
 from opwatch.catalog.like_calls import LikeCalls
-from opwatch.measure.pair import Effort
+from opwatch.measure.turns import Effort
 from opwatch.measure.two_calls import TwoCalls, compare_calls
 from opwatch.report import formatting
 from opwatch.report.formatting import JsonRow

@@ -11,7 +11,7 @@ from opwatch.builds.build import Build
 from opwatch.builds.process import ProbeError
 from opwatch.catalog.case import Case, Timing
 from opwatch.measure import host
-from opwatch.measure.pair import Effort
+from opwatch.measure.turns import Effort
 from opwatch.measure.two_calls import TwoCalls, compare_calls
 from opwatch.measure.workers import Worker
 from opwatch.progress import say
@@ -23,7 +23,7 @@ from opwatch.verdicts.samples import BASELINE, CANDIDATE
 
 SIZES = tuple(4**power for power in range(4, 11))  # 256 to a million elements
 CURVE_PAIRS, CONFIRMING_PAIRS = 3, 5
-EFFORT = Effort(precision=0.015, seconds=0.01, single_calls=True)
+EFFORT = Effort(precision=0.015, seconds=0.01)
 NEVER = 2**31 - 1  # the overhead that MXNet assumes when it does not tune
 ALWAYS_THREADED = {"MXNET_USE_OPERATOR_TUNING": "0"}
 # Intel's idle threads would spin for 200 ms before each observation.

@@ -40,6 +40,25 @@ class Estimate(NamedTuple):
         return critical_value(tail, freedom) * self.spread / math.sqrt(self.pairs)
 
 
+def middle_half(values: Sequence[float]) -> tuple[float, float]:
+    """The mean without the highest and lowest quarter, and its standard error. Of three values it keeps one."""
+    count, cut, ordered = len(values), (len(values) + 1) // 4, sorted(values)
+    kept = ordered[cut : count - cut]
+    if count < 2:
+        return kept[0], math.inf
+    centre = sum(kept) / len(kept)
+    if count == 3:  # two that agree outvote the third
+        return centre, min(centre - ordered[0], ordered[2] - centre)
+    return centre, _winsorized_spread(kept, cut) / math.sqrt(count)
+
+
+def _winsorized_spread(kept: list[float], cut: int) -> float:
+    """`kept` is sorted, and `cut` values were left out at each end."""
+    winsorized = kept + [kept[0], kept[-1]] * cut
+    count, mean = len(winsorized), sum(winsorized) / len(winsorized)
+    return math.sqrt(sum((value - mean) ** 2 for value in winsorized) / (count - 1)) * count / len(kept)
+
+
 def _trimmed(pairs: int) -> int:
     return pairs // 8
 
@@ -56,7 +75,4 @@ def estimate(log_ratios: Sequence[float]) -> Estimate:
     """The mean without the highest and lowest eighth, with Tukey and McLaughlin's standard error. Needs two pairs."""
     count, cut = len(log_ratios), _trimmed(len(log_ratios))
     kept = sorted(log_ratios)[cut : count - cut]
-    winsorized = kept + [kept[0], kept[-1]] * cut
-    mean = sum(winsorized) / count
-    deviation = math.sqrt(sum((value - mean) ** 2 for value in winsorized) / (count - 1))
-    return Estimate(sum(kept) / len(kept), deviation * count / len(kept), count)
+    return Estimate(sum(kept) / len(kept), _winsorized_spread(kept, cut), count)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from opwatch.verdicts import behaviour
 from opwatch.verdicts.estimate import estimate
 from opwatch.verdicts.metrics import METRICS, OUTPUT, TIME
-from opwatch.verdicts.rules import BROKE, INCONCLUSIVE, MIN_PAIRS, SKIPPED, UNCHANGED, Rules
+from opwatch.verdicts.rules import BROKE, INCONCLUSIVE, MIN_PAIRS, SCATTERED, SKIPPED, UNCHANGED, Rules
 from opwatch.verdicts.samples import CANDIDATE, CONFIRM, SCREEN, Evidence, TimingId
 from opwatch.verdicts.stages import deciding_evidence, rules_for
 
@@ -89,7 +89,7 @@ def _judge_ratio(
     elif cut_short:
         reason = f"undecided after {found.pairs} process pairs: {cut_short}"
     else:
-        reason = f"undecided after {found.pairs} process pairs, which scatter by {found.spread:.1%}"
+        reason = f"undecided after {found.pairs} process pairs, {SCATTERED} {found.spread:.1%}"
     plain, corrected = found.margin(), found.margin(rules.tail)
     return Judgement(
         metric,

@@ -9,7 +9,7 @@ from opwatch.team_rules import Terms
 from opwatch.verdicts.estimate import PLAIN_TAIL, Estimate, estimate
 from opwatch.verdicts.metrics import SCALES, TIME, threshold_of
 
-METHOD_VERSION = 2
+METHOD_VERSION = 3
 REGRESSED, IMPROVED, UNCHANGED, INCONCLUSIVE = "regressed", "improved", "unchanged", "inconclusive"
 BROKE, FIXED, NEW, SKIPPED = "broke", "fixed", "new", "skipped"
 ALARMS = (REGRESSED, BROKE)
@@ -21,6 +21,9 @@ LOOKS = (6, 10, 14, 20, 28, 40)
 CLEARING_TAIL = PLAIN_TAIL / len(LOOKS)
 # At each of the steps that can miss a slowdown. With heavy tails, they add up to about one in ten.
 MISS_CHANCE = 0.015
+# A suspect is given up only if it would stay undecided with this much better luck, in its size and in its noise.
+HOPE_TAIL, HOPED_SPREAD = 0.1, 0.75
+SCATTERED = "which scatter by"  # in the reason of a ratio that more pairs would not decide
 
 
 @dataclass(frozen=True)
@@ -70,13 +73,6 @@ class Rules:
         clearly_moved = abs(found.centre) > max(self.step(), found.margin())
         return clearly_moved or self.is_unchanged(found) or found.pairs >= SCALES[metric].max_screen_pairs
 
-    def is_doubtful(self, log_ratios: Sequence[float]) -> bool:
-        """Whether the screen's pairs leave a timing neither unchanged nor clearly beyond the threshold."""
-        if len(log_ratios) < MIN_PAIRS[TIME]:
-            return False
-        found = estimate(log_ratios)
-        return not self.is_unchanged(found) and abs(found.centre) - found.margin() <= self.step()
-
     def confirm_is_done(self, log_ratios: Sequence[float], reported: float | None = None) -> bool:
         """For an open finding, `reported` is the upper bound of the ratio that was last reported."""
         if len(log_ratios) < LOOKS[0]:
@@ -89,14 +85,24 @@ class Rules:
             return further <= self.step() or self.exceeds(further, further - found.margin(self.tail))
         # Unchanged is not enough for a finding, which recovers only with its upper bound under the threshold.
         has_recovered = reported is None or found.centre + found.margin() < self.step()
-        return has_recovered and self.is_unchanged(found, CLEARING_TAIL)
+        if has_recovered and self.is_unchanged(found, CLEARING_TAIL):
+            return True
+        return reported is None and found.pairs in LOOKS[1:] and self._is_hopeless(found)
+
+    def _is_hopeless(self, found: Estimate) -> bool:
+        """Whether the last look would decide nothing, even if the pairs so far have been unlucky."""
+        luck, spread = found.sampling_margin(HOPE_TAIL), found.spread * HOPED_SPREAD
+        largest, smallest = abs(found.centre) + luck, max(0, abs(found.centre) - luck)
+        could_change = self.has_changed(Estimate(largest, spread, LOOKS[-1]))
+        return not (could_change or self.is_unchanged(Estimate(smallest, spread, LOOKS[-1])))
 
     def detectable(self, found: Estimate, could_confirm: bool) -> float | None:
         """The smallest slowdown, as a share, that noise like this lets through both stages 9 times in 10."""
         if not could_confirm:
             return None
         # Either stage drops a case whose first pairs come out under the threshold, and the last look must be passed.
-        shortest, longest = (Estimate(self.step(), found.spread, pairs) for pairs in (LOOKS[0], LOOKS[-1]))
+        fewest = min(max(found.pairs, MIN_PAIRS[TIME]), LOOKS[0])
+        shortest, longest = (Estimate(self.step(), found.spread, pairs) for pairs in (fewest, LOOKS[-1]))
         screened = self.step() + shortest.margin(MISS_CHANCE)
         confirmed = self.step(0.5) + longest.margin(self.tail) + longest.margin(MISS_CHANCE)
         return math.expm1(max(screened, confirmed))

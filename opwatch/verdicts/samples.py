@@ -1,13 +1,13 @@
 """Raw samples, and what they add up to for one phase of one case."""
 
 import math
-import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from opwatch.verdicts import metrics
+from opwatch.verdicts.estimate import middle_half
 from opwatch.verdicts.metrics import FIRST_CALL, IN_BYTES, OUTPUT, SCALES, TAIL, TIME, USUAL
 
 BASELINE, CANDIDATE = SIDES = ("baseline", "candidate")
@@ -45,15 +45,9 @@ class TimingId(NamedTuple):
         return f"{self.case_id} {self.phase}"
 
 
-def block_ratios(baseline: Sequence[float], candidate: Sequence[float]) -> list[float]:
-    """Log ratios over blocks of two rounds (ABBA), in which drift and the benefit of going second cancel."""
-    rounds = [math.log(after / before) for before, after in zip(baseline, candidate, strict=False)]
-    return [(first + second) / 2 for first, second in zip(rounds[::2], rounds[1::2], strict=False)]
-
-
-def hodges_lehmann(values: Sequence[float]) -> float:
-    """As unmoved by an interrupted sample as the median, and almost as precise as the mean."""
-    return statistics.median((first + second) / 2 for index, first in enumerate(values) for second in values[index:])
+def round_ratios(baseline: Sequence[float], candidate: Sequence[float]) -> list[float]:
+    """The log ratio of each round, whose two samples met the host at the same speed."""
+    return [math.log(after / before) for before, after in zip(baseline, candidate, strict=False)]
 
 
 @dataclass
@@ -92,8 +86,8 @@ class Evidence:
                 values[sample.metric, sample.side].append(sample.value)
             else:
                 self.left_out[sample.metric] = sample.reason or ""
-        if blocks := block_ratios(values[TIME, BASELINE], values[TIME, CANDIDATE]):
-            self.log_ratios[TIME].append(hodges_lehmann(blocks))
+        if rounds := round_ratios(values[TIME, BASELINE], values[TIME, CANDIDATE]):
+            self.log_ratios[TIME].append(middle_half(rounds)[0])
             self.pair_numbers.append(ordered[0].pair)
         for metric in SCALES:
             self.baseline[metric] += values[metric, BASELINE]

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from opwatch.verdicts import behaviour
-from opwatch.verdicts.metrics import MEMORY, METRICS, OUTPUT, TIME
-from opwatch.verdicts.rules import Rules
+from opwatch.verdicts.metrics import MEMORY, METRICS, OUTPUT, SCALES, TIME
+from opwatch.verdicts.rules import LOOKS, MIN_PAIRS, Rules
 from opwatch.verdicts.samples import CANDIDATE, FORWARD, Evidence, TimingId
 
 # The metrics to confirm. One that has an open finding comes with the ratio beyond which that finding is worse.
@@ -23,7 +23,6 @@ class Series(NamedTuple):
 
 class Stage(ABC):
     confirms = False  # its data can raise an alarm, so it is taken with more care
-    revisits = False  # its process pairs are kept, for another look at what `is_doubtful`
 
     def next_metrics(self, timing: TimingId, evidence: Mapping[TimingId, Evidence]) -> set[str]:
         """What the next process pair should measure. `evidence` is all that the stage has so far."""
@@ -36,8 +35,13 @@ class Stage(ABC):
     def wants(self, timing: TimingId, evidence: Evidence) -> set[str]:
         """The same, by that timing's own evidence."""
 
-    def is_doubtful(self, timing: TimingId, evidence: Evidence) -> bool:
-        return False
+    def pairs_at_once(self, timing: TimingId, evidence: Evidence) -> int:
+        """How many more pairs may measure it before the stage has seen their results."""
+        return 1
+
+    def threshold(self, timing: TimingId, evidence: Evidence) -> float | None:
+        """The smallest change in its time that matters, if the stage judges it."""
+        return None
 
     def series(self, evidence: Evidence) -> Series | None:
         """The next process's calls, if the stage fixes them."""
@@ -45,10 +49,15 @@ class Stage(ABC):
 
 
 @dataclass(frozen=True)
-class Screen(Stage):
-    revisits = True
+class _Judging(Stage):
     rules: Rules
 
+    def threshold(self, timing: TimingId, evidence: Evidence) -> float:
+        return rules_for(self.rules, timing, TIME, evidence).threshold
+
+
+@dataclass(frozen=True)
+class Screen(_Judging):
     def wants(self, timing: TimingId, evidence: Evidence) -> set[str]:
         if evidence.failed:
             return set()
@@ -60,15 +69,14 @@ class Screen(Stage):
         }
         return wanted if evidence.pairs else wanted | {OUTPUT}
 
-    def is_doubtful(self, timing: TimingId, evidence: Evidence) -> bool:
-        rules = rules_for(self.rules, timing, TIME, evidence)
-        return not evidence.failed and rules.is_doubtful(evidence.log_ratios[TIME])
+    def pairs_at_once(self, timing: TimingId, evidence: Evidence) -> int:
+        lacking = MIN_PAIRS[TIME] - evidence.pairs
+        return lacking if lacking > 0 else min(2, max(1, SCALES[TIME].max_screen_pairs - evidence.pairs))
 
 
 @dataclass(frozen=True)
-class Confirm(Stage):
+class Confirm(_Judging):
     confirms = True
-    rules: Rules
     asked: Suspects = field(default_factory=dict)
 
     def wants(self, timing: TimingId, evidence: Evidence) -> set[str]:
@@ -87,6 +95,13 @@ class Confirm(Stage):
             wanted.add(OUTPUT)
         return wanted
 
+    def pairs_at_once(self, timing: TimingId, evidence: Evidence) -> int:
+        """Never past the next look, since only a look can end in an alarm."""
+        if OUTPUT in (wanted := self.wants(timing, evidence)):
+            return 1
+        counts = [len(evidence.log_ratios[metric]) for metric in wanted]
+        return min((look - count for count in counts for look in LOOKS if look > count), default=1)
+
 
 @dataclass(frozen=True)
 class Survey(Stage):
@@ -97,6 +112,9 @@ class Survey(Stage):
 
     def wants(self, timing: TimingId, evidence: Evidence) -> set[str]:
         return set() if evidence.failed or evidence.pairs >= self.pairs else set(self.metrics)
+
+    def pairs_at_once(self, timing: TimingId, evidence: Evidence) -> int:
+        return self.pairs - evidence.pairs
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from opwatch.rows import Comparison, FindingEvent
 from opwatch.verdicts.behaviour import BASELINE_VARIES, UNCONFIRMED
 from opwatch.verdicts.findings import Series, is_alarm, is_bad, series, severity
 from opwatch.verdicts.metrics import OUTPUT, TIME
-from opwatch.verdicts.rules import INCONCLUSIVE, LOOKS
+from opwatch.verdicts.rules import INCONCLUSIVE, LOOKS, SCATTERED
 from opwatch.verdicts.samples import CONFIRM
 
 
@@ -32,7 +32,8 @@ def suspects(verdicts: Iterable[Comparison]) -> list[Comparison]:
 
 def was_cut_short(suspect: Comparison) -> bool:
     """Whether a failure or the budget stopped its sampling, so that another try is likely to settle it."""
-    return suspect["metric"] != OUTPUT and (suspect["stage"], suspect["pairs"]) != (CONFIRM, LOOKS[-1])
+    ran_its_course = suspect["pairs"] == LOOKS[-1] or (suspect["pairs"] in LOOKS and SCATTERED in suspect["reason"])
+    return suspect["metric"] != OUTPUT and not (suspect["stage"] == CONFIRM and ran_its_course)
 
 
 def is_waived(suspect: Comparison, acceptance: FindingEvent, today: datetime.date) -> bool:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from opwatch.builds.build import Build
 from opwatch.builds.process import ProbeError
 from opwatch.catalog.case import Case
-from opwatch.measure.pair import Job
+from opwatch.measure.agenda import Job
 from opwatch.measure.sampler import Conditions
 from opwatch.measure.why import attribution, fixed_cost, perf, primitives, profile, sides, symbols
 from opwatch.measure.why.attribution import Traced, Turn

@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field
 from opwatch.builds.build import Build
 from opwatch.builds.process import ProbeError
 from opwatch.catalog.case import Case
-from opwatch.measure.pair import LONG_CALL_NS
 from opwatch.measure.why import perf, primitives, profile, sides
 from opwatch.measure.why.attribution import Attribution, attribute
 from opwatch.measure.why.profile import Change
@@ -18,6 +17,7 @@ from opwatch.verdicts.samples import BASELINE, CANDIDATE
 
 ROUNDS = 7
 PROFILE_ROUNDS, TURN_NS = 16, 30e6
+LONG_CALL_NS = 20e6
 MAX_CHANGES = 6  # of each direction
 
 

@@ -14,7 +14,6 @@ from opwatch.measure.workers import Worker
 from opwatch.verdicts.estimate import estimate
 from opwatch.verdicts.samples import BASELINE, CANDIDATE, SIDES
 
-BATCH_NS = 1e6
 NOISE_TAIL = 0.002  # a profile has dozens of functions, and none should be listed by chance
 PROCESS_NOISE = 0.1  # of a place's own time: two processes of one build can differ by this much
 LEAST_SHARE = 0.02  # of a call
@@ -48,14 +47,13 @@ Turns = Mapping[str, Sequence[Turn]]  # by side, one for each round
 
 def take_turns(workers: Mapping[str, Worker], call_ns: float, rounds: int, turn_ns: float) -> Turns:
     """Both have the case prepared. They alternate, so that the host's drift cancels."""
-    calls = max(1, int(BATCH_NS / call_ns))
-    batches = max(1, int(turn_ns / calls / call_ns))
+    calls = max(1, int(turn_ns / call_ns))
     turns: dict[str, list[Turn]] = {side: [] for side in SIDES}
     for number in range(rounds):
         for side in SIDES[:: -1 if number % 2 else 1]:
             with workers[side].awake():
                 start = time.monotonic()
-                wall = workers[side].ask("sample", calls=calls, batches=batches)[0]
+                wall = workers[side].ask("sample", calls=calls)[0]
                 turns[side].append(Turn(workers[side].pid, start, time.monotonic(), wall))
     return turns
 

@@ -23,8 +23,9 @@ def record(store: Store, events: Iterable[FindingEvent]) -> None:
     by_run: dict[RunAddress, list[FindingEvent]] = defaultdict(list)
     for event in events:
         by_run[address_of(event)].append(event)
-    for address, own in by_run.items():
+    if by_run:
         migration.ensure(store)
+    for address, own in by_run.items():
         first = own[0]
         # A retried filing gets the same file name, and so writes nothing.
         same = (first["issue_url"], first["note"]) if first["event"] == FILED else first["at"]

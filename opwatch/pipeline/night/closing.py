@@ -4,6 +4,7 @@ from pydantic import BaseModel
 
 from opwatch.errors import OpwatchError
 from opwatch.pipeline.night import alerts, dashboard, issues, retention, summary
+from opwatch.pipeline.night.compaction import compact
 from opwatch.pipeline.night.plan import NightPlan
 from opwatch.pipeline.run import failures
 from opwatch.pipeline.workspace import Workspace
@@ -28,6 +29,11 @@ def perform(workspace: Workspace, night: NightPlan, name: str) -> None:
 
 def _report(workspace: Workspace, night: NightPlan) -> None:
     summary.write_report(workspace, night)
+    try:
+        for part in compact(workspace):
+            say(f"Wrote {part}")
+    except OpwatchError as error:  # queries are only slower without them
+        say(f"Warning: the monthly files are not up to date: {error}")
     try:
         dashboard.write_dashboard(workspace)
     except OpwatchError as error:  # the night is whole without it

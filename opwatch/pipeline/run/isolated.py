@@ -1,12 +1,10 @@
 """One category's screen in a process of its own, so that killing it costs one category.
 
-The embedded Airflow runs all of a night's tasks in one process.
+Only the embedded Airflow needs this, since it runs all of a night's tasks in one process.
 """
 
-import ctypes
-import signal
-import subprocess
-import sys
+import multiprocessing
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 from opwatch.errors import InputError, OpwatchError
@@ -14,28 +12,32 @@ from opwatch.pipeline.run import screen as in_process
 from opwatch.pipeline.run.plan import RunPlan, load_run
 from opwatch.pipeline.workspace import Workspace
 
-PR_SET_PDEATHSIG = 1
+# Loaded once a night, in the process that each category's is forked from. The last two are imported on first use.
+PRELOADED = [__name__, "pandas", "scipy.special"]
 
 
 def screen(workspace: Workspace, plan: RunPlan, category: str) -> None:
-    command = [sys.executable, "-P", "-m", __name__, str(workspace.config), plan.run, category]
-    child = subprocess.run(command, stdout=subprocess.PIPE, text=True, errors="replace")
-    if child.returncode < 0:
-        raise OpwatchError(f"its process was killed (signal {-child.returncode})")
-    if child.returncode:
-        kind = InputError if child.returncode == InputError.exit_status else OpwatchError
-        raise kind(child.stdout.strip() or "its process failed; see the task's log")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(PRELOADED)
+    errors, report = context.Pipe(duplex=False)
+    child = context.Process(target=_screen, args=(workspace.config, plan.run, category, report))
+    with errors, report:
+        child.start()
+        try:
+            child.join()
+        finally:  # after a time-out, it would keep the host's lock
+            child.kill()
+        if errors.poll():
+            kind, message = errors.recv()
+            raise kind(message)
+    if status := child.exitcode:
+        how = f"was killed (signal {-status})" if status < 0 else "failed; see the task's log"
+        raise OpwatchError(f"its process {how}")
 
 
-def _main(config: str, run: str, category: str) -> None:
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # or a killed task would keep the host's lock
+def _screen(config: Path, run: str, category: str, report: Connection) -> None:
     try:
-        workspace = Workspace(Path(config))
+        workspace = Workspace(config)
         in_process.screen(workspace, load_run(workspace, run), category)
     except OpwatchError as error:
-        print(error)
-        sys.exit(error.exit_status)
-
-
-if __name__ == "__main__":
-    _main(*sys.argv[1:])
+        report.send((InputError if isinstance(error, InputError) else OpwatchError, str(error)[:10_000]))

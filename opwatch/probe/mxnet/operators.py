@@ -9,7 +9,7 @@ from typing import Any, Callable, NamedTuple
 
 import mxnet as mx
 
-from . import registry
+from . import registry, startup
 
 NAMESPACES = (
     *("", "contrib.", "image.", "linalg.", "random.", "sparse."),
@@ -66,9 +66,10 @@ def find(name: str) -> Operator:
         raise lacks(f"operator {name}")
     if inspect.unwrap(function).__module__.split(".")[0] == "numpy" or "fallback" in function.__module__:
         raise lacks(f"operator {name}: it leaves that function to NumPy")
+    startup.generate(inspect.unwrap(function))
     parameters = inspect.signature(function).parameters
     registered = registry.look_up(_registry_name(name))
-    is_generated = inspect.unwrap(function).__code__.co_filename == "<string>"
+    is_generated = startup.is_generated(inspect.unwrap(function))
     if is_numpy(name) and not is_generated:
         variadic = next(
             (each for each in parameters if parameters[each].kind == inspect.Parameter.VAR_POSITIONAL), None

@@ -1,78 +1,91 @@
 """Importing MXNet quickly, since every process pair pays for it.
 
-Half of the import goes to compiling the 2,500 operator wrappers that MXNet generates as text. Python caches
-bytecode for files only, so this caches theirs, keyed by the text itself: MXNet ends up with the same code.
+Half of the import goes to generating and compiling 2,500 operator functions, of which a process calls a few. Here each
+starts as a stand-in, and takes on the code that MXNet generates when it is first called.
 """
 
 from __future__ import annotations
 
-import ctypes
+import functools
 import gc
-import hashlib
-import importlib.abc
+import importlib
 import importlib.machinery
 import importlib.util
-import marshal
 import os
 import sys
-from pathlib import Path
-from types import CodeType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, Callable
 
-from .. import atomic
-
-# A wrapper's text holds its operator's address, which differs in each process. The cached code holds this instead.
-ANY_HANDLE = 987_654_321_987_654_321
-GENERATORS = ("mxnet.ndarray.register", "mxnet.symbol.register")
+Maker = Callable[[Any, str, str], Any]  # MXNet's own: from a handle and two names to a function
+REGISTERING = ("_init_op_module", "_init_np_op_module")  # in mxnet.base; each takes a Maker
+RARELY_USED = ("mxnet.onnx", "mxnet.contrib.onnx", "mxnet.test_utils")
+_recipes: dict[Any, Callable[[], Any]] = {}  # by stand-in
 
 
 def import_mxnet() -> None:
-    spec = importlib.util.find_spec("mxnet")
-    package = os.path.dirname((spec and spec.origin) or "").lstrip("/")
-    key = hashlib.sha256(sys.version.encode()).hexdigest()[:16]
-    path = os.path.join(os.environ["PYTHONPYCACHEPREFIX"], package, f"wrappers-{key}.marshal")
     gc.disable()  # and it stays off: a collection would land inside somebody's timing
     _defer("requests")  # MXNet uses it only to download models
-    cached = _load(path)
-    used: dict[str, CodeType] = {}
-
-    def caching_exec(source: str, names: Any = None, local_names: Any = None) -> None:
-        caller, code = sys._getframe(1), None
-        handle = caller.f_locals.get("handle")
-        if isinstance(handle, ctypes.c_void_p) and hasattr(CodeType, "replace"):
-            text = source.replace(str(handle.value), str(ANY_HANDLE))
-            used[text] = cached.get(text) or compile(text, "<string>", "exec", dont_inherit=True)
-            code = _with_handle(used[text], handle.value)
-        exec(code or source, caller.f_globals if names is None else names, local_names)
-
-    finder = _WithOwnExec(caching_exec)
+    if os.path.exists(os.path.join(os.path.dirname(os.__file__), "distutils", "version.py")):
+        # MXNet imports distutils, and the copy that setuptools puts in its place loads slowly.
+        sys.meta_path[:] = [each for each in sys.meta_path if type(each).__name__ != "DistutilsMetaFinder"]
+    finder = _Finder()
     sys.meta_path.insert(0, finder)
     try:
         importlib.import_module("mxnet")
     finally:
         sys.meta_path.remove(finder)
-    if used.keys() != cached.keys():
-        _save(path, used)
 
 
-class _WithOwnExec(importlib.abc.MetaPathFinder):
-    """Gives the two modules that generate wrappers an `exec` of their own. The built-in one stays as it is."""
+def is_generated(function: Any) -> bool:
+    """Whether MXNet made it from its registry, and nobody wrote it by hand."""
+    return function in _recipes or function.__code__.co_filename == "<string>"
 
-    def __init__(self, own_exec: Callable[..., None]) -> None:
-        self._exec = own_exec
 
+def generate(function: Any) -> Any:
+    """Give a stand-in its own code, signature and text. Any other function stays as it is."""
+    if function in _recipes:
+        real = _recipes[function]()
+        for name in ("__code__", "__defaults__", "__kwdefaults__", "__doc__"):
+            setattr(function, name, getattr(real, name))
+        del _recipes[function]
+    return function
+
+
+def _first_call(*arguments: Any, _generate: Any, **named: Any) -> Any:
+    return _generate()(*arguments, **named)
+
+
+def _standing_in(make: Maker) -> Maker:
+    def stand_in(handle: Any, name: str, function_name: str) -> Any:
+        function = FunctionType(_first_call.__code__, make.__globals__, function_name)
+        function.__kwdefaults__, function.__doc__ = {"_generate": functools.partial(generate, function)}, ""
+        function.__qualname__ = function_name
+        _recipes[function] = functools.partial(make, handle, name, function_name)
+        return function
+
+    return stand_in
+
+
+def _with_stand_ins(register: Callable[..., None]) -> Callable[..., None]:
+    def replaced(value: Any) -> Any:
+        return _standing_in(value) if isinstance(value, FunctionType) else value
+
+    return lambda *given, **named: register(*map(replaced, given), **{key: replaced(named[key]) for key in named})
+
+
+class _BaseLoader(importlib.machinery.SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        for name in (name for name in REGISTERING if hasattr(module, name)):
+            setattr(module, name, _with_stand_ins(getattr(module, name)))
+
+
+class _Finder:
     def find_spec(self, name: str, path: Any, target: Any = None) -> importlib.machinery.ModuleSpec | None:
-        spec = importlib.machinery.PathFinder.find_spec(name, path) if name in GENERATORS else None
-        if not (spec and spec.origin):
+        spec = importlib.machinery.PathFinder.find_spec(name, path) if name in ("mxnet.base", *RARELY_USED) else None
+        if not (spec and spec.origin and isinstance(spec.loader, importlib.machinery.SourceFileLoader)):
             return None
-        own_exec = self._exec
-
-        class Loader(importlib.machinery.SourceFileLoader):
-            def exec_module(self, module: ModuleType) -> None:
-                vars(module)["exec"] = own_exec
-                super().exec_module(module)
-
-        spec.loader = Loader(name, spec.origin)
+        spec.loader = importlib.util.LazyLoader(spec.loader) if name in RARELY_USED else _BaseLoader(name, spec.origin)
         return spec
 
 
@@ -89,22 +102,3 @@ def _defer(name: str) -> None:
     stand_in = ModuleType(name)
     stand_in.__dict__["__getattr__"] = load
     sys.modules.setdefault(name, stand_in)
-
-
-def _with_handle(constant: Any, handle: int | None) -> Any:
-    if isinstance(constant, CodeType):
-        return constant.replace(co_consts=tuple(_with_handle(inner, handle) for inner in constant.co_consts))
-    return handle if constant == ANY_HANDLE else constant
-
-
-def _load(path: str) -> dict[str, CodeType]:
-    try:
-        with open(path, "rb") as file:
-            return dict(marshal.loads(file.read()))
-    except (OSError, EOFError, ValueError, TypeError):
-        return {}
-
-
-def _save(path: str, codes: dict[str, CodeType]) -> None:
-    with atomic.writing(Path(path)) as partial:
-        partial.write_bytes(marshal.dumps(codes))

@@ -81,4 +81,3 @@ def _new_tensor(wanted: values.Contents, context: Any, shared: str | None) -> An
 
 
 _kept_tensor = functools.lru_cache(maxsize=32)(_new_tensor)
-forget_tensors = _kept_tensor.cache_clear

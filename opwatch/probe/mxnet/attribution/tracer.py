@@ -12,7 +12,7 @@ from typing import Any, Callable, Iterable, NamedTuple
 
 import mxnet as mx
 
-from .. import registry
+from .. import registry, startup
 from . import graphs, profiler
 from .graphs import Invocation
 from .profiler import Span
@@ -122,7 +122,7 @@ class Tracer:
 def _registered_name(module: str, attribute: str, function: Callable[..., Any]) -> str | None:
     """None unless it is an imperative operator's generated function, or somebody's wrapper in that one's place."""
     original = inspect.unwrap(function)
-    if getattr(original, "__code__", function.__code__).co_filename == "<string>":
+    if startup.is_generated(original if inspect.isfunction(original) else function):
         module, attribute = original.__module__ or "", original.__name__  # the optimisers import theirs by name
     elif (function.__module__ or "").startswith("mxnet."):
         return None
@@ -139,6 +139,7 @@ def _describing(op: str, function: Callable[..., Any]) -> Callable[..., list[Inv
     def describe(*arguments: Any, **options: Any) -> list[Invocation]:
         tensors = [each for each in arguments if each is None or isinstance(each, mx.nd.NDArray)]
         if len(tensors) < len(arguments):
+            startup.generate(inspect.unwrap(function))
             options = {**dict(list(zip(inspect.signature(function).parameters, arguments))[len(tensors) :]), **options}
         named = {name: _plain(value) for name, value in options.items() if name not in ("out", "name", "ctx")}
         return [graphs.invocation(op, [_plain(each) for each in tensors], named)]

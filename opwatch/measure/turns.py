@@ -1,0 +1,75 @@
+"""How finely the two sides alternate, and for how long. docs/method.md says why."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+from opwatch.verdicts.estimate import middle_half
+
+# A turn's first call refills the caches and the branch predictor after the other side's turn, so it never counts.
+TURN_NS, MAX_CALLS = 250_000, 4
+ONE_CALL_NS = 1_500_000  # from here on, that refill is lost in the call
+# Except where data streams from the last-level cache, which takes about five calls to fill. Timed cold, such a case
+# hides much of a kernel's slowdown.
+STREAMED_BYTES, BYTES_A_NS, REFILL_NS, REFILL_CALLS = 4 << 20, 4, 3_500_000, 7
+SAMPLE_NS, MAX_ROUNDS = 600_000, 24
+WARM_UP_NS = 800_000
+LEAST_ROUNDS = 5  # where there is time, since fewer often agree by chance
+FINEST = 0.004  # two processes of one build differ by more than this, however long they are sampled
+SHARE_OF_CHANGE = 0.08  # a large change needs no more precision than this
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Sample until the pair's log ratio has this standard error, or for this long, but allow this many rounds."""
+
+    precision: float
+    seconds: float
+    rounds: int = 3
+    depth: int = 1  # lengthens the turns of a streaming case, for warmer caches and so a truer size of a change
+
+    def finer(self, factor: float) -> Self:
+        precision = max(min(FINEST, self.precision), self.precision / factor)
+        return replace(self, precision=precision, seconds=self.seconds * (self.precision / precision) ** 2)
+
+    def lasting(self, seconds: float) -> Self:
+        """Finer, if that much time is to be had."""
+        return self.finer(math.sqrt(max(1, seconds / self.seconds)))
+
+    def is_met(self, log_ratios: Sequence[float], seconds: float) -> bool:
+        """After rounds that gave these ratios, and took this long."""
+        (centre, error), count = middle_half(log_ratios), len(log_ratios)
+        is_precise = error <= max(self.precision, SHARE_OF_CHANGE * abs(centre))
+        if seconds > self.seconds:
+            return is_precise or count >= self.rounds
+        return count >= 2 * MAX_ROUNDS or (is_precise and count >= LEAST_ROUNDS)
+
+
+class Turns(NamedTuple):
+    """One side's sample. It is the same for both, so that the switch between them weighs the same on each."""
+
+    in_a_sample: int
+    calls: int  # in each
+    pace_ns: float  # of the calls that it was made for
+    by_baton: bool
+
+    @property
+    def round_seconds(self) -> float:
+        return 2 * self.in_a_sample * self.calls * self.pace_ns / 1e9
+
+    def warm_ups(self, rounds_done: int) -> int:
+        """Turns that don't count. Python, the engine and the caches take a while to settle into a new case."""
+        return int((WARM_UP_NS / 3 if rounds_done else WARM_UP_NS) / (self.calls * self.pace_ns))
+
+    @classmethod
+    def suiting(cls, call_ns: Collection[float], moved_bytes: int, effort: Effort, by_baton: bool) -> Self:
+        """`call_ns` has each side's time. Without a baton, the driver gives each turn, and a turn is a sample."""
+        pace = max(min(call_ns), max(call_ns) / 20)  # the faster side's, unless that would keep the other busy for long
+        calls = 1 if pace > ONE_CALL_NS else min(MAX_CALLS, max(2, int(TURN_NS / pace)))
+        if moved_bytes >= max(STREAMED_BYTES, BYTES_A_NS * pace):
+            calls = max(calls, min(effort.depth * REFILL_CALLS, 1 + int(effort.depth * REFILL_NS / pace)))
+        wanted = int(max(SAMPLE_NS, effort.seconds * 1e9 / 2 / MAX_ROUNDS) / pace)
+        if by_baton and calls * pace < 2 * ONE_CALL_NS and calls > 1:
+            return cls(max(1, round(wanted / calls)), calls, pace, by_baton)
+        return cls(1, max(calls, int(SAMPLE_NS / pace)), pace, by_baton=False)
