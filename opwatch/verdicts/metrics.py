@@ -24,8 +24,8 @@ class Scale(NamedTuple):
 
 
 SCALES = {
-    TIME: Scale(4, 12),
-    MEMORY: Scale(2, 12, floor=1 << 20),  # a few pages of the allocator's bookkeeping would pass for a change
+    TIME: Scale(4, 6),
+    MEMORY: Scale(2, 6, floor=1 << 20),  # a few pages of the allocator's bookkeeping would pass for a change
     TAIL: Scale(2, 6, least_threshold=0.15),  # the host's own interruptions count as slow calls too
     GROWTH: Scale(2, 6, floor=4 << 10, least_threshold=0.25),
     FIRST_CALL: Scale(2, 6, floor=20e6, least_threshold=0.25),  # a process has only one, and it faults its pages in

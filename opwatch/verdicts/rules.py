@@ -64,7 +64,11 @@ class Rules:
         return UNCHANGED if self.is_unchanged(found) else INCONCLUSIVE
 
     def is_suspect(self, metric: str, log_ratios: Sequence[float]) -> bool:
-        return len(log_ratios) >= MIN_PAIRS[metric] and abs(estimate(log_ratios).centre) > self.step()
+        """A time that the screen leaves in doubt is one too: the confirmation's pairs serve all categories at once."""
+        if len(log_ratios) < MIN_PAIRS[metric]:
+            return False
+        found = estimate(log_ratios)
+        return not self.is_unchanged(found) if metric == TIME else abs(found.centre) > self.step()
 
     def screen_is_done(self, metric: str, log_ratios: Sequence[float]) -> bool:
         if len(log_ratios) < MIN_PAIRS[metric]:
