@@ -8,6 +8,7 @@ import argparse
 import json
 import os
 import resource
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,14 +16,15 @@ import time
 from pathlib import Path
 from typing import Any
 
-from benchmarks.copies import compare
+from benchmarks import releases
+from benchmarks.copies import Comparison, compare
 from opwatch.builds import pins
 from opwatch.builds.cache import environments
 from opwatch.report.markdown import table
 
 SHIPS_OPPERF = "mxnet==1.7.0.post2"
 MEMORY_BYTES = 8 << 30
-TARGET = 0.5
+TARGET = 0.15
 CATEGORIES = {
     "binary": ["binary_broadcast", "binary_element_wise"],
     "reduction": ["reduction"],
@@ -63,10 +65,30 @@ def as_cases(results: dict[str, list[dict[str, Any]]]) -> list[dict[str, Any]]:
     ]
 
 
+def _seconds(runs: list[Comparison]) -> float:
+    return statistics.median(run.seconds for run in runs)
+
+
+def _figures(runs: list[Comparison], opperf_seconds: float) -> list[str]:
+    """The verdicts are counted over all the runs."""
+    verdicts = [row["verdict"] for run in runs for row in run.timings]
+    return [
+        str(len(runs[0].timings)),
+        f"{opperf_seconds:.0f} s",
+        f"{_seconds(runs):.1f} s",
+        f"{_seconds(runs) / opperf_seconds:.2f}",
+        f"{statistics.median(run.operator_share for run in runs):.0%}",
+        str(verdicts.count("regressed") + verdicts.count("improved")),
+        str(verdicts.count("inconclusive")),
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--category", choices=CATEGORIES, action="append", help="default: all")
     parser.add_argument("--builds", nargs=2, metavar="BUILD", default=["mxnet==1.9.1"] * 2)
+    parser.add_argument("--runs", type=int, default=3, help="of this code, whose median counts")
+    releases.add_option(parser)
     options = parser.parse_args()
     peer, *pythons = (
         environments.obtain(pins.pin(build, Path.cwd())).python for build in (SHIPS_OPPERF, *options.builds)
@@ -76,24 +98,21 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="opwatch-") as name:
         folder = Path(name)
         (folder / "benchmark").symlink_to(next(Path(peer).parents[1].glob("lib/python*/site-packages/benchmark")))
+        codes = releases.codes(options.beside, folder)
         for category in options.category or CATEGORIES:
             by_build = {python: run_opperf(python, category, folder) for python in set(pythons)}
             runs = [by_build[python] for python in pythons]
             theirs = sum(seconds for seconds, _ in runs)
             (folder / "cases.json").write_text(json.dumps(as_cases(runs[1][1])))
-            ours = compare(base, candidate, ["--cases", str(folder / "cases.json")], folder / category)
-            inconclusive = sum(row["verdict"] == "inconclusive" for row in ours.timings)
-            changed = sum(row["verdict"] in ("regressed", "improved") for row in ours.timings)
-            times = [
-                f"{theirs:.0f} s",
-                f"{ours.seconds:.0f} s",
-                f"{ours.seconds / theirs:.2f}",
-                f"{ours.operator_share:.0%}",
-            ]
-            rows.append([category, str(len(ours.timings)), *times, str(changed), str(inconclusive)])
-            slow += [category] * (ours.seconds > TARGET * theirs)
+            flags = ["--cases", str(folder / "cases.json")]
+            for code in codes:
+                count = options.runs if code == releases.CURRENT else 1
+                ours = [compare(base, candidate, flags, folder / code.name, code=code) for _ in range(count)]
+                rows.append([category, code.name, *_figures(ours, theirs)])
+                slow += [category] * (code == releases.CURRENT and _seconds(ours) > TARGET * theirs)
     header = [
         "Category",
+        "Code",
         "Timings",
         "Two opperf runs",
         "opwatch",

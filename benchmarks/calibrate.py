@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks import peers
+from benchmarks import peers, releases
 from benchmarks.copies import Comparison, Copy, compare, plantable
 from opwatch.catalog import files
 from opwatch.catalog.case import Case
@@ -31,14 +31,19 @@ class Scenario(NamedTuple):
     threshold: float = 0.05
     shares: tuple[float, ...] = ()  # dealt out in turn to the operators
     busy: bool = False
+    jobs: int | None = None
 
 
 SCENARIOS = {
     "copy": Scenario(runs=20),
-    "busy": Scenario(runs=3, busy=True),
+    "one-job": Scenario(runs=20, jobs=1),
+    "two-jobs": Scenario(runs=20, jobs=2),
+    "busy": Scenario(runs=20, busy=True),
     "slowed": Scenario(runs=3, shares=(0, 0.10, 0.25)),
-    "slowed-5": Scenario(runs=1, threshold=0.025, shares=(0, 0.05)),
-    "slowed-3": Scenario(runs=1, threshold=0.015, shares=(0, 0.03)),
+    "slowed-5": Scenario(runs=3, threshold=0.025, shares=(0, 0.05)),
+    "slowed-3": Scenario(runs=3, threshold=0.015, shares=(0, 0.03)),
+    "slowed-2": Scenario(runs=3, threshold=0.01, shares=(0, 0.02)),
+    "slowed-1": Scenario(runs=3, threshold=0.005, shares=(0, 0.01)),
 }
 HEAVY = ("Convolution", "RNN", "dot", "gamma")  # their largest cases take about 50 ms or more
 TOOLS = ("opwatch", *peers.RULES)
@@ -55,6 +60,8 @@ def main() -> None:
         "--runs", type=int, help="of each scenario, instead of its own number; 0 only prints the tables"
     )
     parser.add_argument("--results", type=Path, help="a file to append to, and to report on")
+    releases.add_option(parser)
+    parser.add_argument("--beside-runs", type=int, metavar="N", help="only in each scenario's first N runs")
     options = parser.parse_args()
     if unknown := set(options.scenarios) - set(SCENARIOS):
         parser.error(f"unknown scenario {min(unknown)}")
@@ -73,6 +80,7 @@ def _measure(options: argparse.Namespace, folder: Path) -> Iterator[Record]:
     ops = sorted({case.op for case in cases})
     draw.shuffle(ops)
     base, copy = Copy(options.build, folder / "base"), Copy(options.build, folder / "copy")
+    codes = releases.codes(options.beside, folder)
     for name in options.scenarios or SCENARIOS:
         scenario = SCENARIOS[name]
         for number in range(options.runs or scenario.runs):
@@ -82,10 +90,13 @@ def _measure(options: argparse.Namespace, folder: Path) -> Iterator[Record]:
             base.plant(dict.fromkeys(shares, 0.0) or None)
             copy.plant(shares or None)
             flags = ["--cases", str(folder / "cases.json"), "--threshold", str(scenario.threshold)]
-            with _busy_process() if scenario.busy else contextlib.nullcontext():
-                comparison = compare(base.python, copy.python, flags, folder / f"{name}-{number}")
-            print(f"{name}, run {number + 1}: {comparison.seconds:.0f} s", file=sys.stderr)
-            yield _record(name, comparison, shares)
+            flags += ["--jobs", str(scenario.jobs)] if scenario.jobs else []
+            is_alone = scenario.jobs or (options.beside_runs and number >= options.beside_runs)  # --jobs may be too new
+            for at, code in enumerate(codes[:1] if is_alone else codes):
+                with _busy_process() if scenario.busy else contextlib.nullcontext():
+                    comparison = compare(base.python, copy.python, flags, folder / f"{name}-{number}-{at}", code=code)
+                print(f"{name}, run {number + 1}, {code.name}: {comparison.seconds:.0f} s", file=sys.stderr)
+                yield {**_record(name, comparison, shares), "code": code.name}
 
 
 def _draw_cases(draw: random.Random, count: int) -> list[Case]:
@@ -135,6 +146,11 @@ def _record(scenario: str, comparison: Comparison, shares: dict[str, float]) -> 
 
 
 def report(records: list[Record]) -> str:
+    names = dict.fromkeys(record["code"] for record in records)
+    return "\n\n".join(f"# {name}\n\n{_tables([each for each in records if each['code'] == name])}" for name in names)
+
+
+def _tables(records: list[Record]) -> str:
     by_scenario: dict[str, list[Record]] = defaultdict(list)
     for record in sorted(records, key=lambda record: list(SCENARIOS).index(record["scenario"])):
         by_scenario[record["scenario"]].append(record)

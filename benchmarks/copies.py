@@ -14,6 +14,7 @@ from typing import Any
 
 import pandas as pd
 
+from benchmarks.releases import CURRENT, Code
 from opwatch.builds import installer
 from opwatch.catalog import shipped
 from opwatch.catalog.case import Case
@@ -60,7 +61,9 @@ class Comparison:
         return float(self.table("runs")["operator_seconds"].sum()) / self.seconds
 
 
-def compare(base: str, candidate: str, options: Sequence[str], home: Path, settings: str = "") -> Comparison:
+def compare(
+    base: str, candidate: str, options: Sequence[str], home: Path, settings: str = "", code: Code = CURRENT
+) -> Comparison:
     """`opwatch compare` with the default settings, but for those in the TOML text `settings`."""
     home.mkdir(parents=True, exist_ok=True)
     (home / "opwatch.toml").write_text(settings)
@@ -68,7 +71,8 @@ def compare(base: str, candidate: str, options: Sequence[str], home: Path, setti
     start = time.monotonic()
     done = subprocess.run(
         [*command, "--config", str(home / "opwatch.toml"), *options],
-        env={**os.environ, "OPWATCH_HOME": str(home)},
+        cwd=code.folder,
+        env={**os.environ, "OPWATCH_HOME": str(home), "PYTHONDONTWRITEBYTECODE": ""},
         capture_output=True,
         text=True,
     )

@@ -10,7 +10,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from opwatch.builds.build import Build
 from opwatch.catalog.case import Case
@@ -19,35 +18,19 @@ from opwatch.errors import InputError, OpwatchError
 from opwatch.measure import gpu, host
 from opwatch.measure.agenda import Agenda, Claim, Group, Job
 from opwatch.measure.answers import Answers
+from opwatch.measure.conditions import Conditions
 from opwatch.measure.pair import Pair
 from opwatch.measure.turns import Effort
 from opwatch.measure.visit import Visit
 from opwatch.settings import MeasureSettings
 from opwatch.verdicts.metrics import OUTPUT, TIME
 from opwatch.verdicts.rules import MIN_PAIRS
-from opwatch.verdicts.samples import SIDES, Evidence, Sample, TimingId
+from opwatch.verdicts.samples import Evidence, Sample, TimingId
 from opwatch.verdicts.stages import Series, Stage
 
 USUAL_THRESHOLD = 0.05  # the efforts are for this one, and finer for a lower one
-GLANCE = Effort(precision=0.015, seconds=0.012)
-CLOSE_LOOK = Effort(precision=0.01, seconds=0.05, rounds=5, depth=2)
-
-
-class Conditions(NamedTuple):
-    """Cases can share a pair of processes if these are the same. The last two have an entry for each side."""
-
-    alone: str  # the id of a case that needs processes of its own
-    threads: tuple[int, ...]
-    variables: tuple[tuple[tuple[str, str], ...], ...]
-
-    @classmethod
-    def of(cls, job: Job, sides: Iterable[str]) -> "Conditions":
-        cases = {side: job.sides[side].case for side in sides}
-        return cls(
-            job.case.id if job.case.needs_own_processes else "",
-            tuple(case.threads_of(side) for side, case in cases.items()),
-            tuple(tuple(sorted(case.env_of(side).items())) for side, case in cases.items()),
-        )
+GLANCE = Effort(precision=0.015, seconds=0.012, patience=0.12)
+CLOSE_LOOK = Effort(precision=0.01, seconds=0.05, rounds=5, patience=0.4, depth=2)
 
 
 @dataclass
@@ -116,7 +99,7 @@ class _Sampler:
         """Whether every job got all that it wanted before the deadline."""
         agenda = Agenda(groups, self._stage, self._evidence, self._deadline)
         try:
-            lanes = self._lanes(groups, conditions)
+            lanes = conditions.lanes((group[0].case for group in groups), self._settings)
         except InputError as error:
             self._refuse(groups, str(error))
             return True
@@ -134,14 +117,6 @@ class _Sampler:
                 for pair in list(self._live):
                     pair.kill()
         return agenda.is_finished()
-
-    def _lanes(self, groups: list[Group], conditions: Conditions) -> list[list[int]]:
-        """Pairs would get in each other's way on a GPU, with threads, or in the files of a user's workload."""
-        shares_host = all(job.case.ctx == "cpu" and not job.case.workload for job, *_ in groups)
-        # One build's times are absolute, so no neighbour may slow them.
-        if not shares_host or conditions.threads != (1,) * len(SIDES):
-            return [host.cores_for(max(conditions.threads))]
-        return [[core] for core in host.cores_for_jobs(self._settings.jobs, self._settings.memory_mb)]
 
     def _run_lane(self, agenda: Agenda, conditions: Conditions, cores: list[int], is_alone: bool) -> None:
         threads = dict(zip(self._builds, conditions.threads, strict=True))

@@ -21,15 +21,18 @@ def mean_with_slow_calls(times: Sequence[float]) -> float:
     return statistics.fmean(each if each > SLOW * pace else pace for each in times)
 
 
-def is_in_doubt(runs: Sequence[Run]) -> bool:
-    """Whether the sides should make their calls again. A build's own slow calls come again, and the host's don't."""
+def is_in_doubt(runs: Sequence[Run], witnesses: int) -> bool:
+    """Whether the sides should make their calls again. A build's own slow calls come again, and the host's don't.
+
+    After a run in which they differ, it takes `witnesses` runs in which they don't.
+    """
     alike = sum(_difference(run) < WORTH_A_REPEAT for run in runs)
-    return alike < min(2, len(runs)) and len(runs) < MAX_RUNS
+    return alike < min(witnesses, len(runs)) and len(runs) < MAX_RUNS
 
 
-def telling(runs: Sequence[Run]) -> Run:
-    """The one in which the sides differ the second least: the host's doing is left out, and so is one lucky run."""
-    return sorted(runs, key=_difference)[min(2, len(runs)) - 1]
+def telling(runs: Sequence[Run], witnesses: int) -> Run:
+    """The one in which the sides differ the least; with two witnesses the second least, lest one run was lucky."""
+    return sorted(runs, key=_difference)[min(witnesses, len(runs)) - 1]
 
 
 def _difference(run: Run) -> float:

@@ -18,6 +18,7 @@ WARM_UP_NS = 800_000
 LEAST_ROUNDS = 5  # where there is time, since fewer often agree by chance
 FINEST = 0.004  # two processes of one build differ by more than this, however long they are sampled
 SHARE_OF_CHANGE = 0.08  # a large change needs no more precision than this
+ROUGH = 0.025  # a pair with a larger standard error mostly leads to further pairs, which cost more than further rounds
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Effort:
     precision: float
     seconds: float
     rounds: int = 3
+    patience: float = 0  # seconds, for as long as the ratio is still rough
     depth: int = 1  # lengthens the turns of a streaming case, for warmer caches and so a truer size of a change
 
     def finer(self, factor: float) -> Self:
@@ -41,9 +43,13 @@ class Effort:
         """After rounds that gave these ratios, and took this long."""
         (centre, error), count = middle_half(log_ratios), len(log_ratios)
         is_precise = error <= max(self.precision, SHARE_OF_CHANGE * abs(centre))
-        if seconds > self.seconds:
-            return is_precise or count >= self.rounds
-        return count >= 2 * MAX_ROUNDS or (is_precise and count >= LEAST_ROUNDS)
+        if count >= 2 * MAX_ROUNDS:
+            return True
+        if seconds <= self.seconds:
+            return is_precise and count >= LEAST_ROUNDS
+        doubt = error if count >= LEAST_ROUNDS else (max(log_ratios) - min(log_ratios)) / count
+        is_rough = doubt > max(ROUGH, 2 * SHARE_OF_CHANGE * abs(centre)) and seconds < self.patience
+        return not is_rough and (is_precise or count >= self.rounds)
 
 
 class Turns(NamedTuple):

@@ -16,12 +16,13 @@ from opwatch.measure.turns import LEAST_ROUNDS, Effort, Turns
 from opwatch.measure.workers import Worker
 from opwatch.probe.costs import FAULT_NS
 from opwatch.verdicts.answers import Scale
-from opwatch.verdicts.metrics import FIRST_CALL, GROWTH, MEMORY, OUTPUT, TAIL, TIME, USUAL, WATCHED
+from opwatch.verdicts.metrics import FIRST_CALL, GROWTH, MEMORY, OUTPUT, TAIL, TIME, USUAL, WATCHED, log_ratio
 from opwatch.verdicts.samples import BASELINE, SIDES, Sample, round_ratios
 from opwatch.verdicts.stages import Series
 
 REQUEST_NS = 1e9  # of calls in one request, so that a long series is no time-out
 MAX_RETAKES = 2
+MORE_PEAKS, ALIKE_PEAKS = 3, 0.03
 # Calls in a row are watched in three stretches, which together take in a slow call that comes once in 36.
 BRIEF_CALLS, STRETCH_CALLS, MAX_STRETCH_CALLS, STRETCH_NS = 1, 12, 100, 2_000_000
 LONGEST_WATCHED_NS = {False: 5e6, True: 250e6}  # for an operator, and for a program; longer calls would cost too much
@@ -64,7 +65,7 @@ class Visit:
         if metrics.intersection(WATCHED) and len(self._live) == len(SIDES):
             self._watch(prepared)
         if MEMORY in metrics:  # last, since it empties the heap
-            for side, peak in self._untimed("peak_memory", {}).items():
+            for side, peak in self._peaks().items():
                 self._record(MEMORY, side, value=float(peak))
 
     def keep_busy(self, is_done: Callable[[], bool]) -> None:
@@ -169,10 +170,20 @@ class Visit:
         )
         first = self._each("watch", calls=calls)
         runs = [{side: times for side, (times, _) in first.items()}]
-        while is_short and TAIL in self._claim.metrics and len(self._live) == len(SIDES) and tails.is_in_doubt(runs):
+        is_judged, witnesses = is_short and TAIL in self._claim.metrics, 2 if self._confirms else 1
+        while is_judged and len(self._live) == len(SIDES) and tails.is_in_doubt(runs, witnesses):
             runs.append({side: times for side, (times, _) in self._each("watch", calls=calls).items()})
-        chosen = tails.telling([run for run in runs if run.keys() == first.keys()])
+        chosen = tails.telling([run for run in runs if run.keys() == first.keys()], witnesses)
         return {side: (chosen[side], kept) for side, (_, kept) in first.items()}
+
+    def _peaks(self) -> dict[str, int]:
+        """A peak can depend on when the engine frees a temporary. So sides that differ try again; the highest counts."""
+        peaks = self._untimed("peak_memory", {})
+        for _ in range(MORE_PEAKS):
+            if len(peaks) < len(SIDES) or abs(log_ratio(MEMORY, *peaks.values())) < ALIKE_PEAKS:
+                break
+            peaks = {side: max(peaks[side], peak) for side, peak in self._untimed("peak_memory", {}).items()}
+        return peaks
 
     def _kept_a_call(self, side: str) -> float:
         """The lower median, so that what is allocated only once doesn't count."""

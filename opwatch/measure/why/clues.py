@@ -3,16 +3,18 @@
 import contextlib
 import math
 import re
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from opwatch.builds.build import Build
 from opwatch.builds.process import ProbeError
 from opwatch.catalog.case import Case
 from opwatch.measure.agenda import Job
-from opwatch.measure.sampler import Conditions
+from opwatch.measure.conditions import Conditions
 from opwatch.measure.why import attribution, fixed_cost, perf, primitives, profile, sides, symbols
 from opwatch.measure.why.attribution import Traced, Turn
 from opwatch.measure.why.profile import Change
@@ -26,6 +28,7 @@ MAX_FIXED_NS = 1e6
 MOST = 0.5  # of a slowdown
 LEAST_RISE = 0.1  # less is lost in the noise of a short profile, or of one operator inside a model
 ROUNDS, TURN_NS = 8, 8e6
+WORTH_A_PAIR = 6  # cases; fewer are done sooner than another pair has started
 # Time in these says nothing about what two operators share.
 _EVERYBODYS = re.compile(r"(lib)?python.*|libc(-.*)?|ld-.*|libpthread.*|lib[gi]?omp.*|libstdc\+\+|libffi|kernel|\[.*")
 
@@ -55,13 +58,13 @@ def gather_clues(
 class _Gathering:
     def __init__(self, builds: Mapping[str, Build], settings: MeasureSettings) -> None:
         self._builds, self._settings, self._deadline = builds, settings, time.monotonic() + MAX_SECONDS
-        self._clues = Clues()
+        self._clues, self._lock = Clues(), threading.Lock()
 
     def run(self, slow: Sequence[Slowdown], models: Sequence[Case]) -> Clues:
         timed = [each for each in slow if each.added_ns > 0]
         steps = [Slowdown(model, FORWARD) for model in models if timed]
-        for work, items in ((self._find_operator, slow), (self._cost_in_model, steps)):
-            self._for_each(items, work, attribution.ONE_BY_ONE)
+        self._for_each(slow, self._find_operator, attribution.ONE_BY_ONE)
+        self._for_each(steps, self._cost_in_model, attribution.ONE_BY_ONE)
         self._find_fixed_cost(timed)
         leading = {(self._clue(each).operator or each.case.op, each.phase): each for each in reversed(timed)}
         if len({operator for operator, _ in leading}) > 1:
@@ -76,26 +79,45 @@ class _Gathering:
 
     def _sessions(
         self, items: Sequence[Slowdown], variables: Mapping[str, str]
-    ) -> Iterator[tuple[Sides, list[Slowdown]]]:
-        """Processes, and the items that can run in them. Whatever is left in that list gets new processes."""
+    ) -> Iterator[tuple[list[Sides], list[Slowdown]]]:
+        """Pairs of processes, and the items that can run in them. Whatever is left in that list gets new pairs."""
         alike: dict[Conditions, list[Slowdown]] = defaultdict(list)
         for item in items:
             alike[Conditions.of(Job.of(item.case, item.phase), SIDES)].append(item)
-        for queue in alike.values():
+        for conditions, queue in alike.items():
             while queue and time.monotonic() < self._deadline:
-                with sides.started(self._builds, queue[0].case, self._settings, variables) as workers:
-                    yield workers, queue
+                lanes = conditions.lanes((each.case for each in queue), self._settings)
+                with contextlib.ExitStack() as stack:
+                    pairs = [
+                        stack.enter_context(
+                            sides.started(self._builds, queue[0].case, self._settings, variables, cores)
+                        )
+                        for cores in lanes[: max(1, len(queue) // WORTH_A_PAIR)]
+                    ]
+                    yield pairs, queue
 
-    def _work_through(self, workers: Sides, queue: list[Slowdown], work: Callable[[Sides, Slowdown], None]) -> None:
-        with contextlib.suppress(ProbeError):  # that case goes without a clue
-            while queue and time.monotonic() < self._deadline:
-                work(workers, queue.pop(0))
+    def _work_through(self, pairs: list[Sides], queue: list[Slowdown], work: Callable[[Sides, Slowdown], None]) -> None:
+        def take() -> Slowdown | None:
+            with self._lock:
+                return queue.pop(0) if queue and time.monotonic() < self._deadline else None
+
+        def serve(workers: Sides) -> None:
+            with contextlib.suppress(ProbeError):  # that case goes without a clue
+                while item := take():
+                    work(workers, item)
+
+        with ThreadPoolExecutor(len(pairs)) as pool:
+            try:
+                list(pool.map(serve, pairs))
+            except BaseException:  # such as Ctrl-C, after which no pair should start on another case
+                self._deadline = 0
+                raise
 
     def _for_each(
         self, items: Sequence[Slowdown], work: Callable[[Sides, Slowdown], None], variables: Mapping[str, str]
     ) -> None:
-        for workers, queue in self._sessions(items, variables):
-            self._work_through(workers, queue, work)
+        for pairs, queue in self._sessions(items, variables):
+            self._work_through(pairs, queue, work)
 
     def _find_operator(self, workers: Sides, slowdown: Slowdown) -> None:
         clue = self._clue(slowdown)
@@ -110,8 +132,10 @@ class _Gathering:
                 clue.operator, clue.calls = worst, max(1, sum(each.calls for each in run if each.op == worst))
 
     def _cost_in_model(self, workers: Sides, step: Slowdown) -> None:
-        for operator, added in _added_by_operator(workers, step.case, FORWARD).items():
-            self._clues.model_ns[operator] = self._clues.model_ns.get(operator, 0) + added
+        by_operator = _added_by_operator(workers, step.case, FORWARD)
+        with self._lock:
+            for operator, added in by_operator.items():
+                self._clues.model_ns[operator] = self._clues.model_ns.get(operator, 0) + added
 
     def _find_fixed_cost(self, timed: Sequence[Slowdown]) -> None:
         least: dict[str, float] = {}
@@ -124,13 +148,15 @@ class _Gathering:
             )
 
     def _find_primitive(self, workers: Sides, slowdown: Slowdown) -> None:
-        spent = {}
-        for side, worker in workers.items():
-            sides.prepare(worker, slowdown.case, slowdown.phase)
+        spent: dict[str, dict[str, float]] = {}
+        for side in (CANDIDATE, BASELINE):
+            sides.prepare(worker := workers[side], slowdown.case, slowdown.phase)
             warm = worker.process.printed_bytes()
             with worker.awake():
                 worker.ask("sample", calls=1)
             spent[side] = primitives.times(worker.process.output(warm))
+            if not spent[CANDIDATE]:
+                return
         new = {name: ns for name, ns in spent[CANDIDATE].items() if name not in spent[BASELINE]}
         blamed = (name for name in new if new[name] >= MOST * slowdown.added_ns)
         self._clue(slowdown).shared |= {name: f"the primitive {name}" for name in blamed}
@@ -143,9 +169,9 @@ class _Gathering:
             call_ns = max(sides.prepare(worker, slowdown.case, slowdown.phase) for worker in workers.values())
             turns[slowdown.key] = profile.take_turns(workers, call_ns, ROUNDS, TURN_NS)
 
-        for workers, queue in self._sessions(slow, {}):
-            with perf.recording(program, (worker.pid for worker in workers.values())) as hits:
-                self._work_through(workers, queue, take_turns)
+        for pairs, queue in self._sessions(slow, {}):
+            with perf.recording(program, (worker.pid for workers in pairs for worker in workers.values())) as hits:
+                self._work_through(pairs, queue, take_turns)
             for slowdown in (each for each in slow if each.key in turns):
                 own = turns.pop(slowdown.key)
                 times = profile.call_times(own)

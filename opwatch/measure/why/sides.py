@@ -16,7 +16,11 @@ Sides = Mapping[str, Worker]
 
 @contextlib.contextmanager
 def started(
-    builds: Mapping[str, Build], like: Case, settings: MeasureSettings, variables: Mapping[str, str] | None = None
+    builds: Mapping[str, Build],
+    like: Case,
+    settings: MeasureSettings,
+    variables: Mapping[str, str] | None = None,
+    cores: list[int] | None = None,
 ) -> Iterator[Sides]:
     """With the threads and the variables of that case."""
     with contextlib.ExitStack() as stack:
@@ -24,7 +28,7 @@ def started(
         for side in SIDES:
             worker = Worker(builds[side].with_variables(like.env_of(side)), like.threads_of(side), settings, variables)
             workers[side] = stack.enter_context(contextlib.closing(worker))
-        cores = host.idlest_cores(max(map(like.threads_of, SIDES)))
+        cores = cores or host.idlest_cores(max(map(like.threads_of, SIDES)))
         for worker in workers.values():
             with worker.awake():
                 worker.settle(cores)

@@ -1,0 +1,38 @@
+"""Which cases can share a pair of processes, and on which cores such pairs work."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from opwatch.catalog.case import Case
+from opwatch.measure import host
+from opwatch.measure.agenda import Job
+from opwatch.settings import MeasureSettings
+from opwatch.verdicts.samples import SIDES
+
+
+class Conditions(NamedTuple):
+    """Cases can share a pair of processes if these are the same. The last two have an entry for each side."""
+
+    alone: str  # the id of a case that needs processes of its own
+    threads: tuple[int, ...]
+    variables: tuple[tuple[tuple[str, str], ...], ...]
+
+    @classmethod
+    def of(cls, job: Job, sides: Iterable[str]) -> "Conditions":
+        cases = {side: job.sides[side].case for side in sides}
+        return cls(
+            job.case.id if job.case.needs_own_processes else "",
+            tuple(case.threads_of(side) for side, case in cases.items()),
+            tuple(tuple(sorted(case.env_of(side).items())) for side, case in cases.items()),
+        )
+
+    def lanes(self, cases: Iterable[Case], settings: MeasureSettings) -> list[list[int]]:
+        """The cores of each pair that may work side by side with the others.
+
+        Pairs would get in each other's way on a GPU, with threads, or in the files of a user's workload. And one
+        build's times are absolute, so no neighbour may slow them.
+        """
+        shares_host = all(case.ctx == "cpu" and not case.workload for case in cases)
+        if not shares_host or self.threads != (1,) * len(SIDES):
+            return [host.cores_for(max(self.threads))]
+        return [[core] for core in host.cores_for_jobs(settings.jobs, settings.memory_mb)]
