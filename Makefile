@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 RUNNABLE := .venv/runnable
 READY := .venv/ready
+BESIDE ?= --beside 48300cb
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode
 
 .PHONY: nightly cluster quick test lint acceptance benchmarks docs requirements
@@ -27,15 +28,17 @@ acceptance: $(READY)  ## The long checks; needs root, buildah and debootstrap
 	$(BIN)/pytest -m acceptance
 
 benchmarks: $(READY)  ## The figures in the docs; needs an idle host
-	$(BIN)/python -m benchmarks.calibrate
+	$(BIN)/python -m benchmarks.calibrate $(BESIDE)
 	$(BIN)/python -m benchmarks.plain_loop --allocators
 	$(BIN)/python -m benchmarks.hidden
 	$(BIN)/python -m benchmarks.models
 	$(BIN)/python -m benchmarks.causes
 	$(BIN)/python -m benchmarks.score
-	$(BIN)/python -m benchmarks.against_opperf
+	$(BIN)/python -m benchmarks.against_opperf $(BESIDE)
+	$(BIN)/python -m benchmarks.whole_catalog $(BESIDE)
+	$(BIN)/python -m benchmarks.first_night $(BESIDE)
 	$(BIN)/python -m benchmarks.night_size
-	$(BIN)/python -m benchmarks.three_years
+	$(BIN)/python -m benchmarks.three_years $(BESIDE)
 
 docs: $(READY)  ## After a change to schemas/
 	$(BIN)/python -m opwatch.store.definitions > docs/columns.md

@@ -19,13 +19,14 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from benchmarks import releases
 from deploy import servers
 from opwatch.catalog.catalog import Catalog
 from opwatch.pipeline import migration
 from opwatch.pipeline.dates import now
 from opwatch.pipeline.run.columns import case_columns
 from opwatch.report.markdown import table
-from opwatch.store import definitions, schema
+from opwatch.store import definitions, monthly, schema
 from opwatch.store.backend import FETCHERS, Folder
 from opwatch.store.layout import RunAddress
 from opwatch.store.s3 import Bucket
@@ -34,6 +35,7 @@ from opwatch.store.tables import Store
 BRANCHES, FLAVORS, TIMINGS, MONTH = ("v1", "v2", "v3"), ("mkl", "native", "cu101"), 2500, 30
 BUILD = "mxnet==1.9.1"
 HISTORY = ["query", "SELECT date, branch, flavor, case_id, phase, ratio FROM case_history WHERE op = 'relu'"]
+AS_CSV = [*HISTORY, "--format", "csv"]
 # One case is planned for every branch, and published with nothing measured: all that can grow is the history.
 NIGHT = """
 import secrets
@@ -100,11 +102,13 @@ def generate(home: Path, days: int) -> None:
     (home / "opwatch.toml").write_text("".join(tables))
 
 
-def timed(home: Path, arguments: list[str], repeats: int = 1, status: int = 0) -> tuple[float, float]:
+def timed(
+    home: Path, arguments: list[str], repeats: int = 1, status: int = 0, code: releases.Code = releases.CURRENT
+) -> tuple[float, float]:
     """The median seconds, and the peak megabytes."""
     seconds, peaks = [], []
     for _ in range(repeats):
-        start, environment = time.monotonic(), {**os.environ, "OPWATCH_HOME": str(home)}
+        start, environment = time.monotonic(), {**os.environ, "OPWATCH_HOME": str(home), "PYTHONPATH": str(code.folder)}
         command = [sys.executable, *(["-m", "opwatch"] * (arguments[0] != "-c")), *arguments]
         with tempfile.TemporaryFile() as log:
             process = subprocess.Popen(command, cwd=home, env=environment, stdout=subprocess.DEVNULL, stderr=log)
@@ -118,35 +122,45 @@ def timed(home: Path, arguments: list[str], repeats: int = 1, status: int = 0) -
     return statistics.median(seconds), max(peaks)
 
 
-def from_minio(years: Path, history: list[str]) -> dict[str, tuple[float, float]]:
+def first_queries(home: Path, place: str, codes: list[releases.Code], scratch: str) -> dict[str, tuple[float, float]]:
+    """Each code starts with an empty cache, and this code's is left in use."""
+    figures = {}
+    for code in reversed(codes):
+        os.environ["OPWATCH_CACHE"] = tempfile.mkdtemp(dir=scratch)
+        figures[f"History from {place}, cold, {code.name}"] = timed(home, AS_CSV, code=code)
+    return {**figures, f"History from {place}, warm": timed(home, AS_CSV, 5)}
+
+
+def from_minio(years: Path, codes: list[releases.Code], scratch: str) -> dict[str, tuple[float, float]]:
     (home := years.with_name("minio")).mkdir(exist_ok=True)
     with servers.minio() as (endpoint, access):
         os.environ.update(access, AWS_EC2_METADATA_DISABLED="true", AWS_DEFAULT_REGION="us-east-1")
         settings, local = servers.make_bucket(endpoint, access, "results"), Folder(years / "store")
         bucket = Bucket(**settings)
         with ThreadPoolExecutor(FETCHERS) as pool:
-            keys = [*local.files("comparisons"), *local.files("runs")]
+            keys = [key for folder in ("comparisons", "runs", monthly.FOLDER) for key in local.files(folder)]
             list(pool.map(lambda key: bucket.put(key, local.local_path(key).read_bytes()), keys))
         (home / "opwatch.toml").write_text(
             "".join(f"store.{key} = {json.dumps(text)}\n" for key, text in settings.items())
         )
-        return {"History from MinIO, cold": timed(home, history), "History from MinIO, warm": timed(home, history, 3)}
+        return first_queries(home, "MinIO", codes, scratch)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--days", type=int, default=1096)
     parser.add_argument("--keep", type=Path, help="a folder for the stores, so that another run can reuse them")
+    releases.add_option(parser)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="opwatch-") as scratch:
         month, years = ((options.keep or Path(scratch)).absolute() / name for name in ("month", "years"))
         for home, days in ((month, MONTH), (years, options.days)):
             if not (home / "opwatch.toml").exists():
                 generate(home, days)
-        os.environ["OPWATCH_CACHE"] = f"{scratch}/cache"
-        history = [*HISTORY, "--format", "csv"]
-        figures = {"History from a folder, cold": timed(years, history)}
-        figures["History from a folder, warm"] = timed(years, history, 5)
+        codes = releases.codes(options.beside, Path(scratch))
+        timed(month, ["compact"])
+        figures = {"Writing all the monthly files that are lacking": timed(years, ["compact"])}
+        figures |= first_queries(years, "a folder", codes, scratch)
         for form in ("table", "json"):
             figures[f"The same with --format {form}"] = timed(years, [*HISTORY, "--format", form], 5)
         for name, arguments, status in (("The gate", ["gate", "--branch", "v1"], 3), ("A night", ["-c", NIGHT], 0)):
@@ -159,7 +173,7 @@ def main() -> None:
         first_page = [path for path in (years / "report").iterdir() if path.is_file()] + [
             years / "report/data/summary.js"
         ]
-        figures |= from_minio(years, history)
+        figures |= from_minio(years, codes, scratch)
         print(table(["", "Seconds", "Peak MB"], ([name, f"{s:.2f}", f"{mb:.0f}"] for name, (s, mb) in figures.items())))
         print(f"\nThe dashboard's first page loads {sum(path.stat().st_size for path in first_page) / 1000:.0f} kB.")
 

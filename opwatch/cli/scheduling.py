@@ -2,6 +2,7 @@
 
 import contextlib
 import secrets
+import threading
 from typing import Annotated
 
 import typer
@@ -15,7 +16,7 @@ from opwatch.embedded import once, server
 from opwatch.errors import InputError, OpwatchError
 from opwatch.identity import short_hash
 from opwatch.pipeline.night import summary as summaries
-from opwatch.pipeline.night.plan import NightPlan, NightRequest, draft_runs
+from opwatch.pipeline.night.plan import Draft, NightPlan, NightRequest, draft_runs
 from opwatch.pipeline.origins import NIGHTLY
 from opwatch.pipeline.run.build import make_builds
 from opwatch.pipeline.workspace import Workspace
@@ -48,7 +49,9 @@ def nightly(
         **selection.model_dump(), date=date, branches=branch or [], flavors=flavor or [], again=again, dry_run=dry_run
     )
     token = secrets.token_hex(6)
-    _check_before_starting(workspace, request)
+    drafts = draft_runs(workspace, "draft", request, NIGHTLY)
+    _check_before_starting(workspace, drafts)
+    threading.Thread(target=_install_early, args=(workspace, drafts), daemon=True).start()
     succeeded, log = once.run_dag(workspace, token, request)
     night = workspace.staging(short_hash(token)).load("night", NightPlan)
     if night is None:
@@ -63,8 +66,7 @@ def nightly(
         raise typer.Exit(OpwatchError.exit_status)
 
 
-def _check_before_starting(workspace: Workspace, request: NightRequest) -> None:
-    drafts = draft_runs(workspace, "draft", request, NIGHTLY)
+def _check_before_starting(workspace: Workspace, drafts: list[Draft]) -> None:
     workspace.store.prove_writable()
     _check_tracker(workspace)
     # One bad build must not cost the other flavors their night; it is bad input only if nothing else can run.
@@ -77,9 +79,17 @@ def _check_before_starting(workspace: Workspace, request: NightRequest) -> None:
         if problem:
             say(f"{plan.label} {'is optional, and skipped' if listed.optional else 'cannot be built'}: {problem}")
         elif not plan.pins[CANDIDATE].recipe and any(
-            case.library or not (case.op in known or case.is_program) for case in plan.cases
+            plan.suite == "cases" if case.library else not (case.op in known or case.is_program) for case in plan.cases
         ):
             make_builds(workspace, plan)  # only the builds can tell whether such a case is a slip
+
+
+def _install_early(workspace: Workspace, drafts: list[Draft]) -> None:
+    """The first run's wheels, while Airflow starts. Its build task waits for them, and reports what went wrong."""
+    wanted = (plan for plan, listed, problem in drafts if not (problem or listed.reused or listed.on_gpu))
+    if (plan := next(wanted, None)) and not any(pin.recipe for pin in plan.pins.values()):
+        with contextlib.suppress(OpwatchError, OSError):
+            make_builds(workspace, plan)
 
 
 def _check_tracker(workspace: Workspace) -> None:

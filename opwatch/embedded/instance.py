@@ -15,7 +15,7 @@ import psutil
 from filelock import FileLock
 
 from opwatch import locations
-from opwatch.embedded import queueing
+from opwatch.embedded import queueing, run_airflow
 from opwatch.errors import OpwatchError
 from opwatch.locations import CONFIG_VARIABLE
 from opwatch.pipeline.workspace import Workspace
@@ -80,7 +80,7 @@ class Instance:
         """An `airflow` command that ends, with all that it started, when the block or this process does."""
         with log.open("ab") as output:
             process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "airflow", *arguments],
+                [sys.executable, "-P", "-m", run_airflow.__name__, *arguments],
                 env={**self._environment, **(variables or {})},
                 stdin=subprocess.DEVNULL,
                 stdout=output,

@@ -29,4 +29,4 @@ def run_dag(workspace: Workspace, night: str, request: NightRequest) -> tuple[bo
                     say(line.rstrip("\n"))
                 if status is not None:
                     return status == 0, log
-                time.sleep(0.5)
+                time.sleep(0.2)

@@ -2,7 +2,8 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from opwatch import hostlock
@@ -64,20 +65,40 @@ def _representatives(cases: Iterable[Case]) -> list[Case]:
 
 
 def _trace(
-    build: Build, queue: list[Case], settings: MeasureSettings
+    build: Build, cases: list[Case], settings: MeasureSettings
 ) -> tuple[dict[str, set[str]], dict[str, ProbeError]]:
+    cores = host.cores_for_jobs(settings.jobs, settings.memory_mb)
+    shares = [cases[at :: len(cores)] for at in range(len(cores))]
+    with ThreadPoolExecutor(len(cores)) as pool:
+        try:
+            traced = list(pool.map(lambda share, core: dict(_each_traced(build, share, core, settings)), shares, cores))
+        finally:  # after Ctrl-C, they then stop at once
+            for share in shares:
+                share.clear()
     run_by: dict[str, set[str]] = defaultdict(set)
     failures: dict[str, ProbeError] = {}
+    for case in reversed(cases):
+        found = next(share[case.id] for share in traced if case.id in share)
+        if isinstance(found, ProbeError):
+            failures[case.op.replace(".", "_").lstrip("_")] = found
+        else:
+            for op in found:
+                run_by[op].add(case.op)
+    return run_by, failures
+
+
+def _each_traced(
+    build: Build, queue: list[Case], core: int, settings: MeasureSettings
+) -> Iterator[tuple[str, list[str] | ProbeError]]:
+    """By case id, the operators that it ran."""
     while queue:
         with contextlib.closing(Worker(build, 1, settings)) as worker:
-            worker.settle(host.idlest_cores(1))
+            worker.settle([core])
             while queue:
                 case = queue.pop()
                 try:
-                    for op in worker.ask("trace", case=case.model_dump()):
-                        run_by[op].add(case.op)
+                    yield case.id, worker.ask("trace", case=case.model_dump())
                 except ProbeError as error:
-                    failures[case.op.replace(".", "_").lstrip("_")] = error
+                    yield case.id, error
                     if error.is_fatal:
                         break
-    return run_by, failures

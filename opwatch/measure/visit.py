@@ -177,7 +177,7 @@ class Visit:
         return {side: (chosen[side], kept) for side, (_, kept) in first.items()}
 
     def _peaks(self) -> dict[str, int]:
-        """A peak can depend on when the engine frees a temporary. So sides that differ try again; the highest counts."""
+        """A peak can depend on when the engine frees a temporary. Sides that differ try again; the highest counts."""
         peaks = self._untimed("peak_memory", {})
         for _ in range(MORE_PEAKS):
             if len(peaks) < len(SIDES) or abs(log_ratio(MEMORY, *peaks.values())) < ALIKE_PEAKS:
