@@ -49,6 +49,9 @@ PARAMS = {
     **SELECTION,
     "again": Param(False, type="boolean", description="Measure even if this night is already complete."),
     "dry_run": Param(False, type="boolean", description="Post nothing; the report shows what would be posted."),
+    "jobs": Param(
+        None, type=["null", "integer"], minimum=0, description="Process pairs side by side. Empty: the settings'."
+    ),
 }
 
 

@@ -24,7 +24,7 @@ columns:
   started_at: [timestamp, "When it was planned"]
   finished_at: [timestamp, "When it was published"]
   measure_seconds: [float, "Wall time spent measuring, start-up included"]
-  operator_seconds: [float, "The part of that inside timed calls, counting each at its warm time"]
+  operator_seconds: [float, "The time inside timed calls, counting each at its warm time, summed over the pairs that ran side by side"]
   out_of_time: [bool, "Whether the time budget ran out"]
   noise: [float, "The median of the timings' `noise`"]
   inconclusive_share: [float, "Of the timings that were judged"]

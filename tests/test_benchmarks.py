@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from benchmarks import calibrate, plain_loop
-from opwatch.measure.workers import Worker
+from opwatch.measure.visit import Visit
 from tests.support.builds import BATCH_NORM, NEW, OLD, obtain
 from tests.support.commands import ROOT
 
@@ -40,13 +40,13 @@ def test_the_plain_loop_check_allows_for_a_changing_host_and_not_for_a_bias():
 
 @pytest.mark.acceptance
 def test_the_plain_loop_catches_a_timer_that_adds_to_every_call(monkeypatch):
-    ask = Worker.ask
+    sample = Visit._sample
 
-    def padded(worker, method, **arguments):
-        reply = ask(worker, method, **arguments)
-        return [reply[0] + 300_000, *reply[1:]] if method == "sample" else reply
+    def padded(visit, metric, *fields, **named):
+        taken = sample(visit, metric, *fields, **named)
+        return taken._replace(value=taken.value + 300_000) if metric == "time" else taken
 
-    monkeypatch.setattr(Worker, "ask", padded)
+    monkeypatch.setattr(Visit, "_sample", padded)
     (ratios,) = plain_loop.take_turns([obtain(OLD), obtain(NEW)], dict([BATCH_NORM]), ["quiet"], pairs=2).values()
     assert "from the plain loop's" in ratios.disagreement("regressed")
 

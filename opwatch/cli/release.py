@@ -12,7 +12,7 @@ from opwatch import documents
 from opwatch.catalog.selection import Selection
 from opwatch.cli import output
 from opwatch.cli.config import Config
-from opwatch.cli.options import Flavor, Flavors, Prose, with_selection
+from opwatch.cli.options import Flavor, Flavors, Jobs, Prose, with_selection, workspace_with
 from opwatch.errors import InputError, OpwatchError
 from opwatch.pipeline.dates import parse_date
 from opwatch.pipeline.release import accept as accepting
@@ -39,11 +39,12 @@ def backfill(
     flavor: Flavors = None,
     every: Annotated[int, typer.Option(metavar="N", help="Every Nth night, and both ends.")] = 1,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the nights and estimate the time.")] = False,
+    jobs: Jobs = None,
     form: Prose = "table",
     config: Config = None,
 ) -> None:
     """Measure past nights, and give each finding's first bad night. Run it again to resume. Files no issue."""
-    workspace = Workspace(config)
+    workspace = workspace_with(config, jobs=jobs)
     asked = {"branch": branch, "from_date": first, "to_date": last, "flavors": flavor or [], "every": every}
     plan = plan_backfill(workspace, documents.validate(BackfillRequest, selection.model_dump() | asked, "The options"))
     if dry_run:
@@ -80,6 +81,7 @@ def bisect(
     ] = None,
     repository: Annotated[str | None, typer.Option(metavar="URL", help="A repository, in place of --branch.")] = None,
     flavor: Flavor = None,
+    jobs: Jobs = None,
     form: Prose = "table",
     config: Config = None,
 ) -> None:
@@ -87,7 +89,7 @@ def bisect(
     if repository and Path(repository).is_dir():
         repository = str(Path(repository).absolute())
     ends = {"good": good, "bad": bad, "via": via or [], "branch": branch, "repository": repository, "flavor": flavor}
-    summary = bisecting.bisect(Workspace(config), BisectRequest(**selection.model_dump() | ends))
+    summary = bisecting.bisect(workspace_with(config, jobs=jobs), BisectRequest(**selection.model_dump() | ends))
     output.show_report(form, summary.rows(), summary.report())
 
 
@@ -98,11 +100,12 @@ def gate(
         typer.Option(metavar="REF", help="A commit, or pull/NUMBER merged into the head. Default: the head."),
     ] = None,
     measure: Annotated[bool, typer.Option("--measure", help="Measure what the store lacks. Files no issue.")] = False,
+    jobs: Jobs = None,
     form: Prose = "table",
     config: Config = None,
 ) -> None:
     """Say go or no-go for a release. Exits 1 if something regressed, and 3 if something was not measured."""
-    decision = decide(Workspace(config), branch, ref, measure)
+    decision = decide(workspace_with(config, jobs=jobs), branch, ref, measure)
     output.show_report(form, decision.rows(), decision.report())
     if decision.word != "go":
         raise typer.Exit(1 if decision.has(BLOCKS) else OpwatchError.exit_status)

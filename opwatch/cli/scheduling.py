@@ -11,7 +11,7 @@ from opwatch.catalog import shipped
 from opwatch.catalog.selection import Selection
 from opwatch.cli import output
 from opwatch.cli.config import Config
-from opwatch.cli.options import Flavors, with_selection
+from opwatch.cli.options import Flavors, Jobs, with_selection, workspace_with
 from opwatch.embedded import once, server
 from opwatch.errors import InputError, OpwatchError
 from opwatch.identity import short_hash
@@ -41,13 +41,13 @@ def nightly(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Measure and store, but only show what would be posted.")
     ] = False,
+    jobs: Jobs = None,
     config: Config = None,
 ) -> None:
     """Run the nightly DAG once, on an embedded Airflow. Exits 0 even if it files an issue; 3 if incomplete."""
-    workspace = Workspace(config)
-    request = NightRequest(
-        **selection.model_dump(), date=date, branches=branch or [], flavors=flavor or [], again=again, dry_run=dry_run
-    )
+    workspace = workspace_with(config, jobs=jobs)
+    how = {"again": again, "dry_run": dry_run, "jobs": jobs}
+    request = NightRequest(**selection.model_dump() | how, date=date, branches=branch or [], flavors=flavor or [])
     token = secrets.token_hex(6)
     drafts = draft_runs(workspace, "draft", request, NIGHTLY)
     _check_before_starting(workspace, drafts)

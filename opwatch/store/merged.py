@@ -4,6 +4,7 @@ import contextlib
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import duckdb
@@ -57,8 +58,10 @@ def files(backend: Backend, table: str, listed: Mapping[str, Details], part: str
     """`listed` has the files of the table, or of the `part` that one reader keeps to. Partitions become columns."""
     usable = [each for each in monthly.parts(backend, table) if each.is_written and each.matches(listed)]
     held = {key for each in usable for key in each.sources}
-    cached = _cached(backend, table, {key: file for key, file in listed.items() if key not in held}, part)
-    return sorted([*monthly.fetch(backend, (each.key for each in usable)), *cached], key=lambda path: path.name)
+    with ThreadPoolExecutor(1) as background:
+        fetched = background.submit(monthly.fetch, backend, [each.key for each in usable])
+        cached = _cached(backend, table, {key: file for key, file in listed.items() if key not in held}, part)
+    return sorted([*fetched.result(), *cached], key=lambda path: path.name)
 
 
 def _cached(backend: Backend, table: str, listed: Mapping[str, Details], part: str | None) -> list[Path]:
@@ -71,7 +74,8 @@ def _cached(backend: Backend, table: str, listed: Mapping[str, Details], part: s
     for done, path in enumerate(lacking, 1):
         if is_slow:
             say(f"Caching {table} for {path.name[:7]} ({done} of {len(lacking)})")
-        _merge(monthly.fetch(backend, wanted[path]), path, table)
+        # The newest month is merged again after every night, so it is not worth the time to sort it.
+        _merge(monthly.fetch(backend, wanted[path]), path, table, sort=path != next(reversed(wanted)))
     for stale in set(folder.glob("*.parquet")) - set(wanted) if lacking else ():
         with contextlib.suppress(FileNotFoundError):
             if time.time() - stale.stat().st_mtime > GRACE_SECONDS:
@@ -79,14 +83,15 @@ def _cached(backend: Backend, table: str, listed: Mapping[str, Details], part: s
     return list(wanted)
 
 
-def _merge(sources: list[Path], target: Path, table: str) -> None:
+def _merge(sources: list[Path], target: Path, table: str, sort: bool = True) -> None:
     """The result has every column, with nulls in the rows of an older format."""
     order = "op" if "op" in definitions.columns(table) else "run"
     try:
         with atomic.writing(target) as partial, database() as connection:
             stored = connection.read_parquet(list(map(str, sources)), hive_partitioning=True, union_by_name=True)
             stored.create_view("stored")
-            rows = connection.sql(f"({without_rows(table)}) UNION ALL BY NAME FROM stored").order(order)
+            rows = connection.sql(f"({without_rows(table)}) UNION ALL BY NAME FROM stored")
+            rows = rows.order(order) if sort else rows
             rows.write_parquet(str(partial), compression="zstd", row_group_size=ROW_GROUP)
     except duckdb.Error as error:
         raise OpwatchError(

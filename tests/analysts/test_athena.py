@@ -10,7 +10,7 @@ import duckdb
 import pandas as pd
 import pytest
 
-from opwatch.store import definitions, query
+from opwatch.store import definitions, merged, monthly, query
 from opwatch.store.backend import Folder
 from opwatch.store.s3 import Bucket
 from opwatch.store.tables import Store
@@ -44,8 +44,9 @@ def for_trino(table, root):
     """Athena declares tables in Hive's dialect, which Trino lacks. Trino cannot project months, so they are listed."""
     name, body, location = re.search(r"EXISTS (\w+) (.*)STORED AS PARQUET\nLOCATION '(.*?)'", table, re.DOTALL).groups()
     properties = dict(re.findall(r"'projection\.(.*?)' = '(.*?)'", table))
-    months = pd.period_range(properties["month.range"].removesuffix(",NOW"), stored.LAST, freq="M")
-    properties["month.values"] = ",".join(map(str, months))
+    if properties:
+        months = pd.period_range(properties["month.range"].removesuffix(",NOW"), stored.LAST, freq="M")
+        properties["month.values"] = ",".join(map(str, months))
     columns = []
     for column, kind in re.findall(r"`(\w+)` ([\w<>]+)", body):
         columns.append(f'"{column}" {_TRINO_TYPES.get(kind, kind)}')
@@ -59,7 +60,7 @@ def for_trino(table, root):
     return (
         f"CREATE TABLE {name} ({', '.join(columns)}) WITH (format = 'PARQUET', partitioned_by = ARRAY{partitions}, "
         f"external_location = '{location.replace('s3://BUCKET/PREFIX', root.as_uri())}', "
-        f"partition_projection_enabled = {properties['enabled']})"
+        f"partition_projection_enabled = {properties.get('enabled', 'false')})"
     )
 
 
@@ -82,7 +83,10 @@ def test_every_table_and_view_gives_duckdbs_answer_on_trino(tmp_path):
     for key in backend.files(""):  # Athena's tables, unlike its views, would have this run's rows
         if "unpublished" in key:
             backend.delete(key)
+    list(merged.compact(backend, "9999-12"))
     statements = backend.get("athena.sql").decode().split(";\n")[:-1]
+    by_month = dict(zip(monthly.TABLES, (each for each in statements if "EXISTS monthly_" in each), strict=True))
+    statements = [each for each in statements if each not in by_month.values()]
     names = [re.search(r"(?:EXISTS|VIEW) (\w+)", statement)[1] for statement in statements]
     assert names == [*definitions.ALL_TABLES, *definitions.views()]
     with trino(tmp_path / "trino") as server:
@@ -94,3 +98,7 @@ def test_every_table_and_view_gives_duckdbs_answer_on_trino(tmp_path):
         whole = server.run("SELECT op FROM case_history")
         one_month = server.run(f"SELECT op FROM case_history WHERE month = '{stored.LAST:%Y-%m}'")
         assert 0 < one_month.rows_read < whole.rows_read
+        for name, statement in by_month.items():
+            server.run(for_trino(statement, root))
+            nightly = server.run(f"SELECT * FROM {name} WHERE \"$path\" NOT LIKE '%/import-%'")
+            assert comparable(server.run(f"SELECT * FROM monthly_{name}").rows) == comparable(nightly.rows), name

@@ -21,9 +21,10 @@ from opwatch.pipeline.run.notes import Builds
 from opwatch.pipeline.run.purposes import CompareBuilds
 from opwatch.pipeline.workspace import Workspace
 from opwatch.verdicts.samples import SIDES
+from opwatch.verdicts.stages import Survey
 from tests.support.builds import cases, faulty, obtain, site_packages
 from tests.support.commands import branch, opwatch, rows
-from tests.support.sampling import SETTINGS, Doubting, processes_at_each_start
+from tests.support.sampling import SETTINGS, processes_at_each_start
 
 CU101 = "mxnet-cu101==1.9.1"
 # The clock is high only if a call is made while the driver is being asked.
@@ -126,7 +127,7 @@ def test_a_gpu_holds_one_pair_at_a_time_and_its_clock_is_read_while_they_work(dr
     driver()
     alive = processes_at_each_start(monkeypatch)
     case = Case(op="exp", inputs={"data": [4]}, ctx="gpu", backward=False)
-    measured = measure(dict.fromkeys(SIDES, cuda_build), [case], Doubting(2), SETTINGS, math.inf)
+    measured = measure(dict.fromkeys(SIDES, cuda_build), [case], Survey(2), SETTINGS, math.inf)
     assert {sample.status for sample in measured.samples} == {"ok"}
     assert (alive, measured.gpu_clocks_mhz) == ([2, 2], [1530, 1530])
     assert host.this_host("gpu(0)", measured.gpu_clocks_mhz).gpu.clock_mhz == 1530

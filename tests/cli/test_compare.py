@@ -76,13 +76,13 @@ def test_rows_carry_the_contracts_fields_and_true_sizes(compared):
     assert compared[0]["negative", "forward", "time"]["detectable"] > 0.2
 
 
-def test_the_sides_alternate_in_balance_over_at_least_six_pairs(compared):
+def test_the_sides_alternate_and_take_turns_to_lead_over_at_least_four_pairs(compared):
     samples = pd.read_parquet(compared[1] / "samples").query(
         "metric == 'time' and op == 'negative' and stage == 'screen'"
     )
     for _, phase in samples.groupby("phase"):
-        assert phase["pair"].nunique() >= 6
-        assert pd.crosstab(phase["side"], phase["position"]).stack().nunique() == 1
+        assert phase["pair"].nunique() >= 4
+        assert set(phase.groupby(["pair", "round"])["side"].nunique()) == {2}
         leaders = phase.query("round == 0 and position == 0")["side"].value_counts()
         assert abs(leaders["baseline"] - leaders["candidate"]) <= 1
 
@@ -111,9 +111,9 @@ def pair_ratio(samples, metric):
         (before, after), (usual_before, usual_after) = sides.iloc[0], usual.iloc[0]
         sides["baseline"] = np.median([before + usual_after - usual_before, before * usual_after / usual_before, after])
     sides = sides.clip(lower={"memory": 2**20, "growth": 4096, "first_call": 20e6}.get(metric))
-    rounds = np.log(sides["candidate"] / sides["baseline"]).to_numpy()
-    blocks = rounds.reshape(-1, 2).mean(axis=1) if metric == "time" else rounds
-    return np.median(np.add.outer(blocks, blocks)[np.triu_indices(len(blocks))] / 2)
+    rounds = np.sort(np.log(sides["candidate"] / sides["baseline"]))
+    cut = (len(rounds) + 1) // 4
+    return rounds[cut : len(rounds) - cut].mean()
 
 
 def test_stored_verdicts_follow_from_the_samples_by_the_documented_method(compared):
@@ -161,14 +161,13 @@ def test_a_versions_gaps_and_unsupported_types_break_nothing():
 
 
 def test_a_budget_that_runs_out_leaves_cases_inconclusive():
-    done = opwatch("compare", OLD, OLD, "--cases", cases("exp", "sin"), "--budget", "1", "--format", "json", status=3)
+    done = opwatch("compare", OLD, OLD, "--cases", cases("exp", "sin"), "--budget", "0.2", "--format", "json", status=3)
     assert {row["verdict"] for row in json.loads(done.stdout)} == {"inconclusive"}
-    assert "budget of 1 s ran out" in done.stderr
+    assert "budget of 0.2 s ran out" in done.stderr
 
 
 @pytest.mark.acceptance
 def test_a_host_too_noisy_for_the_threshold_does_not_pass(monkeypatch):
-    monkeypatch.setitem(rules.SCALES, "time", rules.SCALES["time"]._replace(max_screen_pairs=6))
     monkeypatch.setattr(rules, "LOOKS", (6,))
     done = CliRunner().invoke(
         make_app(), ["compare", OLD, OLD, "--cases", cases("exp"), "--threshold", "0.001", "--format", "md"]
@@ -193,10 +192,10 @@ def test_explain_names_the_new_primitive_without_perf():
 def test_no_probe_outlives_the_command_even_when_hung(number):
     hanging = faulty("hanging", {"exp": "hangs"})
     with subprocess.Popen(
-        [*OPWATCH, "compare", OLD, hanging, "--cases", cases("exp")], stderr=subprocess.PIPE, text=True
+        [*OPWATCH, "compare", OLD, hanging, "--cases", cases("exp"), "--jobs", "2"], stderr=subprocess.PIPE, text=True
     ) as command:
         assert "measuring" in command.stderr.readline()
-        probes = wait_until(lambda: len(found := descendants(command, "launch.py")) == 2 and found, 30, "both probes")
+        probes = wait_until(lambda: len(found := descendants(command, "launch.py")) == 4 and found, 30, "four probes")
         wait_until(lambda: all(probe.num_threads() > 1 for probe in probes), 30, "MXNet's engine")
         command.send_signal(number)
         assert "Traceback" not in command.stderr.read()

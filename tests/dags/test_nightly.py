@@ -64,13 +64,11 @@ def test_a_second_night_files_nothing_and_the_issues_command_shows_the_slowdown(
 def test_a_failed_build_and_a_killed_category_cost_only_themselves():
     lanes = branch("v1", OLD, NEW) + branch("v1", OLD, NEW, "native")  # these are not native builds
     Path("opwatch.toml").write_text("retries = 0\n" + lanes + branch("v2", OLD, "absent.whl", extra="optional = true"))
-    command = [*OPWATCH, "nightly", "--cases", cases(BATCH_NORM, "exp"), "--forward-only"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as night:
-        (task,) = wait_until(
-            lambda: descendants(night, "opwatch.pipeline.run.isolated", "unary"), 240, "the unary task"
-        )
-        task.kill()
-        summary = night.stdout.read()
+    command = [*OPWATCH, "nightly", "--cases", cases(BATCH_NORM, "exp"), "--forward-only", "--jobs", "1"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as night:
+        assert any("unary: measuring" in line for line in night.stderr)
+        wait_until(lambda: descendants(night, "launch.py"), 30, "a probe")[0].parent().kill()
+        summary, _ = night.communicate()
 
     assert night.returncode == 3
     assert "failed: parts are missing" in summary
@@ -92,7 +90,8 @@ def test_a_failed_build_and_a_killed_category_cost_only_themselves():
 def test_all_that_a_killed_nightly_started_ends_with_it():
     Path("opwatch.toml").write_text(branch("v1", OLD, NEW))
     command = [*OPWATCH, "nightly", "--cases", cases(BATCH_NORM), "--forward-only"]
-    with subprocess.Popen(command) as night:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as night:
+        assert any("measuring" in line for line in night.stderr)
         wait_until(lambda: descendants(night, "launch.py"), 240, "a probe")
         started = descendants(night)
         night.kill()

@@ -1,44 +1,22 @@
-import contextlib
-import math
 from pathlib import Path
 
 import pytest
 
 from opwatch import room
-from opwatch.catalog.case import Case
-from opwatch.measure import host, sampler
-from opwatch.measure.workers import Worker
-from opwatch.verdicts.metrics import TIME
-from opwatch.verdicts.samples import FORWARD, SIDES
-from tests.support.builds import OLD, obtain
-from tests.support.sampling import SETTINGS, Doubting, processes_at_each_start
+from opwatch.errors import InputError
+from opwatch.measure import host
+
+pytestmark = pytest.mark.quick
 
 
-def test_pairs_are_kept_while_there_is_room_and_those_are_revisited(monkeypatch):
-    alive, revisited, take = processes_at_each_start(monkeypatch), set(), sampler.PairMeasurement.take
-
-    def watching(turn, metrics, effort, answers):
-        take(turn, metrics, effort, answers)
-        revisited.update(sample.pair for sample in turn.samples if effort in sampler.REVISITS)
-
-    monkeypatch.setattr(sampler.PairMeasurement, "take", watching)
-    monkeypatch.setattr(sampler, "MIN_PAIRS", {TIME: 3})
-    monkeypatch.setattr(room, "available_bytes", iter([8 << 30, 100 << 20, 100 << 20]).__next__)
-    case = Case(op="exp", inputs={"data": [4]}, backward=False)
-    sampler.measure(dict.fromkeys(SIDES, obtain(OLD)), [case], Doubting(3), SETTINGS, math.inf)
-    assert (alive, revisited) == ([2, 4, 4], {1})
-
-
-def test_a_process_remembers_its_largest_case():
-    with contextlib.closing(Worker(obtain(OLD), 1, SETTINGS)) as worker:
-        worker.settle(host.cores_for(1))
-        assert worker.rest()
-        at_start = worker.highest_bytes
-        for size in (1 << 23, 4):
-            worker.prepare(Case(op="relu", inputs={"data": [size]}), FORWARD)
-            worker.ask("peak_memory", elsewhere=None)
-        assert worker.rest()
-    assert worker.highest_bytes - at_start > 64 << 20  # the input and the output
+def in_container(monkeypatch, membership, files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(f"{text}\n")
+        Path(name).with_name("memory.stat").write_text("inactive_file 50\ntotal_inactive_file 50\n")
+    Path("cgroup").write_text(membership)
+    monkeypatch.setattr(room, "MEMBERSHIP", Path("cgroup"))
+    monkeypatch.setattr(room, "CGROUPS", Path())
 
 
 @pytest.mark.parametrize(
@@ -49,11 +27,55 @@ def test_a_process_remembers_its_largest_case():
     ],
 )
 def test_a_containers_limit_counts(membership, files, monkeypatch):
-    for name, text in files.items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(f"{text}\n")
-        Path(name).with_name("memory.stat").write_text("inactive_file 50\ntotal_inactive_file 50\n")
-    Path("cgroup").write_text(membership)
-    monkeypatch.setattr(room, "MEMBERSHIP", Path("cgroup"))
-    monkeypatch.setattr(room, "CGROUPS", Path())
+    in_container(monkeypatch, membership, files)
     assert room.available_bytes() == 250
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "cores"),
+    [
+        ("0::/pod/task", {"pod/task/cpu.max": "max 100000", "pod/cpu.max": "250000 100000"}, 2),
+        ("0::/", {"cpu.max": "50000 100000"}, 1),
+        ("5:cpu:/docker/1", {"cpu/cpu.cfs_quota_us": 300000, "cpu/cpu.cfs_period_us": 100000}, 3),
+        ("5:cpu:/", {"cpu/cpu.cfs_quota_us": -1, "cpu/cpu.cfs_period_us": 100000}, None),
+    ],
+)
+def test_a_containers_share_of_the_processors_counts(membership, files, cores, monkeypatch):
+    in_container(monkeypatch, membership, files)
+    assert room.cpu_quota() == cores
+
+
+@pytest.fixture
+def six_cores(monkeypatch):
+    """Each has two hardware threads, whose numbers are six apart."""
+    for thread in range(12):
+        (folder := Path(f"cpus/cpu{thread}/topology")).mkdir(parents=True)
+        (folder / "thread_siblings_list").write_text(f"{thread % 6},{thread % 6 + 6}\n")
+    monkeypatch.setattr(host, "CPUS", Path("cpus"))
+    monkeypatch.setattr(host.os, "sched_getaffinity", lambda _: set(range(12)))
+
+
+@pytest.mark.usefixtures("six_cores")
+@pytest.mark.parametrize(
+    ("jobs", "busy", "free_gb", "quota", "physical"),
+    [
+        (0, set(), 64, None, [5, 4, 3, 2]),
+        (0, {5, 10, 3}, 64, None, [2, 1, 0]),
+        (0, set(range(12)), 64, None, [5]),
+        (0, set(), 9, None, [5, 4]),
+        (0, set(), 64, 1, [5]),
+        (6, {5}, 1, 1, [4, 3, 2, 1, 0, 5]),
+    ],
+)
+def test_each_job_gets_a_physical_core_that_the_host_can_spare(jobs, busy, free_gb, quota, physical, monkeypatch):
+    monkeypatch.setattr(host, "_busy_cores", lambda: busy)
+    monkeypatch.setattr(room, "available_bytes", lambda: free_gb << 30)
+    monkeypatch.setattr(room, "cpu_quota", lambda: quota)
+    assert [core % 6 for core in host.cores_for_jobs(jobs, memory_mb=4096)] == physical
+
+
+@pytest.mark.usefixtures("six_cores")
+@pytest.mark.parametrize("jobs", [7, -1])
+def test_more_jobs_than_physical_cores_are_refused(jobs):
+    with pytest.raises(InputError, match=r"this host has 6\. Give 1 to 6"):
+        host.require_jobs(jobs)

@@ -81,13 +81,24 @@ def hangs(call):
 
 
 def slower_and_hangs_once(call, seen=[]):  # noqa: B006 - one for each process
-    """In the eighth process to call it, which the screen's six leave to the confirmation."""
+    """In the eighth process to call it, which the screen leaves to the confirmation."""
     if not seen:
         seen.append(True)
         with open(os.path.join(sys.prefix, "processes"), "a") as processes:
             if processes.write(".") and processes.tell() == 8:
                 hangs(call)
     return slower(3)(call)
+
+
+def later(fault, calls=[]):  # noqa: B006 - one for each process
+    def delayed(call):
+        calls.append(None)
+        return fault(call) if len(calls) > 12 else call()
+
+    return delayed
+
+
+later_raises, later_aborts, later_hangs = map(later, (raises, aborts, hangs))
 
 
 def hogs(call):

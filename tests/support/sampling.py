@@ -1,32 +1,30 @@
-"""Watching how many processes the sampler keeps alive."""
+"""Running the sampler, and watching its processes."""
+
+import math
 
 import psutil
 
 from opwatch import settings
 from opwatch.measure.pair import Pair
-from opwatch.verdicts.stages import Survey
+from opwatch.measure.sampler import measure
+from opwatch.verdicts.samples import SIDES
 
 SETTINGS = settings.load(settings.DEFAULTS).measure
 
 
-class Doubting(Survey):
-    """Keeps its pairs as the screen does, and wants another look at every timing."""
-
-    revisits = True
-
-    def is_doubtful(self, timing, evidence):
-        return True
+def sampled(builds, cases, stage, **changes):
+    sides = dict(zip(SIDES, builds, strict=True))
+    return measure(sides, cases, stage, SETTINGS.model_copy(update=changes), math.inf).samples
 
 
 def processes_at_each_start(monkeypatch):
     """A list that gains the number of live probes whenever a pair has started."""
-    counts, start = [], Pair.start
+    counts, settle = [], Pair.settle
 
     def counting(*arguments):
-        pair = start(*arguments)
+        settle(*arguments)
         children = (child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE)
         counts.append(sum("launch.py" in "".join(child.cmdline()) for child in children))
-        return pair
 
-    monkeypatch.setattr(Pair, "start", counting)
+    monkeypatch.setattr(Pair, "settle", counting)
     return counts

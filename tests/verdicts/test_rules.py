@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from opwatch.verdicts.estimate import estimate
+from opwatch.verdicts.estimate import estimate, middle_half
 from opwatch.verdicts.rules import Rules
-from opwatch.verdicts.samples import block_ratios
 
 pytestmark = pytest.mark.quick
 
@@ -34,7 +33,7 @@ def around(ratio, scatter, pairs):
         (1.03, 0.001, 40, True, "unchanged"),  # certain, but harmless
         (1.06, 0.03, 6, True, "inconclusive"),
         (1.00, 0.15, 6, False, "inconclusive"),  # too noisy to pass
-        (1.00, 0.00, 5, False, "inconclusive"),  # too few pairs
+        (1.00, 0.00, 3, False, "inconclusive"),  # too few pairs
     ],
 )
 def test_verdicts(ratio, scatter, pairs, confirming, verdict):
@@ -77,9 +76,18 @@ def test_the_detectable_slowdown_is_above_the_threshold_and_grows_with_noise(rat
     assert 0.05 < RULES.detectable(found, True) < RULES.detectable(found._replace(spread=found.spread + 0.01), True)
 
 
-@given(st.floats(-0.2, 0.2), st.floats(0.5, 2))
-def test_a_block_cancels_steady_drift(drift, ratio):
-    speed = [math.exp(drift * step) for step in range(4)]  # A B B A
-    assert block_ratios([speed[0], speed[3]], [speed[1] * ratio, speed[2] * ratio]) == pytest.approx(
-        [math.log(ratio)], abs=1e-9
-    )
+@given(st.lists(st.floats(-0.01, 0.01), min_size=2, max_size=48), st.floats(-5, 5))
+def test_one_interrupted_round_does_not_move_a_pairs_ratio(rounds, interrupted):
+    assert abs(middle_half([*rounds, interrupted])[0]) <= 0.0101
+
+
+def test_a_time_that_the_screen_leaves_in_doubt_is_confirmed():
+    assert RULES.is_suspect("time", around(1.0, 0.15, 6))
+    assert not RULES.is_suspect("time", around(1.0, 0.01, 6))
+
+
+def test_a_suspect_is_given_up_only_if_the_last_look_could_not_decide_it():
+    assert RULES.confirm_is_done(around(1.0, 0.6, 10))
+    assert not RULES.confirm_is_done(around(1.0, 0.6, 10), reported=1.2)
+    assert not RULES.confirm_is_done(around(1.0, 0.15, 10))
+    assert not RULES.confirm_is_done(around(1.07, 0.05, 10))

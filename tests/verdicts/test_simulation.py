@@ -27,7 +27,7 @@ def sample(stage, subject, ratios):
     evidence = Evidence(pairs=1)
     for ratio in ratios:
         evidence.log_ratios["time"].append(ratio)
-        if len(evidence.log_ratios["time"]) >= 6 and "time" not in stage.wants(subject, evidence):
+        if "time" not in stage.wants(subject, evidence):
             break
     return evidence
 

@@ -3,7 +3,7 @@
 import datetime
 from typing import NamedTuple
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, NonNegativeInt
 
 from opwatch.catalog.selection import Selection
 from opwatch.errors import InputError, OpwatchError, choose
@@ -32,6 +32,7 @@ class NightRequest(Selection):
     flavors: list[str] = Field(default_factory=list)
     again: bool = False
     dry_run: bool = False
+    jobs: NonNegativeInt | None = None
 
 
 class NightRun(BaseModel):
@@ -68,6 +69,8 @@ def plan_night(workspace: Workspace, night: str, request: NightRequest, origin: 
         return planned
     drafts, date = draft_runs(workspace, night, request, origin), parse_night(request.date)
     for plan, listed, problem in drafts:
+        if request.jobs is not None:
+            plan.measure = plan.measure.model_copy(update={"jobs": request.jobs})
         if not listed.reused:
             workspace.staging(plan.run).save("plan", plan)
         if not problem:
