@@ -64,7 +64,8 @@ def _siblings(core: int) -> str:
 
 
 def require_jobs(jobs: int) -> int:
-    if not 0 <= jobs <= (most := len(set(map(_siblings, os.sched_getaffinity(0))))):
+    most = len(set(map(_siblings, os.sched_getaffinity(0))))
+    if not 0 <= jobs <= most:
         raise InputError(
             f"--jobs {jobs} is not possible: each job needs a physical core, and this host has {most}. "
             f"Give {'1' if most == 1 else f'1 to {most}'}, or leave it out."
