@@ -10,7 +10,7 @@ import pytest
 
 from opwatch.api import query
 from opwatch.pipeline.workspace import Workspace
-from opwatch.store import definitions
+from opwatch.store import definitions, merged, monthly
 from tests.support import stored
 from tests.support.commands import ROOT
 from tests.support.events import START, comparison
@@ -144,7 +144,7 @@ def figures(lines, word, column=-1):
 
 
 def test_the_manuals_examples_print_the_known_answers(varied):
-    in_pandas, in_sql, pivoted, times = printed_by_examples(MANUAL)
+    in_pandas, in_sql, pivoted, times, _ = printed_by_examples(MANUAL)
     (in_readme,) = printed_by_examples((varied / "README.md").read_text())
     for lines, column in ((in_pandas[1:], -1), (in_readme[1:], -1), (in_sql[2:], -2)):
         assert figures(lines, "BatchNorm", column) == [about(1.4)] * SLOW_NIGHTS
@@ -160,7 +160,15 @@ def test_the_manuals_examples_print_the_known_answers(varied):
 def test_the_manuals_examples_answer_after_one_compare():
     verdict = comparison("BatchNorm", 5, finding=None)
     stored.write_run(Workspace().store, "compare", 0, 4, [verdict], branch="adhoc", origin="adhoc")
-    assert [figures(lines, "BatchNorm") for lines in printed_by_examples(MANUAL)] == [[5], [4000], [5], [5]]
+    assert [figures(lines, "BatchNorm") for lines in printed_by_examples(MANUAL)] == [[5], [4000], [5], [5], [5]]
+
+
+def test_the_manuals_example_of_monthly_files_has_each_row_once():
+    stored.fill(store := Workspace().store, nights=[0, 1])
+    list(merged.compact(store.backend, f"{stored.LAST:%Y-%m}"))
+    assert store.backend.files(monthly.FOLDER)
+    (lines,) = printed_by_examples(MANUAL.partition("### Monthly files")[2].partition("\n### ")[0])
+    assert sorted(line[0] for line in lines[1:]) == [day(0), day(0), day(1), day(1), str(stored.LAST)]
 
 
 def test_the_manuals_import_prints_the_files_times(tmp_path):

@@ -1,7 +1,6 @@
 """Real pairs of processes: side by side, and when one of them fails while the other waits for its turn."""
 
 import os
-import re
 import subprocess
 from pathlib import Path
 
@@ -66,7 +65,7 @@ for module in (mx.nd, mx.nd.contrib, mx.nd._internal):
     for name, function in sorted(vars(module).items()):
         if inspect.isfunction(function):
             startup.generate(function)
-            print(name, function.__code__.co_code.hex(), function.__defaults__, len(function.__doc__ or ""))
+            print(name, function.__code__.co_code.hex(), function.__defaults__)
 """
 
 
@@ -75,4 +74,4 @@ def test_the_quick_import_ends_with_mxnets_own_functions(build):
     command = [obtain(build).python, "-c", SAME_FUNCTIONS, locations.PACKAGE / "probe"]
     quick, plain = (subprocess.check_output([*command, how], text=True) for how in ("quickly", "plainly"))
     assert len(plain.splitlines()) > 500
-    assert re.sub(r" at 0x\w+", "", quick) == re.sub(r" at 0x\w+", "", plain)
+    assert quick == plain
