@@ -2,7 +2,7 @@
 
 The first call after a sync starts a clock, and the next sync spins until the elapsed time has grown by the
 operator's share. Both builds of a comparison get the wrappers, the baseline's with shares of 0, so the true ratio
-is exactly 1 + share. opwatch's measuring code knows nothing of this.
+is 1 + share. opwatch's measuring code knows nothing of this.
 """
 
 import functools
@@ -36,10 +36,11 @@ def _waitall(sync: Callable[[], None] = mx.nd.waitall) -> None:
     global _started
     sync()
     if _started:
-        end = _started + (perf_counter_ns() - _started) * (1 + _share)
+        extra, _started = int((perf_counter_ns() - _started) * _share), 0
+        # From a new reading of the clock, or the spin would absorb the arithmetic above: 1% of a short call.
+        end = perf_counter_ns() + extra
         while perf_counter_ns() < end:
             pass
-        _started = 0
 
 
 with open(os.path.join(os.path.dirname(__file__), "plant.json")) as _file:
@@ -50,6 +51,6 @@ with open(os.path.join(os.path.dirname(__file__), "plant.json")) as _file:
             _owner, _name = getattr(_owner, _name), "__call__"
         elif _op.startswith("_"):
             _owner = mx.nd._internal
-        setattr(_owner, _name, _timed(getattr(_owner, _name), _slowdown))
+        setattr(_owner, _name, _timed(getattr(_owner, _name), float(_slowdown)))  # 0 would be quicker than 0.0
 mx.autograd.backward = _timed(mx.autograd.backward, None)
 mx.nd.waitall = _waitall
