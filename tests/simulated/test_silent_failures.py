@@ -171,7 +171,7 @@ def test_accept_and_the_gate_agree_on_a_finding_that_cannot_be_judged(site, loss
 def test_a_starved_night_fails_and_sends_no_heartbeat(site, monkeypatch):
     with Relay() as monitor:
         monkeypatch.setenv("OPWATCH_HEARTBEAT_URL", f"{monitor.url}/beat")
-        site.configure(budget_seconds=6)
+        site.configure(budget_seconds=3)
         site.commit()
         assert "100% of the timings are inconclusive" in "".join(site.nightly(leave_out=()).missing)
         assert (monitor.requests, site.run("doctor", "--max-age", "30h")[0]) == ([], 3)
