@@ -11,7 +11,7 @@ columns:
   round: [int, "The round, in which each side gives one sample"]
   position: [int, "0 for the side that went first in the round"]
   value: [float, "Nanoseconds a call; bytes; or the distance from the baseline's answer, in tolerances"]
-  calls: [int, "Calls in a batch, which ends with a full sync. From `method_version` 3, a time sample's batch is one call"]
+  calls: [int, "Calls in a batch, which ends with a full sync"]
   batches: [int, "Batches in a time sample, whose value is the mean of their faster half, or of their fastest third before `method_version` 3"]
   cpu_ns: [float, "CPU time a call"]
   page_faults: [float, "Page faults a call"]

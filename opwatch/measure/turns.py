@@ -7,8 +7,9 @@ from typing import NamedTuple, Self
 
 from opwatch.verdicts.estimate import middle_half
 
+# A sync costs as much as a short call, and would hide a part of its slowdown. So such calls share one, in a batch.
+BATCH_NS, MAX_BATCH = 250_000, 6
 # A turn's first call refills the caches and the branch predictor after the other side's turn, so it never counts.
-TURN_NS, MAX_CALLS = 250_000, 4
 ONE_CALL_NS = 1_500_000  # from here on, that refill is lost in the call
 # Except where data streams from the last-level cache, which takes about five calls to fill. Timed cold, such a case
 # hides much of a kernel's slowdown.
@@ -56,9 +57,14 @@ class Turns(NamedTuple):
     """One side's sample. It is the same for both, so that the switch between them weighs the same on each."""
 
     in_a_sample: int
-    calls: int  # in each
+    calls: int  # that are timed in each
+    batch: int  # of those, to one sync
     pace_ns: float  # of the calls that it was made for
     by_baton: bool
+
+    @property
+    def batches(self) -> int:
+        return self.in_a_sample * self.calls // self.batch
 
     @property
     def round_seconds(self) -> float:
@@ -72,10 +78,12 @@ class Turns(NamedTuple):
     def suiting(cls, call_ns: Collection[float], moved_bytes: int, effort: Effort, by_baton: bool) -> Self:
         """`call_ns` has each side's time. Without a baton, the driver gives each turn, and a turn is a sample."""
         pace = max(min(call_ns), max(call_ns) / 20)  # the faster side's, unless that would keep the other busy for long
-        calls = 1 if pace > ONE_CALL_NS else min(MAX_CALLS, max(2, int(TURN_NS / pace)))
+        batch = min(MAX_BATCH, math.ceil(BATCH_NS / pace))
+        calls = 1 if pace > ONE_CALL_NS else max(2, batch)
         if moved_bytes >= max(STREAMED_BYTES, BYTES_A_NS * pace):
+            batch = 1  # or the outputs of a batch would push each other out of the cache
             calls = max(calls, min(effort.depth * REFILL_CALLS, 1 + int(effort.depth * REFILL_NS / pace)))
         wanted = int(max(SAMPLE_NS, effort.seconds * 1e9 / 2 / MAX_ROUNDS) / pace)
         if by_baton and calls * pace < 2 * ONE_CALL_NS and calls > 1:
-            return cls(max(1, round(wanted / calls)), calls, pace, by_baton)
-        return cls(1, max(calls, int(SAMPLE_NS / pace)), pace, by_baton=False)
+            return cls(max(1, round(wanted / calls)), calls, batch, pace, by_baton)
+        return cls(1, max(calls, int(SAMPLE_NS / pace) // batch * batch), batch, pace, by_baton=False)

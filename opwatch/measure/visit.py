@@ -95,7 +95,7 @@ class Visit:
                 continue
             for number, replies in enumerate(rounds, done):
                 self.samples += [
-                    self._sample(TIME, side, number, position, wall, 1, turns.in_a_sample * turns.calls, cpu, faults)
+                    self._sample(TIME, side, number, position, wall, turns.batch, turns.batches, cpu, faults)
                     for position, (side, (wall, cpu, faults)) in enumerate(replies.items())
                 ]
             done, ratios = done + len(rounds), round_ratios(*map(self._times, SIDES))
@@ -114,7 +114,7 @@ class Visit:
         is_marked = GROWTH in self._claim.metrics and turns.pace_ns > self._longest_watched
         if is_marked and not self._kept:
             self._kept.append(self._each("kept_bytes"))
-        replies = self._each("sample", calls=turns.calls * turns.in_a_sample)
+        replies = self._each("sample", calls=turns.calls * turns.in_a_sample, batch=turns.batch)
         if is_marked:
             self._kept.append(self._each("kept_bytes"))
         return [replies] if replies else []
@@ -124,9 +124,8 @@ class Visit:
             return self._round(turns)
         fitting = int(effort.seconds / turns.round_seconds)
         count = max(1, min(done // 2, fitting - done)) if done else max(2, min(LEAST_ROUNDS, fitting))
-        replies = self._pair.pass_baton(
-            self._live, samples=count, turns=turns.in_a_sample, calls=turns.calls, warm_ups=turns.warm_ups(done)
-        )
+        each = {"turns": turns.in_a_sample, "calls": turns.calls, "batch": turns.batch}
+        replies = self._pair.pass_baton(self._live, samples=count, warm_ups=turns.warm_ups(done), **each)
         for side, reply in replies.items():
             if isinstance(reply, ProbeError):
                 self._lose(side, reply)

@@ -77,14 +77,14 @@ class Probe:
             call_ns = first_ns if is_enough else self._warm_up(first_ns, faults)
             return {"first_ns": first_ns, "call_ns": call_ns, "digest": digest.hexdigest(), "footprint": footprint}
 
-    def sample(self, calls: int) -> tuple[float, float, float]:
-        return timing.sample(self.call.run, calls)
+    def sample(self, calls: int, batch: int = 1) -> tuple[float, float, float]:
+        return timing.sample(self.call.run, calls, batch)
 
     def take_turns(
-        self, samples: int, turns: int, calls: int, warm_ups: int, own: str, other: str, leads: bool
+        self, samples: int, turns: int, calls: int, batch: int, warm_ups: int, own: str, other: str, leads: bool
     ) -> list[tuple[float, float, float]] | None:
         """Each of the samples has `turns` turns of `calls` calls. The `warm_ups` are turns before them."""
-        work = functools.partial(timing.series, self.call.run, calls)
+        work = functools.partial(timing.turn, self.call.run, calls, batch)
         done = baton.take_turns(work, warm_ups + samples * turns, own, other, leads)
         if done is None:
             return None

@@ -18,17 +18,25 @@ def page_faults() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
 
 
-def series(run: Callable[[], Any], calls: int) -> list[tuple[float, float, float]]:
-    """The wall time, CPU time and page faults of each call, to a full sync."""
-    sync, clock, cpu_clock = mx.nd.waitall, time.perf_counter_ns, time.process_time_ns
-    timed: list[tuple[float, float, float]] = []
-    for _ in range(calls):
+def series(run: Callable[[], Any], calls: int, batch: int = 1) -> list[tuple[float, float, float]]:
+    """The wall time, CPU time and page faults a call, for each `batch` of the calls. A batch ends with a full sync."""
+    sync, clock, cpu_clock, repeats = mx.nd.waitall, time.perf_counter_ns, time.process_time_ns, range(batch)
+    timed = []
+    for _ in range(calls // batch):
         faults, cpu = page_faults(), cpu_clock()
         start = clock()
-        run()
+        for _ in repeats:
+            run()
         sync()
         timed.append((clock() - start, cpu_clock() - cpu, page_faults() - faults))
-    return timed
+    return [(wall / batch, cpu / batch, faults / batch) for wall, cpu, faults in timed]
+
+
+def turn(run: Callable[[], Any], calls: int, batch: int) -> list[tuple[float, float, float]]:
+    """A series after the other side's. The call that refills the caches must not be hidden in a batch."""
+    if batch > 1:
+        series(run, 1)
+    return series(run, calls, batch)
 
 
 def faster_half(timed: Iterable[tuple[float, float, float]]) -> tuple[float, float, float]:
@@ -39,8 +47,8 @@ def faster_half(timed: Iterable[tuple[float, float, float]]) -> tuple[float, flo
     return wall, cpu, faults
 
 
-def sample(run: Callable[[], Any], calls: int) -> tuple[float, float, float]:
-    return faster_half(series(run, calls))
+def sample(run: Callable[[], Any], calls: int, batch: int = 1) -> tuple[float, float, float]:
+    return faster_half(turn(run, calls, batch))
 
 
 def warm_up(run: Callable[[], Any], wall: float, faults: float) -> float:

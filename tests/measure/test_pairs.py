@@ -47,7 +47,7 @@ def test_only_the_side_that_fails_in_its_turn_is_blamed(fault, status):
         pair.settle([min(os.sched_getaffinity(0))], str(Path.cwd()))
         for worker in pair.workers.values():
             worker.prepare(EXP, "forward")
-        replies = pair.pass_baton(SIDES, samples=20, turns=1, calls=2, warm_ups=0)
+        replies = pair.pass_baton(SIDES, samples=20, turns=1, calls=2, batch=1, warm_ups=0)
         assert (replies["baseline"], replies["candidate"].status) == (None, status)
         assert pair.workers["baseline"].ask("sample", calls=2)[0] > 0
 

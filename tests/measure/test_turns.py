@@ -36,6 +36,17 @@ def test_a_short_calls_turn_has_more_than_the_call_that_refills_the_caches(call_
     assert Turns.suiting([call_ns, call_ns], 0, GLANCE, by_baton).calls >= 2
 
 
+@given(st.floats(1e3, 1e9), st.sampled_from([0, 12 << 20]), st.booleans())
+def test_a_turn_is_made_of_whole_batches(call_ns, moved, by_baton):
+    turns = Turns.suiting([call_ns, call_ns], moved, CLOSE_LOOK, by_baton)
+    assert turns.batches * turns.batch == turns.in_a_sample * turns.calls > 0
+
+
+def test_short_calls_share_a_sync_even_if_only_one_side_is_short():
+    batches = [Turns.suiting(call_ns, 0, GLANCE, True).batch for call_ns in ([3e4, 3e4], [7e4, 3e5], [3e5, 3e5])]
+    assert batches == [6, 4, 1]
+
+
 def test_a_case_that_streams_through_the_cache_gets_longer_turns():
     plain, streaming = (Turns.suiting([4e5, 4e5], moved, GLANCE, True).calls for moved in (1 << 16, 12 << 20))
     assert (plain, streaming) == (2, 7)
