@@ -13,7 +13,7 @@ nightly: $(RUNNABLE)  ## Rediscover a regression that MXNet 1.6.0 shipped
 cluster: $(READY)  ## Celery, two workers, MinIO and Gitea on loopback, until Ctrl-C
 	$(BIN)/python -m deploy.cluster
 
-quick: $(READY)  ## The tests that need no MXNet, Airflow or server
+quick: $(READY)  ## The tests that need no framework, Airflow or server
 	$(BIN)/pytest -m 'quick and not acceptance' -n 2 --dist worksteal
 
 test: lint quick
@@ -38,6 +38,9 @@ benchmarks: $(READY)  ## The figures in the docs; needs an idle host
 	$(BIN)/python -m benchmarks.whole_catalog $(BESIDE)
 	$(BIN)/python -m benchmarks.first_night $(BESIDE)
 	$(BIN)/python -m benchmarks.night_size
+	$(BIN)/python -m benchmarks.calibrate copy slowed-10 --build torch==2.7.0 --quick
+	$(BIN)/python -m benchmarks.against_torch_benchmark
+	$(BIN)/python -m benchmarks.torch_releases
 	$(BIN)/python -m benchmarks.three_years $(BESIDE)
 
 docs: $(READY)  ## After a change to schemas/

@@ -22,6 +22,7 @@ from benchmarks import peers, releases
 from benchmarks.copies import Comparison, Copy, compare, plantable
 from opwatch.catalog import files
 from opwatch.catalog.case import Case
+from opwatch.frameworks.framework import Framework
 from opwatch.measure.host import this_host
 from opwatch.report.markdown import table
 
@@ -40,6 +41,7 @@ SCENARIOS = {
     "two-jobs": Scenario(runs=20, jobs=2),
     "busy": Scenario(runs=20, busy=True),
     "slowed": Scenario(runs=3, shares=(0, 0.10, 0.25)),
+    "slowed-10": Scenario(runs=4, shares=(0, 0.10)),
     "slowed-5": Scenario(runs=3, threshold=0.025, shares=(0, 0.05)),
     "slowed-3": Scenario(runs=3, threshold=0.015, shares=(0, 0.03)),
     "slowed-2": Scenario(runs=3, threshold=0.01, shares=(0, 0.02)),
@@ -55,6 +57,7 @@ def main() -> None:
     parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"of {', '.join(SCENARIOS)}; default: all")
     parser.add_argument("--build", default="mxnet==1.9.1", help="a pinned requirement")
     parser.add_argument("--cases", type=int, default=80, help="how many to draw from the catalog")
+    parser.add_argument("--quick", action="store_true", help="the quick suite, in place of that draw")
     parser.add_argument("--seed", type=int, default=3)
     parser.add_argument(
         "--runs", type=int, help="of each scenario, instead of its own number; 0 only prints the tables"
@@ -75,11 +78,11 @@ def main() -> None:
 
 def _measure(options: argparse.Namespace, folder: Path) -> Iterator[Record]:
     draw = random.Random(options.seed)
-    cases = _draw_cases(draw, options.cases)
+    base, copy = Copy(options.build, folder / "base"), Copy(options.build, folder / "copy")
+    cases = plantable("quick", base.framework) if options.quick else _draw_cases(draw, options.cases, base.framework)
     (folder / "cases.json").write_text(files.inline(cases))
     ops = sorted({case.op for case in cases})
     draw.shuffle(ops)
-    base, copy = Copy(options.build, folder / "base"), Copy(options.build, folder / "copy")
     codes = releases.codes(options.beside, folder)
     for name in options.scenarios or SCENARIOS:
         scenario = SCENARIOS[name]
@@ -89,7 +92,9 @@ def _measure(options: argparse.Namespace, folder: Path) -> Iterator[Record]:
             shares = {op: dealt[(at + number) % len(dealt)] for at, op in enumerate(ops)} if dealt else {}
             base.plant(dict.fromkeys(shares, 0.0) or None)
             copy.plant(shares or None)
-            flags = ["--cases", str(folder / "cases.json"), "--threshold", str(scenario.threshold)]
+            # Where nothing is planted, the suite's models can take part.
+            flags = ["--suite", "quick"] if options.quick and not shares else ["--cases", str(folder / "cases.json")]
+            flags += ["--threshold", str(scenario.threshold)]
             flags += ["--jobs", str(scenario.jobs)] if scenario.jobs else []
             is_alone = scenario.jobs or (options.beside_runs and number >= options.beside_runs)  # --jobs may be too new
             for at, code in enumerate(codes[:1] if is_alone else codes):
@@ -99,10 +104,11 @@ def _measure(options: argparse.Namespace, folder: Path) -> Iterator[Record]:
                 yield {**_record(name, comparison, shares), "code": code.name}
 
 
-def _draw_cases(draw: random.Random, count: int) -> list[Case]:
+def _draw_cases(draw: random.Random, count: int, framework: Framework) -> list[Case]:
     """One in twenty from the heaviest, which a plain draw would mostly miss."""
-    catalog = plantable("full")
-    heavy = draw.sample([case for case in catalog if case.op in HEAVY and case.elements >= 1 << 19], count // 20)
+    catalog = plantable("full", framework)
+    heaviest = [case for case in catalog if case.op in HEAVY and case.elements >= 1 << 19]
+    heavy = draw.sample(heaviest, min(len(heaviest), count // 20))
     return heavy + draw.sample([case for case in catalog if case not in heavy], count - len(heavy))
 
 

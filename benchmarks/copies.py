@@ -15,21 +15,25 @@ from typing import Any
 import pandas as pd
 
 from benchmarks.releases import CURRENT, Code
-from opwatch.builds import installer
+from opwatch.builds import arguments
 from opwatch.catalog import shipped
 from opwatch.catalog.case import Case
+from opwatch.frameworks.framework import Framework
+from opwatch.frameworks.known import DEFAULT
 
 
 class Copy:
     def __init__(self, requirement: str, folder: Path) -> None:
         os.environ["UV_LINK_MODE"] = "copy"  # links would share their pages with every other install
-        installer.install(requirement, folder)
+        self.framework = arguments.framework_of([requirement], folder, None)
+        self.framework.install(requirement, folder, afresh=self.framework != DEFAULT)  # conda can only link
         self.python = str(folder / "bin" / "python")
-        self._package = next(folder.glob("lib/python*/site-packages/mxnet"))
+        self._package = next(folder.glob(f"lib/python*/site-packages/{self.framework.name}"))
         self._original = (self._package / "__init__.py").read_text()
 
-    def plant(self, shares: Mapping[str, float | str] | None, module: str = "plant.py") -> None:
+    def plant(self, shares: Mapping[str, float | str] | None, module: str | None = None) -> None:
         """Slow each operator by its share, or as another `module` takes it. None restores the plain build."""
+        module = module or ("plant.py" if self.framework == DEFAULT else f"plant_{self.framework.name}.py")
         shutil.copy(Path(__file__).with_name(module), self._package / "plant.py")
         (self._package / "plant.json").write_text(json.dumps(shares))
         (self._package / "__init__.py").write_text(
@@ -37,9 +41,9 @@ class Copy:
         )
 
 
-def plantable(suite: str) -> list[Case]:
+def plantable(suite: str, framework: Framework = DEFAULT) -> list[Case]:
     """plant.py cannot get at a chain, a library's operator, or one that MXNet has no function for or calls itself."""
-    cases = (case for case in shipped.suite(suite) if not (case.is_program or case.library))
+    cases = (case for case in shipped.suite(suite, framework) if not (case.is_program or case.library))
     return [case for case in cases if not re.search(r"\+|^_np|^_copyto$", case.op)]
 
 

@@ -1,7 +1,7 @@
 """A plain timing loop that shares no code with opwatch, to check opwatch's ratios against.
 
-It runs MXNet with the default engine and allocator, and reports the lower quartile of the CPU time a call. A mean would
-count what other processes take from the core and its caches, which weighs most on the faster build.
+It runs a framework with its default engine and allocator, and reports the lower quartile of the CPU time a call. A mean
+would count what other processes take from the core and its caches, which weighs most on the faster build.
 """
 
 import contextlib
@@ -11,15 +11,26 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from opwatch import locations
+
 MEMORY = 4 << 30
 # A sync hands the core to the engine's thread and back. After every call, that would add a third to a short one.
 SECONDS_PER_SYNC = 0.0005
 
+MXNET = "import mxnet as mx\nsync = mx.nd.waitall\n"
 _START = """
 import json, os, sys, time
-import mxnet as mx
-for thread in os.listdir("/proc/self/task"):
-    os.sched_setaffinity(int(thread), {max(os.sched_getaffinity(int(thread)))})
+os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+"""
+_OF_CASES = """
+import types
+sys.modules["probe"] = types.ModuleType("probe")
+sys.modules["probe"].__path__ = [{folder!r}]
+os.environ["OPWATCH_LIBRARIES"] = {libraries!r}
+from probe.{framework}.adapter import ADAPTER
+sync = ADAPTER.sync
+def bind(case, phase):
+    return ADAPTER.call(case, phase, None).run
 """
 _LOOP = """
 last = None
@@ -32,7 +43,7 @@ for line in sys.stdin:
         before = time.process_time()
         for _ in range(calls_per_sync):
             call()
-        mx.nd.waitall()
+        sync()
         times.append(time.process_time() - before)
     print(sorted(times)[len(times) // 4] / calls_per_sync, sum(times) / (time.perf_counter() - start), flush=True)
 """
@@ -66,13 +77,27 @@ class Loops:
         return [float(word) for word in side.stdout.readline().split()]
 
 
+def of_cases(framework: str) -> str:
+    """Code for `started`, whose `bind` takes a case and a phase. Only the inputs are then opwatch's."""
+    places = {"folder": str(locations.PACKAGE / "probe"), "libraries": str(locations.cache() / "libraries")}
+    return _OF_CASES.format(framework=framework, **places)
+
+
+def command(python: str, code: str) -> list[str]:
+    return ["prlimit", f"--data={MEMORY}", python, "-c", _START + code]
+
+
+def environment() -> dict[str, str]:
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    return {**os.environ, **threads, "PYTHONPYCACHEPREFIX": str(locations.cache() / "bytecode")}
+
+
 @contextlib.contextmanager
 def started(pythons: Sequence[str], bind: str) -> Iterator[Loops]:
-    """`bind` is code that defines `bind`, a function that returns the call to time."""
-    environment = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+    """`bind` is code that defines `sync` and `bind`, a function that returns the call to time."""
     options: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with contextlib.ExitStack() as stack:
-        commands = (["prlimit", f"--data={MEMORY}", python, "-c", _START + bind + _LOOP] for python in pythons)
+        commands = (command(python, bind + _LOOP) for python in pythons)
         yield Loops(
-            [stack.enter_context(subprocess.Popen(each, env=environment, bufsize=0, **options)) for each in commands]
+            [stack.enter_context(subprocess.Popen(each, env=environment(), bufsize=0, **options)) for each in commands]
         )

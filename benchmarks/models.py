@@ -47,7 +47,7 @@ def against_a_loop(model: str, folder: Path) -> Iterator[str]:
     pythons = [environments.obtain(pins.pin(name, Path.cwd())).python for name in BUILDS]
     ratios = []
     for _ in range(PAIRS):
-        with hostlock.exclusive(), loop.started(pythons, BIND) as loops:
+        with hostlock.exclusive(), loop.started(pythons, loop.MXNET + BIND) as loops:
             loops.warm_up([model])
             ratios += [after / before for before, after in (loops.seconds() for _ in range(TURNS))]
     run, plain = compare(*BUILDS, ["--model", model], folder), statistics.median(ratios)

@@ -95,7 +95,7 @@ def take_turns(
             tempfile.TemporaryDirectory(prefix="opwatch-") as folder,
             contextlib.ExitStack() as stack,
         ):
-            loops = stack.enter_context(loop.started([build.python for build in builds], BIND))
+            loops = stack.enter_context(loop.started([build.python for build in builds], loop.MXNET + BIND))
             ours = {}
             for allocator in allocators:
                 chosen = defaults.model_copy(update={"allocator": allocator})

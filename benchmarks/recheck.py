@@ -12,10 +12,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from benchmarks import loop
-from opwatch import hostlock, locations
+from opwatch import hostlock
 from opwatch.builds.build import Pin
 from opwatch.builds.cache import environments
 from opwatch.errors import choose
+from opwatch.frameworks.known import DEFAULT
 from opwatch.pipeline.workspace import Workspace
 from opwatch.report import formatting
 from opwatch.report.markdown import table
@@ -23,15 +24,6 @@ from opwatch.store.layout import address_of
 from opwatch.verdicts.findings import severity
 
 PAIRS, ROUNDS = 6, 6
-BIND = f"""
-import types
-sys.modules["probe"] = types.ModuleType("probe")
-sys.modules["probe"].__path__ = [{str(locations.PACKAGE / "probe")!r}]
-os.environ["OPWATCH_LIBRARIES"] = {str(locations.cache() / "libraries")!r}
-from probe.mxnet.calls import Call
-def bind(case, phase):
-    return Call(case, phase).run
-"""
 
 
 def main() -> None:
@@ -46,7 +38,7 @@ def main() -> None:
     pythons = [
         environments.obtain(Pin.model_validate_json(run[f"{side}_pin"])).python for side in ("baseline", "candidate")
     ]
-    plain = _alternate(pythons, [[cases[row["case_id"]], row["phase"]] for row in slower])
+    plain = alternate(pythons, [[cases[row["case_id"]], row["phase"]] for row in slower])
     cells = [
         [row["op"], formatting.inputs(row), row["phase"], f"{row['ratio']:.2f}", f"{ratio:.2f}"]
         for row, ratio in zip(slower, plain, strict=True)
@@ -58,11 +50,12 @@ def main() -> None:
         sys.exit(f"{others} more alarms are about memory or outputs, which the loop cannot check.")
 
 
-def _alternate(pythons: Sequence[str], calls: Sequence[Any]) -> list[float]:
-    """The second build's time over the first's, for each call."""
+def alternate(pythons: Sequence[str], calls: Sequence[Any]) -> list[float]:
+    """The second build's time over the first's, for each case and phase."""
+    bind = loop.of_cases(calls[0][0].get("framework", DEFAULT.name)) if calls else ""
     ratios: list[list[float]] = [[] for _ in calls]
     for _ in range(PAIRS):
-        with hostlock.exclusive(), loop.started(pythons, BIND) as loops:
+        with hostlock.exclusive(), loop.started(pythons, bind) as loops:
             for call, found in random.sample(list(zip(calls, ratios, strict=True)), len(calls)):
                 loops.warm_up(call)
                 found += [after / before for before, after in (loops.seconds() for _ in range(ROUNDS))]

@@ -1,9 +1,9 @@
 """
 # The nightly
 
-For each branch and flavor in `opwatch.toml`, this builds the baseline and the candidate, screens every operator
-category, measures the suspects again, and publishes Parquet. Then it files or updates one issue for the findings
-confirmed together. **A night that finds a regression is green**; red means that a part is missing.
+For each scheduled branch and flavor in `opwatch.toml`, this builds the baseline and the candidate, screens every
+operator category, measures the suspects again, and publishes Parquet. Then it files or updates one issue for the
+findings confirmed together. **A night that finds a regression is green**; red means that a part is missing.
 
 ## When it is red
 
@@ -44,7 +44,7 @@ PARAMS = {
     "date": Param(
         None, type=["null", "string"], format="date", description="The night, in UTC. Empty: the run's date."
     ),
-    "branches": names("Branches from the settings. Empty: all."),
+    "branches": names("Branches from the settings. Empty: all that are scheduled."),
     "flavors": FLAVORS,
     **SELECTION,
     "again": Param(False, type="boolean", description="Measure even if this night is already complete."),
@@ -57,7 +57,7 @@ PARAMS = {
 
 @dag(
     dag_id=NIGHTLY_DAG,
-    description="Benchmark MXNet's operators, and file an issue when a release branch regresses",
+    description="Benchmark a framework's operators, and file an issue when a release branch regresses",
     doc_md=__doc__,
     # No start_date: with one, unpausing would start the last missed night at once.
     schedule=CronTriggerTimetable(SETTINGS.schedule, timezone="UTC", run_immediately=datetime.timedelta(minutes=5)),

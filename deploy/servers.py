@@ -17,8 +17,8 @@ import boto3
 import httpx
 
 from opwatch import locations
-from opwatch.builds import conda
 from opwatch.errors import OpwatchError
+from opwatch.packages import conda
 
 PACKAGES = ["minio-server 2025.01.20.*", "gitea 1.25.*", "git", "ccache"]
 CLUSTER_PACKAGES = ["postgresql 17.*", "redis-server"]

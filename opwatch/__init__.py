@@ -1,1 +1,1 @@
-"""A nightly benchmark pipeline for Apache MXNet's operators."""
+"""A nightly benchmark pipeline for the operators of Apache MXNet and PyTorch."""

@@ -7,12 +7,17 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator
 
 from opwatch.errors import hint, match, without_credentials
+from opwatch.frameworks.known import FRAMEWORKS
 
-FLAVORS = ("mkl", "native", "cu101", "cu101mkl", "cu92", "cu90")
+FLAVORS = tuple(flavor for each in FRAMEWORKS.values() for flavor in each.flavors)
 METRICS = ("time", "memory", "output", "tail", "growth", "first_call")
 SUITES = ("quick", "full")
-DTYPES = ("float16", "float32", "float64", "int8", "uint8", "int32", "int64")
+DTYPES = tuple(dict.fromkeys(dtype for each in FRAMEWORKS.values() for dtype in each.dtypes))
 _SECRET = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|WEBHOOK|KEY)(_|$)", re.IGNORECASE)
+
+
+def is_float(dtype: str) -> bool:
+    return "float" in dtype
 
 
 def one_of(kind: str, known: Iterable[str]) -> AfterValidator:

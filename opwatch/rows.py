@@ -10,6 +10,7 @@ class RunColumns(TypedDict):
     origin: str
     branch_name: str
     format_version: int
+    framework: str | None
     flavor: str
 
 
@@ -96,6 +97,7 @@ class Measurement(RunColumns, CaseColumns, SizeColumns):
     samples: int
     processes: int
     definition: str
+    device_ns: float | None
 
 
 class Comparison(RunColumns, CaseColumns, SizeColumns, CauseColumns):

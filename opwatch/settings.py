@@ -13,6 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, field_
 from opwatch import documents, locations
 from opwatch.documents import Section
 from opwatch.errors import InputError
+from opwatch.frameworks import known
 from opwatch.names import Context, Dtype, Environment, Flavor, Suite, one_of
 from opwatch.team_rules import MAX_RULES, TeamRule
 
@@ -150,7 +151,19 @@ class BranchSettings(Section):
     ref: str = ""
     baseline: str = ""
     token_env: Variable = ""
+    scheduled: bool = True
     flavors: dict[Flavor, WatchedFlavor] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _of_one_framework(self) -> Self:
+        framework, *others = dict.fromkeys(map(known.of_flavor, self.flavors))
+        if others:
+            raise ValueError(f"it has flavors of {framework.title} and of {others[0].title}. Give each its own branch.")
+        if self.repository and not framework.has_recipes:
+            raise ValueError(
+                f"opwatch does not compile {framework.title}. Build a wheel first, and name it as the candidate."
+            )
+        return self
 
     @model_validator(mode="after")
     def _sources_or_wheels(self) -> Self:
@@ -201,6 +214,10 @@ class Settings(Section):
         if not croniter.is_valid(schedule):
             raise ValueError(f'{schedule!r} is not a cron expression. Write one such as "0 2 * * *".')
         return schedule
+
+    def scheduled_branches(self) -> dict[str, BranchSettings]:
+        """Those that a night measures without being asked to."""
+        return {name: branch for name, branch in self.branches.items() if branch.scheduled}
 
     def secret_variables(self) -> set[str]:
         """The names of the environment variables that hold opwatch's own secrets."""

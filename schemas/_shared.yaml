@@ -7,7 +7,7 @@ run:
   format_version: [int, "The version of these tables"]
 case:
   case_id: [string, "A hash of what the case runs"]
-  op: [string, "The operator, as it follows `mx.nd.`, or `mx.` for np, npx and gluon; or the model, or the workload's function"]
+  op: [string, "The operator as a case names it, such as `BatchNorm` or `torch.add`; or the model, or the workload's function"]
   category: [string, "The operator's category"]
   inputs: [string, "The arguments as JSON, tensors as their shapes"]
   elements: [int, "Elements in the largest shape among the inputs"]
@@ -30,7 +30,7 @@ ratio:
   ratio: [float, "Candidate over baseline; null for `output`"]
   ratio_low: [float, "The lower end of its 95% interval"]
   ratio_high: [float, "The upper end"]
-# Format 2 added the groups below. A table lists them under `append`, so that its older columns keep their places.
+# Later formats added the groups below. A table lists them under `append`, so that its older columns keep their places.
 size:
   case_name: [string, "The `name` that a cases file gives the case"]
   shape: [ints, "The shape of the data: the main tensor as the case writes it, or the first of a list of tensors"]
@@ -44,3 +44,7 @@ cause:
   cause: [string, "An id that a branch's alarms have in common if they share a cause; null for other verdicts"]
   cause_name: [string, "What they share, in words"]
   cause_model_ns: [float, "The time that the cause adds to one step of each of the run's models, summed; null if it adds none that was measured"]
+framework:
+  framework: [string, "mxnet or torch, by the flavor; null for an import without one"]
+gpu:
+  device_ns: [float, "The median time of a call by a GPU's own events, where `time_ns` is its latency; null where the framework has none"]

@@ -32,9 +32,9 @@ current_measurements:
     SELECT m.*, m.bytes_moved / nullif(m.time_ns, 0) AS gb_per_s, m.flops / nullif(m.time_ns, 0) AS gflop_per_s
     FROM measurements m JOIN current_runs r ON m.run = r.run AND m."month" = r."month"
 current_samples:
-  row: A row of `samples` from `current_runs`, of the run's own pairing.
+  row: A row of `samples` from `current_runs`, of the run's own pairing. It adds `framework`.
   sql: |
-    SELECT s.* FROM samples s JOIN current_runs r ON s.run = r.run AND s."month" = r."month" WHERE s.pairing = 'own'
+    SELECT s.*, r.framework FROM samples s JOIN current_runs r ON s.run = r.run AND s."month" = r."month" WHERE s.pairing = 'own'
 current_comparisons:
   row: A row of `comparisons` from `current_runs`, of the run's own pairing. It adds `difference`, which is `baseline_value * (ratio - 1)`, in nanoseconds or bytes.
   sql: |
@@ -51,8 +51,8 @@ current_findings:
 current_night_states:
   row: The row of `night_states` for the last try of a branch, flavor and date. It adds `recorded_at` too.
   sql: |
-    SELECT run, "date", origin, branch_name, format_version, night, "at", complete, missing, branch, flavor, "month",
-      "at" AS recorded_at
+    SELECT run, "date", origin, branch_name, format_version, night, "at", complete, missing, framework,
+      branch, flavor, "month", "at" AS recorded_at
     FROM (
       SELECT *, row_number() OVER (PARTITION BY branch, flavor, "date" ORDER BY "at" DESC) AS age FROM night_states
     ) ranked WHERE age = 1
@@ -126,7 +126,7 @@ finding_lives:
       l."date" AS opened, coalesce(b.first_bad_night, l."date") AS first_bad_night, l.closed,
       date_diff('day', l."date", l.closed) AS days_to_fix, l.hardware_class, l.verdict, l.ratio, l.baseline, l.candidate,
       s.cause, s.cause_name, s.culprit, s.culprit_note, s.issue_number, s.issue_url,
-      s.accepted_at, s.accepted_ratio, s.person, s.note, s."until"
+      s.accepted_at, s.accepted_ratio, s.person, s.note, s."until", l.framework
     FROM lives l
     LEFT JOIN said s ON l.finding = s.finding AND l.life = s.life
     LEFT JOIN earlier b ON l.finding = b.finding AND l.life = b.life
@@ -136,7 +136,8 @@ open_findings:
     SELECT f.finding, f.branch_name, f.branch, f.flavor, f."date", f.case_id, f.op, f.inputs, f.phase, f.metric,
       f.verdict, f.ratio, f.ratio_low, f.ratio_high, f.baseline, f.candidate, l.issue_url,
       l.accepted_at, l.accepted_ratio, l.person, l.note, l."until", l.opened, l.first_bad_night, l.hardware_class,
-      l.cause, l.cause_name, f.baseline_value, f.candidate_value, f.hardware_class AS reported_hardware_class
+      l.cause, l.cause_name, f.baseline_value, f.candidate_value, f.hardware_class AS reported_hardware_class,
+      f.framework
     FROM (
       SELECT *, row_number() OVER (PARTITION BY finding ORDER BY "date" DESC, "at" DESC) AS age
       FROM current_findings WHERE event IN ('found', 'worse', 'recovered')
@@ -149,7 +150,7 @@ flavor_against_flavor:
     SELECT a.branch_name, a.branch, a.case_id, a.op, a.inputs, a.phase, a.flavor, b.flavor AS other_flavor,
       a.candidate_value AS time_ns, b.candidate_value AS other_time_ns, a.candidate_value / b.candidate_value AS ratio,
       a.category, a.elements, coalesce(a.shape, b.shape) AS shape, a.threads, a.hardware_class, a."date",
-      b."date" AS other_date
+      b."date" AS other_date, a.framework
     FROM latest_verdicts a JOIN latest_verdicts b
       ON a.branch = b.branch AND a.case_id = b.case_id AND a.phase = b.phase AND a.hardware_class = b.hardware_class
     WHERE a.flavor <> b.flavor AND a.metric = 'time' AND b.metric = 'time' AND b.candidate_value > 0
@@ -159,7 +160,8 @@ noisiest_cases:
   sql: |
     SELECT * FROM (
       SELECT branch_name, branch, flavor, case_id, op, inputs, phase, count(*) AS nights, avg(noise) AS noise,
-        avg(detectable) AS detectable, avg(CASE WHEN verdict = 'inconclusive' THEN 1e0 ELSE 0e0 END) AS inconclusive_share
+        avg(detectable) AS detectable, avg(CASE WHEN verdict = 'inconclusive' THEN 1e0 ELSE 0e0 END) AS inconclusive_share,
+        max(framework) AS framework
       FROM comparisons c JOIN (
         SELECT run, "month" FROM (SELECT *, max("date") OVER (PARTITION BY of_branch) AS newest FROM nights) dated
         WHERE "date" > newest - INTERVAL '30' DAY

@@ -1,13 +1,13 @@
 row: One case and phase on one build, over all the samples of the run's own pairing.
 key: [run, side, case_id, phase]
 include: [run, case]
-append: [size]
+append: [size, framework, gpu]
 nullable: [commit, reason, time_ns, time_p10_ns, time_p90_ns, time_p99_ns, cpu_ns, memory_bytes]
 columns:
   side: [string, "baseline or candidate; `bench` has only a candidate"]
   build: [string, "The build as a BUILD argument"]
   build_id: [string, "A hash of its code"]
-  version: [string, "Its MXNet version"]
+  version: [string, "Its framework's version"]
   commit: [string, "Null for wheels after 1.7"]
   hardware_class: [string, "The CPU model"]
   status: [string, "ok, error, crashed, timeout, out_of_memory, unsupported, missing (from this version) or not_measured"]

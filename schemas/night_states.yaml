@@ -1,6 +1,7 @@
 row: How a night ended for one required flavor of a branch. A night that had nothing new to measure has a row too, and one that was run again has a row for each try.
 key: [night, run, at]
 include: [run]
+append: [framework]
 columns:
   night: [string, "As in `runs`"]
   at: [timestamp, "When it was recorded"]

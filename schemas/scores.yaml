@@ -1,6 +1,7 @@
 row: How a run's candidate stands against its baseline, over all its timings or those of one category.
 key: [run, category]
 include: [run, builds]
+append: [framework]
 nullable: [baseline_commit, candidate_commit]
 columns:
   category: [string, "A category, or `all`"]

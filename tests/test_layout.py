@@ -10,21 +10,9 @@ from tests.support.commands import ROOT
 
 # A module may import only from its own layer and those before it.
 LAYERS = [
-    *("errors", "locations", "identity", "progress", "hostlock", "room", "tether", "documents", "names", "team_rules"),
-    *(
-        "settings",
-        "rows",
-        "probe",
-        "verdicts",
-        "builds",
-        "catalog",
-        "measure",
-        "store",
-        "report",
-        "opperf",
-        "formats",
-        "tracker",
-    ),
+    *("errors", "locations", "identity", "progress", "hostlock", "room", "tether", "documents", "packages"),
+    *("frameworks", "names", "team_rules", "settings", "rows", "probe", "verdicts", "builds", "catalog", "measure"),
+    *("store", "report", "opperf", "formats", "tracker"),
     *("pipeline", "studies", "embedded", "api", "cli", "__main__", "bundle"),
 ]
 PIPELINE_LAYERS = ["origins", "dates", "lab", "workspace", "migration", "branch", "run", "adhoc", "importing"]
@@ -68,7 +56,7 @@ def test_the_pipelines_own_imports_point_one_way():
 
 
 def test_no_folder_has_too_many_modules_to_take_in():
-    counts = Counter(path.parent.name for path in modules("opwatch") if not path.name.startswith("__"))
+    counts = Counter(path.parent for path in modules("opwatch") if not path.name.startswith("__"))
     assert {folder: count for folder, count in counts.items() if count > 15} == {}
 
 
@@ -78,9 +66,16 @@ def test_the_bundle_leaves_the_names_dags_and_tasks_to_others():
 
 @pytest.mark.parametrize("folder", INSIDE_A_BUILD)
 def test_the_probe_needs_only_what_a_build_has(folder):
-    assert roots(folder) - sys.stdlib_module_names == {"mxnet", "numpy"}
     for path in modules(folder):
+        own = "mxnet" if "opperf" in folder else path.relative_to(ROOT / folder).parts[0]
+        assert {name.split(".")[0] for name in imports(path)} - sys.stdlib_module_names <= {own, "numpy"}, path
         ast.parse(path.read_text(), feature_version=(3, 7))
+
+
+@pytest.mark.parametrize("folder", ["measure", "verdicts", "store", "tracker", "report", "../dags", "../tasks"])
+def test_what_is_the_same_for_every_framework_names_none(folder):
+    paths = (path for path in (ROOT / "opwatch" / folder).rglob("*") if path.suffix in (".py", ".js", ".html"))
+    assert [path.name for path in paths if re.search("mxnet|torch", path.read_text(), re.IGNORECASE)] == []
 
 
 def test_mxnet_is_never_handed_the_null_device():

@@ -1,1 +1,1 @@
-"""MXNet builds: naming them, making their environments, and proving what they are."""
+"""Builds: naming them, making their environments, and proving what they are."""

@@ -1,17 +1,17 @@
 """A build: as pinned before it exists, and as found by asking it."""
 
 import hashlib
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
-from opwatch.builds import recipes
-from opwatch.builds.recipes import Recipe
 from opwatch.builds.source.git import Remote
 from opwatch.errors import InputError
+from opwatch.frameworks import known
+from opwatch.frameworks.framework import Framework, Reported
+from opwatch.frameworks.mxnet.recipes import Recipe
 from opwatch.identity import short_hash
 
 
@@ -21,6 +21,7 @@ class Pin(BaseModel, frozen=True):
     kind: Literal["requirement", "wheel", "url", "interpreter", "commit", "checkout"]
     source: str
     key: str  # equal keys mean the same build
+    framework: str = known.DEFAULT.name
     # For builds from source. A checkout that its owner compiled has no recipe.
     remote: Remote | None = None
     commit: str | None = None
@@ -45,10 +46,10 @@ class Build(BaseModel, frozen=True):
     pin: Pin
     id: str
     python: str
-    library: str  # the libmxnet.so that it loads
+    library: str  # the one with its operators, as it loads it
     version: str
     commit: str | None
-    features: list[str] | None  # None before 1.5, which cannot say
+    features: list[str] | None  # None if it is too old to say
     libraries: list[str]
     python_version: str
     numpy_version: str
@@ -57,35 +58,32 @@ class Build(BaseModel, frozen=True):
     variables: dict[str, str] = Field(default_factory=dict)  # the environment that its processes get besides
 
     @property
+    def framework(self) -> Framework:
+        return known.FRAMEWORKS[self.pin.framework]
+
+    @property
     def flavor(self) -> str:
-        return self.pin.recipe.flavor if self.pin.recipe else self._observed_flavor
+        return self.flavor_on("cpu")
 
-    @property
-    def _observed_flavor(self) -> str:
-        if self.has_cuda:
-            return f"cu{self.cuda.replace('.', '')}" if self.cuda else "cuda"
-        return "mkl" if self.has_mkl else "native"
-
-    @property
-    def has_mkl(self) -> bool:
-        if self.features is None:
-            return any(name.startswith("libmkldnn") for name in self.libraries)
-        return bool({"MKLDNN", "ONEDNN"} & set(self.features))
+    def flavor_on(self, ctx: str) -> str:
+        return self.pin.recipe.flavor if self.pin.recipe else self.framework.traits(self._reported, ctx != "cpu").flavor
 
     @property
     def has_cuda(self) -> bool:
-        return self.cuda is not None if self.features is None else "CUDA" in self.features
+        return self.framework.traits(self._reported, on_gpu=True).has_cuda
 
     @property
     def cuda(self) -> str | None:
         """The version of the CUDA runtime that it loads."""
-        return next(
-            (found[1] for name in self.libraries if (found := re.match(r"libcudart\.so\.(\d+\.\d+)", name))), None
-        )
+        return self.framework.traits(self._reported, on_gpu=True).cuda
+
+    @property
+    def _reported(self) -> Reported:
+        return Reported(self.features, self.libraries)
 
     @property
     def revision(self) -> str:
-        """What the flavors of one commit have in common. Wheels after 1.7 don't record their commit."""
+        """What the flavors of one commit have in common. Many releases don't record their commit."""
         return self.commit or self.version
 
     def knows(self, op: str) -> bool:
@@ -96,13 +94,10 @@ class Build(BaseModel, frozen=True):
         return self.model_copy(update={"variables": {**self.variables, **variables}})
 
     def prove_flavor(self, flavor: str) -> None:
-        wanted = recipes.book().flavors[flavor]
-        right_cuda = self.has_cuda == bool(wanted.cuda) and self.cuda in (wanted.cuda, None)
-        if not right_cuda or wanted.mkl not in (self.has_mkl, None):
-            wheels = f"Name a {flavor} build: up to 1.6, mkl is mxnet-mkl and native is mxnet; from 1.7, mkl is mxnet"
-            advice = f"{wheels} and native is mxnet-native."
+        if advice := self.framework.objection(self._reported, flavor):
+            observed = self.framework.traits(self._reported, on_gpu=False).flavor
             raise InputError(
-                f"{self.pin.source} is a {self._observed_flavor} build, not {flavor}. "
+                f"{self.pin.source} is a {observed} build, not {flavor}. "
                 + ("Check --flavor, and the flavor's options in the settings." if self.pin.inputs else advice)
             )
 
@@ -116,6 +111,6 @@ def content_id(description: dict[str, Any]) -> str:
     """A hash of the code that a build runs, wherever it is installed."""
     package = Path(description["package"])
     files = {str(path.relative_to(package)): path for pattern in ("*.py", "*.so*") for path in package.rglob(pattern)}
-    files["libmxnet.so"] = Path(description["library"])  # a checkout keeps it outside the package
-    files.update((Path(path).name, Path(path)) for path in description["customizations"] if path)
+    outside = (description["library"], *description["other_code"])  # as a checkout's library is, or conda's MKL
+    files.update((Path(path).name, Path(path)) for path in outside if path)
     return short_hash({name: file_hash(path) for name, path in files.items() if path.is_file()})

@@ -11,17 +11,19 @@ from collections.abc import Collection, Mapping
 from opwatch import locations
 
 _BASIC = ("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "LD_LIBRARY_PATH", "CXX")
-# These choose which MXNet is loaded: right for the user's own interpreter, wrong for an isolated wheel.
+# These choose which framework is loaded: right for the user's own interpreter, wrong for an isolated wheel.
 _SELECTING = ("PYTHONPATH", "PYTHONHOME", "MXNET_LIBRARY_PATH", "PYENV_ROOT", "PYENV_VERSION")
-_TUNING = ("OPENBLAS_", "MXNET_", "MKLDNN_", "DNNL_", "ONEDNN_", "CUDA_")
+_OF_FRAMEWORKS = ("MXNET_", "TORCH_", "PYTORCH_", "ATEN_")
+_TUNING = (*_OF_FRAMEWORKS, "OPENBLAS_", "MKLDNN_", "DNNL_", "ONEDNN_", "CUDA_")
 _BEARING_ON_SPEED = (
-    *("OMP_", "KMP_", "GOMP_", "MKL_", "OPENBLAS_", "MXNET_", "MKLDNN_", "DNNL_", "ONEDNN_"),
+    *("OMP_", "KMP_", "GOMP_", "MKL_", "OPENBLAS_", *_OF_FRAMEWORKS, "MKLDNN_", "DNNL_", "ONEDNN_"),
     *("MALLOC_", "GLIBC_TUNABLES", "LD_PRELOAD"),
 )
 _NUMBER = re.compile(r"-?\d{0,12}(\.\d{1,6})?|true|false|on|off", re.IGNORECASE)
 _TUNING_IN_WORDS = re.compile(
     r"OPENBLAS_CORETYPE"
     r"|MXNET_(ENGINE_TYPE|(CPU|GPU|CPU_PINNED)_MEM_POOL_TYPE|SUBGRAPH_BACKEND|HOME)"
+    r"|ATEN_CPU_CAPABILITY|PYTORCH_(CUDA_)?ALLOC_CONF"
     r"|(MKLDNN|DNNL|ONEDNN)_(MAX_CPU_ISA|CPU_ISA_HINTS|DEFAULT_FPMATH_MODE|VERBOSE)"
     r"|CUDA_(VISIBLE_DEVICES|CACHE_PATH|MODULE_LOADING|HOME|PATH)"
 )
@@ -42,6 +44,7 @@ def for_probe(isolated: bool) -> dict[str, str]:
     }
     if isolated:
         inherited["SETUPTOOLS_USE_DISTUTILS"] = "stdlib"  # MXNet imports distutils, and setuptools' copy loads slowly
+        inherited["PYTHONNOUSERSITE"] = "1"  # a conda environment would see what the user installed with pip
     # Bytecode goes to the cache, so a user's interpreter is never written to.
     return {
         **inherited,

@@ -1,28 +1,53 @@
-"""Asking an interpreter which MXNet it has."""
+"""Asking an interpreter which framework it has, and which build of it."""
 
 import contextlib
+import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from opwatch.builds import inheritance
 from opwatch.builds.build import Build, content_id
 from opwatch.builds.process import START_SECONDS, ProbeError, ProbeProcess
 from opwatch.errors import InputError, UnbuildableError
+from opwatch.frameworks.framework import Framework
+from opwatch.frameworks.known import FRAMEWORKS
 
 MEMORY_MB = 4096
 GPU_START_SECONDS = 1500  # on a newer GPU, the driver first compiles every kernel
 _SERIAL = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # on a large host, threads' buffers would pass the cap
+_FINDING = "import importlib.util, sys; del sys.path[0]; print(*filter(importlib.util.find_spec, sys.argv[1:]))"
 
 
-def inspect(python: str, source: str, isolated: bool, variables: Mapping[str, str] | None = None) -> dict[str, Any]:
+def frameworks_in(python: str) -> list[Framework]:
+    """Without importing them. Empty if it does not even run, which `inspect` explains."""
+    try:
+        done = subprocess.run(
+            [python, "-c", _FINDING, *FRAMEWORKS],
+            env=inheritance.for_probe(isolated=False),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=START_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return []
+    return [each for name, each in FRAMEWORKS.items() if name.encode() in done.stdout.split()]
+
+
+def inspect(
+    python: str, framework: Framework, source: str, isolated: bool, variables: Mapping[str, str] | None = None
+) -> dict[str, Any]:
     """The fields of a Build that come from the build itself."""
-    advice = "opwatch needs MXNet 1.4.1 to 1.9.1, in a Python (3.7 or later) in which `import mxnet` works."
+    needs = (f"{each.title} {each.supported}" for each in ([framework] if isolated else FRAMEWORKS.values()))
+    advice = f"opwatch needs a Python (3.7 or later) that can import {', or '.join(needs)}."
     variables = dict(variables or {})
     try:
-        with contextlib.closing(ProbeProcess(python, isolated, MEMORY_MB, _SERIAL | variables)) as probe:
+        with contextlib.closing(
+            ProbeProcess(python, framework.name, isolated, MEMORY_MB, _SERIAL | variables)
+        ) as probe:
             description = probe.ask("describe", START_SECONDS)
     except ProbeError as error:
-        raise UnbuildableError(f"{source} cannot import MXNet ({error.reason}). {advice}") from error
+        raise UnbuildableError(f"{source} cannot import {framework.title} ({error.reason}). {advice}") from error
     except OSError as error:
         raise InputError(f"Cannot run {source}: {error.strerror}. {advice}") from error
     libraries = sorted({Path(path).name for path in description["library_paths"]})
@@ -36,10 +61,12 @@ def inspect(python: str, source: str, isolated: bool, variables: Mapping[str, st
 
 
 def require_allocation(build: Build, ctx: str, memory_mb: int) -> None:
-    """Naming a GPU raises nothing in MXNet; the first array on it does."""
-    isolated = build.pin.kind != "interpreter"
+    """Naming a GPU may raise nothing; the first tensor on it does."""
+    isolated, variables = build.pin.kind != "interpreter", _SERIAL | build.variables
     try:
-        with contextlib.closing(ProbeProcess(build.python, isolated, memory_mb, _SERIAL | build.variables)) as probe:
+        with contextlib.closing(
+            ProbeProcess(build.python, build.pin.framework, isolated, memory_mb, variables)
+        ) as probe:
             probe.ask("compute_on", GPU_START_SECONDS, device=int(ctx[4:-1]))
     except ProbeError as error:
         raise InputError(

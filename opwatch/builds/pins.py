@@ -1,6 +1,5 @@
 """From a BUILD argument to the exact build that it means."""
 
-import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,28 +8,33 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from opwatch.builds import installer
+from opwatch.builds import arguments, downloads
 from opwatch.builds.build import Pin, file_hash
 from opwatch.builds.cache import environments
-from opwatch.builds.recipes import Recipe
 from opwatch.builds.source import checkouts, git
 from opwatch.builds.source.repository import Repository
-from opwatch.builds.wheels import downloads
 from opwatch.errors import InputError
+from opwatch.frameworks import known
+from opwatch.frameworks.framework import Framework
+from opwatch.frameworks.mxnet.recipes import Recipe
 from opwatch.identity import short_hash
 
 MAX_RELEASES = 200
 _FORMS = (
-    "Give a requirement such as mxnet-mkl==1.6.0, a wheel's path or URL, git+URL@REF, a checkout, or the path of a "
-    "Python that has MXNet."
+    "Give a requirement such as mxnet-mkl==1.6.0 or torch==2.7.0, a wheel's path or URL, git+URL@REF, a checkout, or "
+    "the path of a Python that has one of them."
 )
 
 
 def pin(text: str, folder: Path, recipe: Recipe | None = None, tokens: Mapping[str, str] | None = None) -> Pin:
     """Pin a BUILD, and fail here if it doesn't exist.
 
-    A relative path starts at `folder`. `recipe` compiles sources, and `tokens` has private repositories' token_env.
+    A relative path starts at `folder`. `recipe` has the flavor, and `tokens` has private repositories' token_env.
     """
+    flavor, path = recipe.flavor if recipe else None, arguments.path_of(text, folder)
+    framework = arguments.framework_of([text], folder, flavor)
+    if text.startswith("git+") or framework.is_checkout(path):
+        require_recipes(framework, text)
     if text.startswith("git+"):
         address, _, ref = text.removeprefix("git+").rpartition("@")
         if not address or ":" in ref or re.fullmatch(r"\w+://[^/]*", address):  # the @ is a login's
@@ -40,25 +44,31 @@ def pin(text: str, folder: Path, recipe: Recipe | None = None, tokens: Mapping[s
             raise InputError(f"{text} has to be compiled. Say in which flavor, with --flavor.")
         return pin_commit(repository, repository.resolve(ref), recipe)
     if re.match(r"https?://", text, re.IGNORECASE):
-        return Pin(kind="url", source=downloads.public(text), key=downloads.fetch(text).parent.name)
+        key = downloads.fetch(text).parent.name
+        return Pin(kind="url", source=downloads.public(text), key=key, framework=framework.name)
     if "://" in text and not text.startswith("file://"):
         raise InputError(f"Cannot build from {downloads.public(text)}. {_FORMS}")
-    # Not resolve(): a virtual environment's python is a link to the interpreter outside it.
-    path = Path(os.path.abspath(folder / os.path.expanduser(text.removeprefix("file://"))))
     if keyed := re.fullmatch(r"(.*\.whl)#([0-9a-f]{16})", text, re.IGNORECASE):
-        return _pin_wheel_by_content(folder / keyed[1], keyed[2].lower())
+        return _pin_wheel_by_content(folder / keyed[1], keyed[2].lower(), framework)
     if text.lower().endswith(".whl"):
         if not path.is_file():
             raise InputError(f"There is no wheel at {path}. Check the path.")
-        return Pin(kind="wheel", source=str(path), key=file_hash(path)[:16])
-    if checkouts.is_checkout(path):
+        return Pin(kind="wheel", source=str(path), key=file_hash(path)[:16], framework=framework.name)
+    if framework.is_checkout(path):
         return _pin_checkout(path, recipe)
     if "/" in text:
-        python = path / "bin" / "python" if (path / "bin" / "python").exists() else path
-        if not python.is_file():
+        if not (python := arguments.interpreter_in(path)).is_file():
             raise InputError(f"There is no Python interpreter at {path}. {_FORMS}")
-        return environments.adopt(str(python)).pin
-    return _pin_requirement(text)
+        return environments.adopt(str(python), framework).pin
+    return _pin_requirement(text, framework, flavor)
+
+
+def require_recipes(framework: Framework, sources: str) -> None:
+    if not framework.has_recipes:
+        raise InputError(
+            f"{arguments.shown(sources)} has sources of {framework.title}, which opwatch does not compile. Build a "
+            "wheel first, and name that."
+        )
 
 
 def portable(build: Pin) -> str:
@@ -66,8 +76,8 @@ def portable(build: Pin) -> str:
     return f"{Path(build.source).name}#{build.key}" if build.kind == "wheel" else build.source
 
 
-def _pin_wheel_by_content(path: Path, key: str) -> Pin:
-    wanted = Pin(kind="wheel", source=str(path.absolute()), key=key)
+def _pin_wheel_by_content(path: Path, key: str, framework: Framework) -> Pin:
+    wanted = Pin(kind="wheel", source=str(path.absolute()), key=key, framework=framework.name)
     if environments.holds(wanted) or (path.is_file() and file_hash(path).startswith(key)):
         return wanted
     lacking = "is another wheel of that name" if path.is_file() else "does not exist"
@@ -88,9 +98,10 @@ def releases_between(oldest: Pin, newest: Pin) -> list[Pin]:
         return []
     if Version(first) >= Version(last):
         raise InputError(f"{oldest.source} is not older than {newest.source}. Give the older release as --good.")
+    framework = known.FRAMEWORKS[oldest.framework]
     found: list[Pin] = []
-    while len(found) < MAX_RELEASES and (exact := installer.resolve(f"{name}>={first},<{last}")) != oldest.source:
-        found.insert(0, _requirement_pin(exact))
+    while len(found) < MAX_RELEASES and (exact := framework.resolve(f"{name}>={first},<{last}")) != oldest.source:
+        found.insert(0, _requirement_pin(exact, framework))
         last = exact.partition("==")[2]
     return found
 
@@ -110,18 +121,18 @@ def _pin_checkout(checkout: Path, recipe: Recipe | None) -> Pin:
     return Pin(kind="checkout", source=str(checkout), key="", inputs=inputs).made_by(recipe)
 
 
-def _pin_requirement(text: str) -> Pin:
+def _pin_requirement(text: str, framework: Framework, flavor: str | None) -> Pin:
     try:
         requirement = Requirement(text)
     except InvalidRequirement:
         raise InputError(f"{text!r} is not a build. {_FORMS}") from None
-    name = canonicalize_name(requirement.name)
-    if "mxnet" not in name:  # or a typing slip would install a stranger's package
-        raise InputError(f"{text!r} does not name an MXNet package. {_FORMS}")
-    wanted = f"{name}{requirement.specifier}"
-    exact = wanted if environments.holds(_requirement_pin(wanted)) else installer.resolve(wanted)
-    return _requirement_pin(exact)
+    if not framework.owns_package(canonicalize_name(requirement.name)):
+        titles = " or ".join(each.title for each in known.FRAMEWORKS.values())
+        raise InputError(f"{text!r} does not name a package of {titles}. {_FORMS}")
+    wanted = framework.requirement(requirement, flavor)
+    exact = wanted if environments.holds(_requirement_pin(wanted, framework)) else framework.resolve(wanted)
+    return _requirement_pin(exact, framework)
 
 
-def _requirement_pin(requirement: str) -> Pin:
-    return Pin(kind="requirement", source=requirement, key=short_hash(requirement, length=16))
+def _requirement_pin(requirement: str, framework: Framework) -> Pin:
+    return Pin(kind="requirement", source=requirement, key=short_hash(requirement, length=16), framework=framework.name)

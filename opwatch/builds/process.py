@@ -16,7 +16,7 @@ from opwatch.builds import inheritance
 from opwatch.probe import stacks
 
 LAUNCHER = locations.PACKAGE / "probe" / "launch.py"
-START_SECONDS = 180  # the first import compiles all of MXNet's Python
+START_SECONDS = 180  # the first import compiles all of a framework's Python
 
 
 class ProbeError(Exception):
@@ -31,14 +31,16 @@ class ProbeError(Exception):
 
 
 class ProbeProcess:
-    def __init__(self, python: str, isolated: bool, memory_mb: int, variables: Mapping[str, str]) -> None:
+    def __init__(
+        self, python: str, framework: str, isolated: bool, memory_mb: int, variables: Mapping[str, str]
+    ) -> None:
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 - lives as long as the process
         request_read, request_write = os.pipe()
         reply_read, reply_write = os.pipe()
         self._requests, self._replies = os.fdopen(request_write, "wb", 0), os.fdopen(reply_read, "rb")
         try:
             self._process = subprocess.Popen(
-                launch_command(python, request_read, reply_write, memory_mb),
+                [*launch_command(python, request_read, reply_write, memory_mb), framework],
                 env={**inheritance.for_probe(isolated), **variables},
                 pass_fds=(request_read, reply_write),
                 stdin=subprocess.DEVNULL,
@@ -118,7 +120,9 @@ class ProbeProcess:
         printed = stacks.without_stacks(self.output()).splitlines()[-200:]
         lines = [line.strip() for line in printed if line.strip() and "[bt]" not in line]
         last = next((line for line in lines if line.startswith("what():")), lines[-1] if lines else "")[:300]
-        out_of_memory = any(sign in last for sign in ("bad_alloc", "MemoryError", "Failed to allocate"))
+        out_of_memory = any(
+            sign in last for sign in ("bad_alloc", "MemoryError", "Failed to allocate", "can't allocate")
+        )
         return ProbeError("out_of_memory" if out_of_memory else "crashed", f"{how}: {last}" if last else how)
 
 

@@ -12,32 +12,33 @@ from pydantic import AfterValidator, BaseModel, Field, PositiveInt, field_valida
 
 from opwatch import locations
 from opwatch.builds.build import file_hash
-from opwatch.catalog import zoo
 from opwatch.errors import hint
+from opwatch.frameworks import known
 from opwatch.identity import short_hash
 from opwatch.names import DTYPES, Context, Dtype, one_of
 from opwatch.team_rules import Subject
 from opwatch.verdicts.samples import BACKWARD, BASELINE, FORWARD, TimingId
 
 CUSTOM = "custom"  # the category of operators that the catalog doesn't know
+MODELS = "models"
 DEFAULT_RULE = "positive"
 _ELEMENT_RULES = (DEFAULT_RULE, "signed", "weights", "above_one", "near_one", "distinct", "binary", "counting")
 PLAIN_RULES = (*_ELEMENT_RULES, "rising", "shares", "definite", "triangular", "spectrum")
 _NUMBER = r"-?\d+(\.\d+)?(e[-+]?\d{1,3})?"
 _RULE_WITH_DETAIL = rf"(below|lengths):\w+(\[(\w+=)?-?\d+\])?|cycle:{_NUMBER}(,{_NUMBER})*|file:\S+"
-TENSOR_KINDS = (*DTYPES, "bool", "csr", "row_sparse")
+TENSOR_KINDS = (*DTYPES, "bool", "complex64", "csr", "row_sparse")
 
 
 def _operator(name: str) -> str:
-    name = re.sub(r"^(mx\.|mxnet\.)?((nd|ndarray)\.)?", "", name.strip())
+    name = known.of_operator(name.strip()).operator(name.strip()) or ""
     word = r"(?!__)\w{1,100}"
     if not re.fullmatch(rf"{word}(\.{word}){{0,3}}(\+{word}){{0,15}}", name, re.ASCII):
-        raise ValueError(f"{name!r} is not an operator's name. Write it as in relu, np.add or gluon.nn.Dense.")
+        raise ValueError(f"{name!r} is not an operator's name. Write it as in relu, gluon.nn.Dense or torch.add.")
     return name
 
 
 def _argument(name: str) -> str:
-    # MXNet's arguments are in lower case, but for single letters such as linalg's A and B.
+    # Arguments are in lower case, but for single letters such as linalg's A and B.
     return name.strip().lower() if len(name.strip()) > 1 else name.strip()
 
 
@@ -62,8 +63,8 @@ def _rule(rule: str) -> str:
     filling, *kinds = re.sub(r", +", ",", rule).split() or [""]
     filling = filling if filling.startswith("file:") else filling.lower()
     if filling not in PLAIN_RULES and not re.fullmatch(_RULE_WITH_DETAIL, filling, re.ASCII):
-        known = [*PLAIN_RULES, "below:N", "lengths:N", "cycle:A,B", "file:PATH"]
-        raise ValueError(f"unknown values rule {filling!r}. {hint(filling, known)}")
+        rules = [*PLAIN_RULES, "below:N", "lengths:N", "cycle:A,B", "file:PATH"]
+        raise ValueError(f"unknown values rule {filling!r}. {hint(filling, rules)}")
     for kind in kinds:
         if kind.lower() not in TENSOR_KINDS:
             raise ValueError(f"unknown type or storage {kind!r} in a values rule. {hint(kind, TENSOR_KINDS)}")
@@ -84,6 +85,7 @@ Check = Annotated[str, one_of("check", ("values", "magnitudes", "shape"))]
 class Case(BaseModel, frozen=True):
     op: Operator
     inputs: Inputs
+    framework: str = known.DEFAULT.name
     values: ValueRules = Field(default_factory=dict)
     training: bool = False
     dtype: Dtype = "float32"
@@ -117,10 +119,12 @@ class Case(BaseModel, frozen=True):
     def _complete_program(cls, fields: Any) -> Any:
         if not isinstance(fields, dict):
             return fields
-        if fields.get("op") in zoo.INPUTS and not any(map(fields.get, ("workload", "library", "model"))):
-            fields = {**fields, "model": fields["op"], "inputs": fields.get("inputs") or zoo.INPUTS[fields["op"]]}
+        fields = {"framework": known.of_operator(str(fields.get("op"))).name, **fields}
+        zoo = known.FRAMEWORKS[fields["framework"]].models
+        if fields.get("op") in zoo and not any(map(fields.get, ("workload", "library", "model"))):
+            fields = {**fields, "model": fields["op"], "inputs": fields.get("inputs") or zoo[fields["op"]]}
         if fields.get("model"):
-            return {"category": zoo.CATEGORY, **fields, "backward": False}
+            return {"category": MODELS, **fields, "backward": False}
         # A workload chooses its own types.
         return {**fields, "backward": False, "dtype": "float32"} if fields.get("workload") else fields
 
@@ -133,8 +137,9 @@ class Case(BaseModel, frozen=True):
     def id(self) -> str:
         runs = (self.op, self.inputs, self.values, self.training, self.library_hash)
         others = (self.model_hash, self.source, self.base_env, self.candidate_env)
-        # Only where there are any, since stored ids were made without them.
-        return short_hash(*runs, self.dtype, self.ctx, self.threads, *(others if any(others) else ()))
+        # These two only where there are any, since stored ids were made without them.
+        framework = [self.framework] * (self.framework != known.DEFAULT.name)
+        return short_hash(*runs, self.dtype, self.ctx, self.threads, *(others if any(others) else ()), *framework)
 
     @property
     def is_program(self) -> bool:

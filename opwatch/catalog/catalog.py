@@ -7,13 +7,17 @@ from pathlib import Path
 from opwatch.catalog import files, like_calls, shipped, workloads
 from opwatch.catalog.case import Case
 from opwatch.errors import InputError
+from opwatch.frameworks.framework import Framework
+from opwatch.frameworks.known import DEFAULT, FRAMEWORKS
 
 PAIRS = "pairs"  # the name of the one file in a folder that is no category
 
 
 class Catalog:
-    def __init__(self, folder: str = "") -> None:
-        self._folder = folder
+    """One framework's part of it. The folder may hold cases of several."""
+
+    def __init__(self, folder: str = "", framework: Framework = DEFAULT) -> None:
+        self._folder, self.framework = folder, framework
 
     @functools.cached_property
     def _files(self) -> list[tuple[str, Path]]:
@@ -32,23 +36,24 @@ class Catalog:
         return list(dict.fromkeys([*shipped.categories(), *(name for name, _ in self._files if name != PAIRS)]))
 
     def pairs(self) -> list[like_calls.LikeCalls]:
-        return [
-            *like_calls.ours(),
-            *(
-                pair
-                for name, path in self._files
-                if name == PAIRS and not _is_python(path)
-                for pair in like_calls.read(path)
-            ),
-        ]
+        paths = (path for name, path in self._files if name == PAIRS and not _is_python(path))
+        own = (pair for path in paths for pair in like_calls.read(path, self.framework))
+        return [*like_calls.ours(self.framework), *(pair for pair in own if self._is_ours(pair.first.case))]
 
     def suite(self, name: str) -> list[Case]:
-        own = [case for category, path in self._files if category != PAIRS for case in _cases_in(path, category, name)]
+        listed = ((category, path) for category, path in self._files if category != PAIRS)
+        own = filter(self._is_ours, (case for each in listed for case in _cases_in(*each, name, self.framework)))
         paired = [half.case for pair in self.pairs() for half in pair.halves] if name == "full" else []
-        cases = {case.id: case for case in (*shipped.suite(name), *own)}
+        cases = {case.id: case for case in (*shipped.suite(name, self.framework), *own)}
         for case in paired:
             cases.setdefault(case.id, case)
         return list(cases.values())
+
+    def others(self) -> list["Catalog"]:
+        return [Catalog(self._folder, each) for each in FRAMEWORKS.values() if each != self.framework]
+
+    def _is_ours(self, case: Case) -> bool:
+        return case.framework == self.framework.name
 
 
 def _is_python(path: Path) -> bool:
@@ -62,11 +67,11 @@ def _holds_cases(path: Path) -> bool:
     return path.suffix.lower() in (".json", ".yaml", ".yml") and not path.name.lower().endswith("-symbol.json")
 
 
-def _cases_in(path: Path, category: str, suite: str) -> list[Case]:
+def _cases_in(category: str, path: Path, suite: str, framework: Framework) -> list[Case]:
     if _is_python(path):
-        return workloads.functions(path, category)
+        return workloads.functions(path, framework, category)
     entries = (entry for entry in files.entries(str(path)) if entry.quick or suite == "full")
-    return [files.complete(entry, path.parent, category) for entry in entries]
+    return [files.complete(entry, path.parent, category, framework) for entry in entries]
 
 
 def category_name(text: str) -> str:

@@ -8,9 +8,11 @@ from typing import Any
 from pydantic import PositiveInt, field_validator, model_validator
 
 from opwatch import documents
-from opwatch.catalog import models, shipped, workloads, zoo
+from opwatch.catalog import models, shipped, workloads
 from opwatch.catalog.case import DEFAULT_RULE, Case, Check, Inputs, Operator, ValueRules, library_path
 from opwatch.errors import InputError, match
+from opwatch.frameworks import known
+from opwatch.frameworks.framework import Framework
 from opwatch.names import Context, Dtype, Environment
 from opwatch.team_rules import Name
 
@@ -47,7 +49,7 @@ class Entry(documents.Section):
         if not isinstance(data, dict):
             return data
         data = documents.folded(data)
-        is_program = data.get("workload") or data.get("model") or match(str(data.get("op")), zoo.INPUTS)
+        is_program = data.get("workload") or data.get("model") or models.is_named(str(data.get("op")))
         return {**({"op": "model"} if data.get("model") else {}), "inputs": {}, **data} if is_program else data
 
     @field_validator("inputs")
@@ -85,18 +87,22 @@ def entries(source: str) -> list[Entry]:
     return documents.listed(Entry, document, name, "case", EXAMPLE)
 
 
-def read(source: str) -> list[Case]:
+def read(source: str, framework: Framework = known.DEFAULT) -> list[Case]:
     """Read a file, or the JSON list itself. A case's `model_fields_set` tells if it fixes its dtype, ctx or threads."""
-    return [complete(entry, Path() if is_inline(source) else Path(source).parent) for entry in entries(source)]
+    folder = Path() if is_inline(source) else Path(source).parent
+    return [complete(entry, folder, framework=framework) for entry in entries(source)]
 
 
-def complete(entry: Entry, folder: Path, category: str | None = None) -> Case:
-    """`folder` is where a relative path starts."""
-    if entry.workload or entry.model or (match(entry.op, zoo.INPUTS) and not entry.library):
-        return _program(entry, folder, category)
+def complete(entry: Entry, folder: Path, category: str | None = None, framework: Framework = known.DEFAULT) -> Case:
+    """`folder` is where a relative path starts. `framework` is for a model or a workload that could be of any."""
+    if entry.workload or entry.model or (models.is_named(entry.op) and not entry.library):
+        return _program(entry, folder, category, framework)
+    owner = known.of_operator(entry.op)
+    if entry.library and owner != known.DEFAULT:
+        raise InputError(f"{entry.op} cannot come from a library. Load yours in a workload, and call it there.")
     is_exact = entry.library or _NAMESAKES.get(entry.op) in entry.inputs
-    op = entry.op if is_exact else match(entry.op, shipped.operators()) or entry.op
-    traits = shipped.traits(op, entry.inputs)
+    op = entry.op if is_exact else match(entry.op, shipped.operators(owner)) or entry.op
+    traits = shipped.traits(op, entry.inputs, owner)
     fields = {**traits, **entry.model_dump(exclude_none=True, include=set(Case.model_fields)), "op": op}
     fields["values"] = {**traits.get("values", {}), **(entry.values or {})}
     if entry.library:
@@ -106,13 +112,13 @@ def complete(entry: Entry, folder: Path, category: str | None = None) -> Case:
     return Case(**fields)
 
 
-def _program(entry: Entry, folder: Path, category: str | None) -> Case:
+def _program(entry: Entry, folder: Path, category: str | None, framework: Framework) -> Case:
     if entry.workload:
         if entry.inputs or entry.model or entry.library:
             raise InputError(f"The workload {entry.op} makes its own inputs. Remove its inputs, model and library.")
-        case = workloads.function((folder / Path(entry.workload).expanduser()).absolute(), entry.op)
+        case = workloads.function((folder / Path(entry.workload).expanduser()).absolute(), entry.op, framework)
     else:
-        case = models.read(entry.model or entry.op, entry.inputs, folder)
+        case = models.read(entry.model or entry.op, entry.inputs, folder, framework)
     if entry.training and (case.workload or case.model_hash):
         raise InputError(f"{case.op} has no training step of opwatch's. Remove `training`, and train in a workload.")
     own = entry.model_dump(exclude_none=True, include=set(Case.model_fields) - {"op", "inputs", "model", "workload"})
@@ -138,8 +144,9 @@ def inline(cases: Iterable[Case]) -> str:
 
 
 def entry_of(case: Case) -> dict[str, Any]:
-    traits = {"backward": False} if case.is_program else shipped.traits(case.op, case.inputs)
-    implied = Case(op=case.op, inputs=case.inputs, **traits)
+    framework = known.FRAMEWORKS[case.framework]
+    traits = {"backward": False} if case.is_program else shipped.traits(case.op, case.inputs, framework)
+    implied = Case(op=case.op, inputs=case.inputs, framework=case.framework, **traits)
     own = {name: value for name, value in case if name in Entry.model_fields and value != getattr(implied, name)}
     if "values" in own:
         own["values"] = {**dict.fromkeys(implied.values, DEFAULT_RULE), **case.values}

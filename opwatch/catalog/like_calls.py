@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Annotated, NamedTuple
 
 from opwatch import documents
-from opwatch.catalog import files, shipped
+from opwatch.catalog import files
 from opwatch.catalog.case import Timing
+from opwatch.frameworks.framework import Framework
+from opwatch.frameworks.known import DEFAULT
 from opwatch.names import one_of
 from opwatch.verdicts.samples import BACKWARD, FORWARD
 
@@ -33,16 +35,15 @@ class LikeCalls(NamedTuple):
         return self.first, self.second
 
 
-def read(path: Path) -> list[LikeCalls]:
+def read(path: Path, framework: Framework = DEFAULT) -> list[LikeCalls]:
     entries = documents.listed(Entry, documents.read(path, files.language(path)), str(path), "pair", EXAMPLE)
-    return [
-        LikeCalls(
-            entry.name, *(Timing(files.complete(half, path.parent), half.phase) for half in (entry.first, entry.second))
-        )
-        for entry in entries
-    ]
+
+    def timing(half: Half) -> Timing:
+        return Timing(files.complete(half, path.parent, framework=framework), half.phase)
+
+    return [LikeCalls(entry.name, timing(entry.first), timing(entry.second)) for entry in entries]
 
 
 @functools.cache
-def ours() -> list[LikeCalls]:
-    return read(shipped.HERE / "pairs.yaml")
+def ours(framework: Framework = DEFAULT) -> list[LikeCalls]:
+    return read(framework.catalog / "pairs.yaml", framework)

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from opwatch.builds.build import file_hash
-from opwatch.catalog import zoo
 from opwatch.catalog.case import Case
-from opwatch.errors import InputError
+from opwatch.errors import InputError, hint, match
+from opwatch.frameworks.framework import Framework
+from opwatch.frameworks.known import DEFAULT, FRAMEWORKS
 from opwatch.identity import short_hash
 
 MAX_SYMBOL_BYTES = 64 << 20
@@ -17,10 +18,26 @@ def is_exported(written: str) -> bool:
     return written.lower().endswith(".json")
 
 
-def read(written: str, shapes: Mapping[str, list[int]], folder: Path) -> Case:
-    """`folder` is where a relative path starts. An exported model without `shapes` is fitted by the probe."""
+def _in_a_zoo(name: str, preferred: Framework) -> tuple[str, Framework]:
+    for framework in (preferred, *FRAMEWORKS.values()):
+        if known := match(name, framework.models):
+            return known, framework
+    own = "An exported model goes by its file, NAME-symbol.json." if preferred == DEFAULT else "Yours is a workload."
+    raise InputError(f"Unknown model {name!r}. {hint(name, preferred.models, at_most=3)} {own}")
+
+
+def is_named(name: str) -> bool:
+    return any(match(name, each.models) for each in FRAMEWORKS.values())
+
+
+def read(written: str, shapes: Mapping[str, list[int]], folder: Path, framework: Framework = DEFAULT) -> Case:
+    """`folder` is where a relative path starts. An exported model without `shapes` is fitted by the probe.
+
+    The case is of `framework`, unless only another has such a model.
+    """
     if not is_exported(written):
-        return Case(op=zoo.choose(written), inputs=dict(shapes))
+        name, owner = _in_a_zoo(written, framework)
+        return Case(op=name, inputs=dict(shapes), framework=owner.name)
     path = (folder / Path(written).expanduser()).absolute()
     if not path.is_file():
         raise InputError(f"There is no exported model at {path}. Check the path.")

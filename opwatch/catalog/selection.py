@@ -12,12 +12,28 @@ from opwatch.catalog.case import Case
 from opwatch.catalog.catalog import Catalog, category_name
 from opwatch.documents import Section
 from opwatch.errors import InputError, choose, hint, match
-from opwatch.names import Context, Dtype, Environment, Shapes, Suite
+from opwatch.frameworks import known
+from opwatch.frameworks.framework import Framework
+from opwatch.names import Context, Dtype, Environment, Shapes, Suite, is_float
 from opwatch.settings import FlavorSettings, Settings
 from opwatch.verdicts.samples import SIDES
 
 NAMING_FLAGS = "--op, --category, --cases, --model, --workload or --finding"
 LARGE = 1 << 18  # elements; under this, more threads have little to share
+
+
+class OtherFrameworkError(InputError):
+    def __init__(self, op: str, owner: Framework, catalog: Catalog) -> None:
+        ours = catalog.framework
+        if op in owner.models:
+            similar = hint(op, ours.models, at_most=3)
+        else:
+            similar = hint(op.rpartition(".")[2], {case.op for case in catalog.suite("full")})
+        super().__init__(
+            f"{op} is written as a case of {owner.title}, and cannot run on a build of {ours.title}. Name builds or a "
+            f"branch of {owner.title}, or a case of {ours.title}." + f" {similar}" * similar.startswith("Did")
+        )
+        self.owner = owner
 
 
 class Selection(Section):
@@ -54,14 +70,17 @@ class Selection(Section):
 
 def select(selection: Selection, settings: Settings, flavor: str, found: Sequence[Case] = ()) -> list[Case]:
     """`found` has the cases of the findings that the selection names."""
-    catalog, suite = Catalog(settings.catalog), settings.suite
+    framework = known.of_flavor(flavor)
+    catalog, suite = Catalog(settings.catalog, framework), settings.suite
     name = selection.suite_name(suite)
     if selection.shapes and not selection.models:
         raise InputError("--shape gives the input of a --model. Name a model, or leave it out.")
-    programs = [case for written in selection.workloads for case in workloads.read(written)]
-    programs += [models.read(written, selection.shapes, Path()) for written in selection.models]
+    programs = [case for written in selection.workloads for case in workloads.read(written, framework)]
+    programs += [models.read(written, selection.shapes, Path(), framework) for written in selection.models]
+    brought = [*(files.read(selection.cases, framework) if selection.cases else ()), *found]
+    require_framework([*programs, *brought], catalog)
     if selection.cases or selection.findings:
-        cases = _narrow([*(files.read(selection.cases) if selection.cases else ()), *found], selection, name, catalog)
+        cases = _narrow(brought, selection, name, catalog)
     elif not programs:
         cases = _narrow(catalog.suite(name), selection, name, catalog)
     else:  # operators and categories come beside them, as they would without them
@@ -73,7 +92,14 @@ def select(selection: Selection, settings: Settings, flavor: str, found: Sequenc
     )
     selected = list({case.id: case for case in variants}.values())
     _refuse_secrets(selected, settings)
+    if lacking := {case.dtype for case in selected} - set(framework.dtypes):
+        raise InputError(f"{framework.title} has no type {min(lacking)}. Choose from: {', '.join(framework.dtypes)}.")
     return selected
+
+
+def require_framework(cases: Iterable[Case], catalog: Catalog) -> None:
+    if stray := next((case for case in cases if case.framework != catalog.framework.name), None):
+        raise OtherFrameworkError(stray.op, known.FRAMEWORKS[stray.framework], catalog)
 
 
 def _refuse_secrets(cases: Iterable[Case], settings: Settings) -> None:
@@ -87,19 +113,38 @@ def _refuse_secrets(cases: Iterable[Case], settings: Settings) -> None:
 def _narrow(cases: list[Case], selection: Selection, suite: str, catalog: Catalog) -> list[Case]:
     if not selection.ops and not selection.categories:
         return cases
-    ops = {_choose_operator(op, {case.op for case in cases}, suite, catalog) for op in selection.ops}
+    available = {case.op for case in cases}
+    ops = {op for written in selection.ops for op in _choose_operators(written, available, suite, catalog)}
     categories = {choose("category", category_name(name), catalog.categories()) for name in selection.categories}
-    if empty := categories - {case.category for case in cases}:
+    chosen = [case for case in cases if case.op in ops or case.category in categories]
+    empty = categories - {case.category for case in cases}
+    if empty and chosen:  # one list of categories serves the branches of every framework
+        empty -= _categories(catalog.others()) - _categories([catalog])
+    if empty:
         raise InputError(f"No selected case is in the category {min(empty)}. Choose another, or give --cases.")
-    return [case for case in cases if case.op in ops or case.category in categories]
+    return chosen
 
 
-def _choose_operator(op: str, available: set[str], suite: str, catalog: Catalog) -> str:
-    if name := match(op, available):
-        return name
-    if suite == "quick" and match(op, {case.op for case in catalog.suite("full")}):
+def _categories(catalogs: Iterable[Catalog]) -> set[str]:
+    return {case.category for catalog in catalogs for case in catalog.suite("full")}
+
+
+def _choose_operators(op: str, available: set[str], suite: str, catalog: Catalog) -> list[str]:
+    if names := _spellings(op, available, catalog.framework):
+        return names
+    if suite == "quick" and _spellings(op, {case.op for case in catalog.suite("full")}, catalog.framework):
         raise InputError(f"The quick suite has no case of {op}. Use --suite full.")
+    for other in catalog.others():
+        if match(op, shipped.operators(other.framework)) and not match(op, shipped.operators(catalog.framework)):
+            raise OtherFrameworkError(op, other.framework, catalog)
     raise InputError(f"There is no case of an operator {op!r}. {hint(op, available)} Other operators need --cases.")
+
+
+def _spellings(written: str, available: set[str], framework: Framework) -> list[str]:
+    """The operator of that name, or else all whose short name it is."""
+    if name := match(written, available):
+        return [name]
+    return [op for op in available if framework.family(op).lower() == written.strip().lower()]
 
 
 def vary(case: Case, selection: Selection, flavor: FlavorSettings, threaded: bool = False) -> Iterable[Case]:
@@ -120,10 +165,10 @@ def vary(case: Case, selection: Selection, flavor: FlavorSettings, threaded: boo
     }
     dtypes = flavor.dtypes
     if case.is_program:
-        dtypes = [each for each in dtypes if each.startswith("float")]
+        dtypes = [each for each in dtypes if is_float(each)]
     for each_dtype in [dtype] if dtype else dtypes or ["float32"]:
         for count in [threads] if threads else counts:
-            backward = case.backward and not selection.forward_only and each_dtype.startswith("float")
+            backward = case.backward and not selection.forward_only and is_float(each_dtype)
             variant = case.but(dtype=each_dtype, threads=count, ctx=ctx, backward=backward, **envs)
             agreed = min(map(variant.threads_of, SIDES))  # a variable may set the count, and then the rows say so
             yield (
@@ -135,8 +180,8 @@ def vary(case: Case, selection: Selection, flavor: FlavorSettings, threaded: boo
 
 def require_known(cases: Iterable[Case], builds: Collection[Build]) -> None:
     """An operator that neither the catalog nor a build knows is a slip, not a version's gap."""
-    known = shipped.operators()
-    for op in sorted({link for case in cases if not (case.library or case.is_program) for link in case.links} - known):
+    listed = frozenset[str]().union(*(shipped.operators(build.framework) for build in builds))
+    for op in sorted({link for case in cases if not (case.library or case.is_program) for link in case.links} - listed):
         if not any(build.knows(op) for build in builds):
-            names = known.union(*(build.operators for build in builds))
+            names = listed.union(*(build.operators for build in builds))
             raise InputError(f"Unknown operator {op!r} in the cases. {hint(op, names)}")

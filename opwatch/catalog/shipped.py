@@ -1,18 +1,19 @@
-"""The catalog that opwatch ships: cases/, one file a category."""
+"""The catalog that opwatch ships for each framework: its cases/, one file a category."""
 
 import functools
+import itertools
 import math
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
 from opwatch import documents
 from opwatch.catalog.case import CUSTOM, Case, Check, Inputs, Operator, ValueRules
+from opwatch.frameworks.framework import Framework
+from opwatch.frameworks.known import DEFAULT, FRAMEWORKS
+from opwatch.names import Dtype, is_float
 
-HERE = Path(__file__).parent
-FOLDER = HERE / "cases"
 Sizes = dict[str, tuple[int, int, int]]
 
 
@@ -24,6 +25,8 @@ class Group(documents.Section):
     quick: list[Operator] = Field(default_factory=list)  # their first case is in the quick suite
     sizes: Sizes = Field(default_factory=dict)
     hybridize: bool = False  # each case comes a second time, hybridised
+    layouts: list[str] = Field(default_factory=list)  # the first case comes again in each of these
+    dtypes: list[Dtype] = Field(default_factory=list)  # and in each of these
     elementwise: bool = False  # so `tune` may give it tensors of any one size
     library: str | None = None
     values: ValueRules = Field(default_factory=dict)
@@ -36,8 +39,18 @@ class Group(documents.Section):
         rules = {name: rule for name, rule in self.values.items() if isinstance(inputs.get(name), list)}
         return {**self.model_dump(include={"training", "backward", "check", "updates_inputs"}), "values": rules}
 
-    def all_inputs(self) -> Iterator[Inputs]:
-        letters = {**_sizes(), **self.sizes}
+    def all_cases(self, op: str, framework: Framework, category: str) -> Iterator[Case]:
+        def case(inputs: Inputs, **own: Any) -> Case:
+            shared = {"framework": framework.name, "category": category, "library": self.library}
+            return Case(op=op, inputs=inputs, **{**shared, **self.traits(inputs), **own})
+
+        listed = list(self.all_inputs(framework))
+        yield from map(case, listed)
+        yield from (case({**listed[0], "layout": layout}) for layout in self.layouts)
+        yield from (case(listed[0], dtype=dtype, backward=self.backward and is_float(dtype)) for dtype in self.dtypes)
+
+    def all_inputs(self, framework: Framework = DEFAULT) -> Iterator[Inputs]:
+        letters = {**_sizes(framework), **self.sizes}
         for written in self.cases:
             sized = [
                 {
@@ -61,56 +74,56 @@ def _sized(value: Any, sizes: dict[str, int]) -> Any:
 
 
 @functools.cache
-def _sizes() -> Sizes:
-    return dict(documents.read(HERE / "sizes.yaml", "YAML"))
+def _sizes(framework: Framework) -> Sizes:
+    return dict(documents.read(framework.catalog / "sizes.yaml", "YAML"))
 
 
 def categories() -> list[str]:
-    """Without reading the files, since a DAG asks each time it is parsed."""
-    return [*sorted(path.stem for path in FOLDER.glob("*.yaml")), CUSTOM]
+    """Of all frameworks, and without reading the files, since a DAG asks each time it is parsed."""
+    paths = (path for each in FRAMEWORKS.values() for path in each.catalog.glob("cases/*.yaml"))
+    return [*sorted({path.stem for path in paths}), CUSTOM]
 
 
 @functools.cache
-def _groups() -> list[tuple[str, Group]]:
+def _groups(framework: Framework) -> list[tuple[str, Group]]:
     return [
         (path.stem, documents.validate(Group, entry, str(path)))
-        for path in sorted(FOLDER.glob("*.yaml"))
+        for path in sorted(framework.catalog.glob("cases/*.yaml"))
         for entry in documents.read(path, "YAML")
     ]
 
 
 @functools.cache
-def operators() -> frozenset[str]:
-    return frozenset(op for _, group in _groups() for op in group.ops)
+def operators(framework: Framework = DEFAULT) -> frozenset[str]:
+    return frozenset(op for _, group in _groups(framework) for op in group.ops)
 
 
 @functools.cache
 def elementwise() -> set[str]:
-    return {op for _, group in _groups() for op in group.ops if group.elementwise}
+    return {op for _, group in _groups(DEFAULT) for op in group.ops if group.elementwise}
 
 
 @functools.cache
-def suite(name: str) -> tuple[Case, ...]:
+def suite(name: str, framework: Framework = DEFAULT) -> tuple[Case, ...]:
     quick = name == "quick"
     return tuple(
-        Case(op=op, inputs=inputs, category=category, library=group.library, **group.traits(inputs))
-        for category, group in _groups()
+        case
+        for category, group in _groups(framework)
         for op in (group.quick if quick else group.ops)
-        for inputs in list(group.all_inputs())[: 1 if quick else None]
+        for case in itertools.islice(group.all_cases(op, framework, category), 1 if quick else None)
     )
 
 
 @functools.cache
-def _first_groups() -> dict[str, tuple[str, Group]]:
-    # linalg.potrf is linalg_potrf
-    return {op.replace(".", "_"): (category, group) for category, group in reversed(_groups()) for op in group.ops}
+def _first_groups(framework: Framework) -> dict[str, tuple[str, Group]]:
+    return {framework.family(op): each for each in reversed(_groups(framework)) for op in each[1].ops}
 
 
-def traits(op: str, inputs: Inputs) -> dict[str, Any]:
+def traits(op: str, inputs: Inputs, framework: Framework = DEFAULT) -> dict[str, Any]:
     """What the catalog knows about an operator, for a user's own case of it."""
-    category, group = _first_groups().get(op.replace(".", "_"), (CUSTOM, None))
+    category, group = _first_groups(framework).get(framework.family(op), (CUSTOM, None))
     return {**group.traits(inputs), "category": category} if group else {}
 
 
-def exclusions() -> dict[str, str]:
-    return dict(documents.read(HERE / "exclusions.yaml", "YAML"))
+def exclusions(framework: Framework = DEFAULT) -> dict[str, str]:
+    return dict(documents.read(framework.catalog / "exclusions.yaml", "YAML"))

@@ -10,11 +10,11 @@ from pydantic import BaseModel
 from opwatch.verdicts.samples import FORWARD
 
 Shape = list[int]
-_DATA_NAMES = ("data", "input", "lhs", "a", "A", "x", "x1", "args", "pred", "weight")
+_DATA_NAMES = ("data", "input", "lhs", "a", "A", "x", "x1", "args", "pred", "weight", "self", "query", "tensors")
 # Lists of sizes that are no tensors. `shape` and `size` are the data's, if a sampler has no other.
 _SETTINGS = re.compile(
     r"ax[ei]s|kernel.*|strides?|pad.*|dilat.*|reps|begin|end|step|(new_?|output_|target_|pool(ed)?_)?(shape|size)"
-    r"|adj|shift|source|destination|indices_or_sections"
+    r"|adj|shift|source|destination|indices_or_sections|dims?"
 )
 _ONE_AN_ELEMENT = re.compile(r"(elemwise_|broadcast_)?(add|plus|sub|minus|subtract|mul|multiply|div|(true_)?divide)")
 
@@ -62,13 +62,18 @@ def flops(op: str, arguments: Mapping[str, Any], phase: str, seen: Footprint) ->
 def _products(name: str, op: str, arguments: Mapping[str, Any], data: Shape, seen: Footprint) -> int | None:
     weights = [shape for argument, shape in seen.inputs if argument in ("weight", "parameters")]
     results = math.prod(seen.results[0])
-    if name in ("dot", "batch_dot", "matmul", "linalg_gemm", "linalg_gemm2", "gemm", "gemm2") and data:
+    if (
+        name in ("dot", "batch_dot", "matmul", "linalg_gemm", "linalg_gemm2", "gemm", "gemm2", "mm", "bmm", "mv")
+        and data
+    ):
         summed = -1 if not arguments.get("transpose_a") else 0 if name == "dot" else -2
         return results * data[summed]
+    if factor := next((shape for argument, shape in seen.inputs if argument in ("mat1", "batch1")), None):
+        return results * factor[-1]
     if not weights or "+" in op:
         return None
-    if re.fullmatch(r"fully_?connected|dense|convolution(_v1)?|conv\dd", name):
+    if re.fullmatch(r"fully_?connected|dense|linear|convolution(_v1)?|conv\dd", name):
         return results * math.prod(weights[0][1:])
-    if re.fullmatch(r"deconvolution|conv\ddtranspose", name):
+    if re.fullmatch(r"deconvolution|conv\ddtranspose|conv_?transpose\dd", name):
         return math.prod(data) * math.prod(weights[0][1:])
     return math.prod(data[:2]) * sum(map(math.prod, weights)) if name in ("rnn", "lstm", "gru") else None

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from opwatch.catalog.case import CUSTOM, Case
 from opwatch.errors import InputError, hint
+from opwatch.frameworks.framework import Framework
+from opwatch.frameworks.known import DEFAULT, FRAMEWORKS
 
 PREFIX = "bench_"
 MAX_BYTES = 256 << 10  # each case carries its file's text
@@ -20,27 +22,27 @@ def split(written: str) -> tuple[str, str | None]:
     return (found[1], found[2].strip() or None) if found else (written, None)
 
 
-def read(written: str) -> list[Case]:
+def read(written: str, framework: Framework = DEFAULT) -> list[Case]:
     file, name = split(written)
     path = Path(file).expanduser().absolute()
-    if cases := [function(path, name)] if name else functions(path):
+    if cases := [function(path, name, framework)] if name else functions(path, framework):
         return cases
     raise InputError(f"{path} has no function whose name starts with {PREFIX}. Add one, or name one as {file}:NAME.")
 
 
-def functions(path: Path, category: str = CUSTOM) -> list[Case]:
+def functions(path: Path, framework: Framework, category: str = CUSTOM) -> list[Case]:
     source = _source(path)
     names = [name for name in _top_level(source, only_defined=True) if name.startswith(PREFIX)]
     if len(names) > MAX_FUNCTIONS:
         raise InputError(f"{path} has more than the limit of {MAX_FUNCTIONS} workloads. Split it.")
-    return [_case(path, name, source, category) for name in names]
+    return [_case(path, name, source, framework, category) for name in names]
 
 
-def function(path: Path, name: str, category: str = CUSTOM) -> Case:
+def function(path: Path, name: str, framework: Framework, category: str = CUSTOM) -> Case:
     source = _source(path)
     if name not in _top_level(source, only_defined=False):
         raise InputError(f"{path} has no function {name!r}. {hint(name, _top_level(source, only_defined=True))}")
-    return _case(path, name, source, category)
+    return _case(path, name, source, framework, category)
 
 
 def seems_to_have_any(path: Path) -> bool:
@@ -57,10 +59,15 @@ def line_of(case: Case) -> int:
     return found.string.count("\n", 0, found.start()) + 1 if found else 1
 
 
-def _case(path: Path, name: str, source: str, category: str) -> Case:
+def _case(path: Path, name: str, source: str, framework: Framework, category: str) -> Case:
+    """It is of `framework`, unless its file imports only another."""
     if not re.fullmatch(_NAME, name, re.ASCII) or name.startswith("__"):
         raise InputError(f"{path}: {name[:100]!r} cannot name a case. Use up to 100 ASCII letters, digits and _.")
-    return Case(op=name, inputs={}, workload=str(path), source=source, category=category)
+    imported = [
+        each for each in FRAMEWORKS if re.search(rf"^(import ([\w. ]+, *)*|from ){each}\b", source, re.MULTILINE)
+    ]
+    owner = imported[0] if imported and framework.name not in imported else framework.name
+    return Case(op=name, inputs={}, framework=owner, workload=str(path), source=source, category=category)
 
 
 def _source(path: Path) -> str:

@@ -10,7 +10,6 @@ from typing import Annotated
 
 import typer
 
-from opwatch.builds import recipes
 from opwatch.builds.cache import environments
 from opwatch.builds.source import toolchain
 from opwatch.catalog.case import context_of
@@ -19,6 +18,7 @@ from opwatch.catalog.selection import Selection
 from opwatch.cli import output
 from opwatch.cli.config import Config
 from opwatch.errors import InputError, OpwatchError, choose
+from opwatch.frameworks import known
 from opwatch.measure import gpu, host
 from opwatch.measure.noise import check_noise
 from opwatch.measure.requirements import require_device
@@ -69,7 +69,7 @@ def _age(text: str) -> datetime.timedelta:
 def _nights(workspace: Workspace, max_age: datetime.timedelta) -> dict[str, Callable[[], str]]:
     return {
         f"{name} {flavor}": partial(health.require_recent, workspace.store, name, flavor, max_age)
-        for name, branch in workspace.settings.branches.items()
+        for name, branch in workspace.settings.scheduled_branches().items()
         for flavor, watched in branch.flavors.items()
         if not watched.optional
     }
@@ -96,7 +96,9 @@ def _catalog(workspace: Workspace) -> str:
     catalog = Catalog(workspace.settings.catalog)
     for name in workspace.settings.tracker.categories:
         choose("category under tracker.categories", name, [*catalog.categories(), outage.CATEGORY])
-    return plural(len(catalog.suite("full")), "case")
+    watched = (flavor for branch in workspace.settings.scheduled_branches().values() for flavor in branch.flavors)
+    frameworks = dict.fromkeys(map(known.of_flavor, watched)) or [known.DEFAULT]
+    return plural(sum(len(Catalog(workspace.settings.catalog, each).suite("full")) for each in frameworks), "case")
 
 
 def _rules(workspace: Workspace) -> str:
@@ -121,6 +123,8 @@ def _alerts(workspace: Workspace) -> str:
 
 
 def _builds(branch: Branch, flavor: str) -> str:
+    if not branch.settings.scheduled:
+        return "not scheduled, so its builds are not looked up"
     watched = BranchFlavor(branch, flavor, Selection())
     try:
         watched.require_gpu_and_compiler()
@@ -145,7 +149,7 @@ def _gpu_and_compiler(watched: BranchFlavor) -> Iterator[str]:
     if watched.on_gpu:
         device = gpu.find(context_of(watched.cases))
         yield f"{device.model}, driver {device.driver}"
-        if warning := device.warning(recipes.book().flavors[watched.name].cuda or ""):
+        if warning := device.warning(known.of_flavor(watched.name).cuda_of(watched.name) or ""):
             yield f"warning: {warning}"
 
 

@@ -10,8 +10,8 @@ from opwatch.cli.config import Config
 from opwatch.errors import InputError, choose
 from opwatch.names import FLAVORS
 from opwatch.pipeline.dates import parse_date
-from opwatch.pipeline.importing import UNKNOWN, Provenance, import_file
-from opwatch.pipeline.origins import IMPORT
+from opwatch.pipeline.importing import Provenance, import_file
+from opwatch.pipeline.origins import IMPORT, UNKNOWN
 from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
 

@@ -8,7 +8,7 @@ import typer
 
 from opwatch.catalog import files
 from opwatch.catalog.case import Case
-from opwatch.catalog.selection import Selection, select
+from opwatch.catalog.selection import OtherFrameworkError, Selection, select
 from opwatch.cli import output
 from opwatch.cli.config import Config
 from opwatch.cli.options import Format, with_selection
@@ -30,14 +30,23 @@ from opwatch.verdicts.overall.causes import cause_of, costliest_findings, of_fin
 @with_selection
 def cases(
     selection: Selection,
-    flavor: Annotated[str, typer.Option(metavar="NAME", help="The flavor whose threads and types apply.")] = "mkl",
+    flavor: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Its framework, threads and types apply. Default: mkl, or by the cases."),
+    ] = None,
     form: Format = "table",
     config: Config = None,
 ) -> None:
     """List the cases that a selection means, with their ids. It installs and measures nothing."""
     workspace = Workspace(config)
     found = cases_of_findings(workspace.store, selection.findings)
-    show_cases(select(selection, workspace.settings, choose("flavor", flavor, FLAVORS), found), form)
+    try:
+        chosen = select(selection, workspace.settings, choose("flavor", flavor or "mkl", FLAVORS), found)
+    except OtherFrameworkError as error:
+        if flavor:
+            raise
+        chosen = select(selection, workspace.settings, error.owner.usual_flavor, found)
+    show_cases(chosen, form)
 
 
 def show_cases(chosen: Sequence[Case], form: str, closing: Sequence[str] = ()) -> None:

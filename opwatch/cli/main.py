@@ -68,7 +68,7 @@ def _opwatch(
     config: Config = None,
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
 ) -> None:
-    """Benchmark Apache MXNet's operators, and file an issue when a release branch regresses."""
+    """Benchmark MXNet's or PyTorch's operators, and file an issue when a release branch regresses."""
     if config:
         os.environ[CONFIG_VARIABLE] = str(config)
 

@@ -97,7 +97,8 @@ def compare(
 
 def _show_plan(workspace: Workspace, builds: list[str], selection: Selection, flavor: str | None, form: str) -> None:
     found = cases_of_findings(workspace.store, selection.findings)
-    cases = select(selection, workspace.settings, choose("flavor", flavor or "native", FLAVORS), found)
+    usual = workspace.framework_of(builds, flavor).usual_flavor
+    cases = select(selection, workspace.settings, choose("flavor", flavor or usual, FLAVORS), found)
     names = " and ".join(workspace.pin(build, flavor).name for build in builds)
     show_cases(cases, form, [f"They would be measured on {markdown.code(names) if form == 'md' else names}."])
 
@@ -120,7 +121,7 @@ def explain(
     form: Prose = "table",
     config: Config = None,
 ) -> None:
-    """Show why a case is slower: a model's operators, MKL-DNN primitives, page faults and a profile."""
+    """Show why a case is slower: a model's operators, oneDNN primitives, page faults and a profile."""
     if not (selection.names_cases or selection.suite):
         raise InputError(f"There is nothing to explain yet. Choose cases with {NAMING_FLAGS}.")
     workspace = Workspace(config)

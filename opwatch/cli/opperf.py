@@ -10,7 +10,7 @@ from opwatch.catalog.selection import Selection
 from opwatch.cli import output
 from opwatch.cli.config import Config
 from opwatch.cli.measuring import measure_and_store, public_rows, warn
-from opwatch.cli.options import Budget, Flavor, Format, Keep, OneBuild, with_selection, workspace_with
+from opwatch.cli.options import Budget, Flavor, Format, Keep, OneBuild, require_mxnet, with_selection, workspace_with
 from opwatch.errors import InputError, OpwatchError, match
 from opwatch.opperf import output_files
 from opwatch.opperf.service import run_script
@@ -93,5 +93,6 @@ def execute(
     if not script.is_file():
         raise InputError(f"There is no script at {script}. Check the path; opwatch's own flags go before the build.")
     workspace = Workspace(config)
+    require_mxnet(workspace, build, flavor, "exec", "Give your script to `bench` as a --workload")
     made = workspace.build(build, flavor)
     raise typer.Exit(run_script(made, workspace.settings, [str(script), *(arguments or ())], threads))

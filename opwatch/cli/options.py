@@ -11,11 +11,12 @@ from typer import Argument, Option
 from opwatch import documents
 from opwatch.catalog import files, models
 from opwatch.catalog.selection import Selection
+from opwatch.errors import InputError
 from opwatch.measure import host
 from opwatch.pipeline.workspace import Workspace
 from opwatch.settings import Settings
 
-_BUILD = "a requirement such as mxnet-mkl==1.6.0, a wheel's path or URL, git+URL@REF, a checkout, or a Python's path"
+_BUILD = "mxnet-mkl==1.6.0, torch==2.7.0 or the like, a wheel's path or URL, git+URL@REF, a checkout, or a Python"
 Base = Annotated[str, Argument(help=f"The build to compare against: {_BUILD}.", show_default=False)]
 Candidate = Annotated[str, Argument(help="The build under test, in the same forms.", show_default=False)]
 OneBuild = Annotated[str, Argument(help=f"The build: {_BUILD}.", show_default=False)]
@@ -28,7 +29,9 @@ Jobs = Annotated[
 ]
 Format = Annotated[Literal["table", "json", "md", "csv"], Option("--format", case_sensitive=False)]
 Prose = Annotated[Literal["table", "json", "md"], Option("--format", case_sensitive=False)]
-Flavor = Annotated[str | None, Option(metavar="NAME", help="The flavor in which to compile sources.")]
+Flavor = Annotated[
+    str | None, Option(metavar="NAME", help="The flavor in which to compile MXNet, or to install PyTorch.")
+]
 Flavors = Annotated[list[str] | None, Option(metavar="NAME", help="Repeatable. Default: all in the settings.")]
 Keep = Annotated[bool, Option("--store/--no-store", help="Keep the results in the store, under the branch adhoc.")]
 
@@ -108,3 +111,9 @@ def workspace_with(
         settings["measure"]["jobs"] = host.require_jobs(jobs)
     workspace.settings = documents.validate(Settings, settings, "The options")
     return workspace
+
+
+def require_mxnet(workspace: Workspace, build: str, flavor: str | None, command: str, instead: str) -> None:
+    """For the commands that are about MXNet's own workings."""
+    if (framework := workspace.framework_of([build], flavor)).name != "mxnet":
+        raise InputError(f"`{command}` is for MXNet, and this is a build of {framework.title}. {instead}.")

@@ -8,12 +8,14 @@ from typing import Annotated
 import typer
 
 from opwatch.catalog import shipped
+from opwatch.catalog.case import Case
 from opwatch.catalog.selection import Selection
 from opwatch.cli import output
 from opwatch.cli.config import Config
 from opwatch.cli.options import Flavors, Jobs, with_selection, workspace_with
 from opwatch.embedded import once, server
 from opwatch.errors import InputError, OpwatchError
+from opwatch.frameworks.known import FRAMEWORKS
 from opwatch.identity import short_hash
 from opwatch.pipeline.night import summary as summaries
 from opwatch.pipeline.night.plan import Draft, NightPlan, NightRequest, draft_runs
@@ -34,7 +36,7 @@ def nightly(
     selection: Selection,
     date: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The night. Default: today in UTC.")] = None,
     branch: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Repeatable. Default: all in the settings.")
+        list[str] | None, typer.Option(metavar="NAME", help="Repeatable. Default: all that are scheduled.")
     ] = None,
     flavor: Flavors = None,
     again: Annotated[bool, typer.Option("--again", help="Measure even if this night is already complete.")] = False,
@@ -74,14 +76,17 @@ def _check_before_starting(workspace: Workspace, drafts: list[Draft]) -> None:
         each.listed.optional for each in drafts
     ):
         raise InputError(str(drafts[0].problem))
-    known = shipped.operators()
     for plan, listed, problem in drafts:
         if problem:
             say(f"{plan.label} {'is optional, and skipped' if listed.optional else 'cannot be built'}: {problem}")
         elif not plan.pins[CANDIDATE].recipe and any(
-            plan.suite == "cases" if case.library else not (case.op in known or case.is_program) for case in plan.cases
+            plan.suite == "cases" if case.library else not _is_known(case) for case in plan.cases
         ):
             make_builds(workspace, plan)  # only the builds can tell whether such a case is a slip
+
+
+def _is_known(case: Case) -> bool:
+    return case.is_program or case.op in shipped.operators(FRAMEWORKS[case.framework])
 
 
 def _install_early(workspace: Workspace, drafts: list[Draft]) -> None:

@@ -13,10 +13,10 @@ from opwatch.catalog import like_calls as pairs_file
 from opwatch.catalog.case import Timing
 from opwatch.catalog.catalog import Catalog
 from opwatch.catalog.like_calls import LikeCalls
-from opwatch.catalog.selection import Selection, select, vary
+from opwatch.catalog.selection import Selection, require_framework, select, vary
 from opwatch.cli import output
 from opwatch.cli.config import Config
-from opwatch.cli.options import Flavor, Format, OneBuild, with_selection
+from opwatch.cli.options import Flavor, Format, OneBuild, require_mxnet, with_selection
 from opwatch.errors import InputError, OpwatchError, choose
 from opwatch.measure import coverage as covering
 from opwatch.measure import host
@@ -38,7 +38,7 @@ def coverage(build: OneBuild, flavor: Flavor = None, form: Format = "table", con
     """List each distinct operator of a build as covered (a case ran it), excluded (with the reason) or missing."""
     workspace = Workspace(config)
     settings = workspace.settings
-    cases = Catalog(settings.catalog).suite("full")
+    cases = Catalog(settings.catalog, workspace.framework_of([build], flavor)).suite("full")
     found = covering.coverage(workspace.build(build, flavor), cases, settings.measure)
     counts = Counter(each.status for each in found)
     tally = ", ".join(f"{counts[status]} {status}" for status in covering.STATUSES)
@@ -98,11 +98,13 @@ def parity(
     workspace = Workspace(config)
     settings = workspace.settings
     flags = documents.validate(Selection, {"threads": threads, "dtype": dtype, "ctx": ctx}, "The options")
-    listed = pairs_file.read(pairs) if pairs else Catalog(settings.catalog).pairs()
+    catalog = Catalog(settings.catalog, workspace.framework_of([build], flavor))
+    listed = pairs_file.read(pairs, catalog.framework) if pairs else catalog.pairs()
+    require_framework((half.case for pair in listed for half in pair.halves), catalog)
     ops = {choose("operator", name, {half.case.op for pair in listed for half in pair.halves}) for name in op or ()}
 
     def placed(half: Timing) -> Timing:
-        return Timing(next(iter(vary(half.case, flags, settings.flavors["native"]))), half.phase)
+        return Timing(next(iter(vary(half.case, flags, settings.flavors[catalog.framework.usual_flavor]))), half.phase)
 
     chosen = [
         LikeCalls(pair.name, *map(placed, pair.halves))
@@ -123,6 +125,7 @@ def custom_ops(build: OneBuild, flavor: Flavor = None, form: Format = "table", c
     """Time `square` as a built-in, a Python CustomOp and a C++ library, and give the overhead of each."""
     workspace = Workspace(config)
     settings = workspace.settings
+    require_mxnet(workspace, build, flavor, "custom-ops", "Time your own operator in a --workload")
     made = workspace.build(build, flavor)
     say("measuring square as a built-in, in Python and in C++")
     rows = custom_study.custom_ops(made, settings.measure)
@@ -144,6 +147,7 @@ def tune(
 ) -> None:
     """Find where OpenMP pays for each element-wise kernel, and where MXNet's choice loses. --threads: all cores."""
     workspace, cores = Workspace(config), host.this_host().cores
+    require_mxnet(workspace, build, flavor, "tune", "Compare thread counts with --candidate-env OMP_NUM_THREADS=N")
     threads = len(host.cores_for(selection.threads or cores))
     if threads < 2:
         raise InputError(

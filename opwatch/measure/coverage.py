@@ -29,7 +29,7 @@ class Coverage(NamedTuple):
 def coverage(build: Build, cases: Iterable[Case], settings: MeasureSettings) -> list[Coverage]:
     with hostlock.exclusive("running `opwatch coverage`"):
         run_by, failures = _trace(build, _representatives(cases), settings)
-    exclusions, found = shipped.exclusions(), []
+    exclusions, found = shipped.exclusions(build.framework), []
     for op, names in sorted(build.registry.items()):
         failure = next((failures[name.lstrip("_")] for name in names if name.lstrip("_") in failures), None)
         if op in run_by:
@@ -80,7 +80,7 @@ def _trace(
     for case in reversed(cases):
         found = next(share[case.id] for share in traced if case.id in share)
         if isinstance(found, ProbeError):
-            failures[case.op.replace(".", "_").lstrip("_")] = found
+            failures[build.framework.family(case.op).lstrip("_")] = found
         else:
             for op in found:
                 run_by[op].add(case.op)

@@ -11,8 +11,8 @@ from pydantic import BaseModel
 from opwatch.errors import InputError
 
 NEWEST_KERNELS = {"9.0": (7, 0), "9.2": (7, 0), "10.1": (7, 5)}  # the compute capability that each CUDA compiles for
-_OLDEST_DRIVER = {"9.0": 384, "9.2": 396, "10.1": 418}
-CONTEXT_MB = 900  # of the GPU's memory for each process before any tensor, at the top of what MXNet's users report
+_OLDEST_DRIVER = {"9.0": 384, "9.2": 396, "10.1": 418, "11": 450, "12": 525, "13": 580}  # from 11, by major version
+CONTEXT_MB = 900  # of the GPU's memory for each process before any tensor, at the top of what users report
 
 
 class Gpu(BaseModel, frozen=True):
@@ -34,7 +34,8 @@ class Gpu(BaseModel, frozen=True):
 def find(ctx: str, cuda: str | None = None, processes: int = 2) -> Gpu:
     """Says which piece is missing. The driver must support the version `cuda`, and take `processes` at once."""
     found, device = describe(ctx), _device(ctx)
-    if int(found.driver.partition(".")[0]) < _OLDEST_DRIVER.get(cuda or "", 0):
+    oldest = _OLDEST_DRIVER.get(cuda or "") or _OLDEST_DRIVER.get((cuda or "").partition(".")[0], 0)
+    if int(found.driver.partition(".")[0]) < oldest:
         raise _unusable(f"the driver {found.driver} is too old for CUDA {cuda}", "Upgrade it")
     mode = _ask(device, "compute_mode").stdout.strip()
     if mode == "Prohibited" or (mode.startswith("Exclusive") and processes > 1):
@@ -42,8 +43,7 @@ def find(ctx: str, cuda: str | None = None, processes: int = 2) -> Gpu:
             f"{ctx} is in the compute mode {mode}, and opwatch needs {processes} of its processes on it at once",
             f"Have root run `nvidia-smi --id={device} --compute-mode=DEFAULT`",
         )
-    free = _ask(device, "memory.free").stdout.strip()
-    if free.isdigit() and int(free) < processes * CONTEXT_MB:
+    if (free := free_mb(ctx)) is not None and free < processes * CONTEXT_MB:
         raise _unusable(
             f"{ctx} has {free} MB free, and opwatch needs {processes * CONTEXT_MB} MB to start",
             "Stop the other work that `nvidia-smi` lists",
@@ -60,6 +60,12 @@ def describe(ctx: str) -> Gpu:
         raise _unusable(f"the driver finds no {ctx} ({said})", "Check `nvidia-smi`")
     capability = re.fullmatch(r"(\d+)\.(\d+)", _ask(device, "compute_cap").stdout.strip())
     return Gpu(model=named[1], driver=named[2], capability=tuple(map(int, capability.groups())) if capability else ())
+
+
+def free_mb(ctx: str) -> int | None:
+    """None on the CPU, and where the driver doesn't say."""
+    free = "" if ctx == "cpu" else _ask(_device(ctx), "memory.free").stdout.strip()
+    return int(free) if free.isdigit() else None
 
 
 def clock_mhz(ctx: str) -> int | None:

@@ -22,7 +22,7 @@ _ADVICE = "Stop other work on it, use a quieter host, or raise verdicts.threshol
 
 def check_noise(build: Build, settings: Settings) -> str:
     """The figures in a sentence, which is raised if the host is too noisy for the threshold."""
-    operators = [case for case in shipped.suite("quick") if not case.is_program]
+    operators = [case for case in shipped.suite("quick", build.framework) if not case.is_program]
     with hostlock.exclusive("measuring its own noise", SECONDS):
         deadline = time.monotonic() + SECONDS
         measured = measure(dict.fromkeys(SIDES, build), operators, Survey(PAIRS), settings.measure, deadline)

@@ -3,13 +3,13 @@
 import contextlib
 from collections.abc import Collection, Iterable
 
-from opwatch.builds import recipes
 from opwatch.builds.build import Build
 from opwatch.builds.inspection import MEMORY_MB, require_allocation
 from opwatch.builds.process import START_SECONDS, ProbeError
 from opwatch.catalog.case import Case, context_of
 from opwatch.catalog.selection import require_known
 from opwatch.errors import InputError
+from opwatch.frameworks import known
 from opwatch.measure import gpu
 from opwatch.measure.workers import Worker
 from opwatch.settings import MeasureSettings
@@ -20,7 +20,7 @@ _EXPORTING = "It must be a symbol as `export` writes it, and --shape must suit i
 def require_gpu(cases: Iterable[Case], flavor: str) -> None:
     """It needs no build, so it can come before any download."""
     if (ctx := context_of(cases)) != "cpu":
-        gpu.find(ctx, recipes.book().flavors[flavor].cuda)
+        gpu.find(ctx, known.of_flavor(flavor).cuda_of(flavor))
 
 
 def require_runnable(cases: Collection[Case], builds: Collection[Build], memory_mb: int = MEMORY_MB) -> None:

@@ -16,7 +16,7 @@ from opwatch.measure.turns import LEAST_ROUNDS, Effort, Turns
 from opwatch.measure.workers import Worker
 from opwatch.probe.costs import FAULT_NS
 from opwatch.verdicts.answers import Scale
-from opwatch.verdicts.metrics import FIRST_CALL, GROWTH, MEMORY, OUTPUT, TAIL, TIME, USUAL, WATCHED, log_ratio
+from opwatch.verdicts.metrics import DEVICE, FIRST_CALL, GROWTH, MEMORY, OUTPUT, TAIL, TIME, USUAL, WATCHED, log_ratio
 from opwatch.verdicts.samples import BASELINE, SIDES, Sample, round_ratios
 from opwatch.verdicts.stages import Series
 
@@ -62,6 +62,9 @@ class Visit:
                 self._count_off(max(call_ns), effort)
             else:
                 self._alternate(call_ns, effort)
+            if self._case.ctx != "cpu":
+                for side, nanoseconds in self._each("gpu_time").items():
+                    self.samples += [self._sample(DEVICE, side, value=nanoseconds)] * (nanoseconds is not None)
         if metrics.intersection(WATCHED) and len(self._live) == len(SIDES):
             self._watch(prepared)
         if MEMORY in metrics:  # last, since it empties the heap

@@ -24,7 +24,7 @@ def _variables(build: Build, threads: int, settings: MeasureSettings) -> dict[st
     return {
         **dict.fromkeys(_THREAD_COUNTS, str(threads)),
         **(QUIET_ALLOCATOR if settings.allocator == "quiet" else {}),
-        "MXNET_CPU_TEMP_COPY": "1",  # one scratch buffer to warm up, not four in turn
+        **build.framework.variables,
         **build.variables,
     }
 
@@ -50,7 +50,7 @@ def ignored_variables(builds: Mapping[str, Build], cases: Iterable[Case], settin
 
 
 class Worker:
-    """Starts importing MXNet at once; `settle` waits for that, so several workers can start together."""
+    """Starts importing its framework at once; `settle` waits for that, so several workers can start together."""
 
     pid: int
 
@@ -59,7 +59,8 @@ class Worker:
     ) -> None:
         self._build, self._threads, self._settings = build, threads, settings
         variables = {**_variables(build, threads, settings), **(extra or {})}
-        self.process = ProbeProcess(build.python, build.pin.kind != "interpreter", settings.memory_mb, variables)
+        isolated = build.pin.kind != "interpreter"
+        self.process = ProbeProcess(build.python, build.pin.framework, isolated, settings.memory_mb, variables)
 
     def settle(self, cores: list[int], shared: str | None = None) -> None:
         """`shared` is a folder through which processes share their inputs."""

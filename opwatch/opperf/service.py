@@ -41,7 +41,9 @@ def run_script(build: Build, settings: Settings, command: Sequence[str], threads
             stack.enter_context(open(reply_write, "wb", 0)),
         )
         launcher = process.launch_command(build.python, reply_read, request_write, settings.measure.memory_mb)
-        script = subprocess.Popen([*launcher, folder, *command], env=environment, pass_fds=(reply_read, request_write))
+        script = subprocess.Popen(
+            [*launcher, build.pin.framework, folder, *command], env=environment, pass_fds=(reply_read, request_write)
+        )
         stack.callback(script.kill)
         os.close(reply_read)
         os.close(request_write)

@@ -23,7 +23,6 @@ from opwatch.store.layout import RunAddress, address_of
 from opwatch.store.tables import Store
 from opwatch.verdicts.samples import CANDIDATE
 
-UNKNOWN = "unknown"
 PartialRow = dict[str, Any]  # the columns that a file does not give stay null
 
 
@@ -52,6 +51,7 @@ def import_file(store: Store, path: Path, given: Provenance, replace: bool = Fal
     build = given.build or (file.version and f"MXNet {file.version}")
     shared = {"run": name, "date": date, "origin": IMPORT, "branch_name": given.branch}
     shared |= {"format_version": definitions.FORMAT_VERSION, "build": build, "version": file.version, "side": CANDIDATE}
+    shared["framework"] = migration.framework_of(given.flavor)
     run = {"night": name, "status": "complete", "missing": [], "warnings": [], "uncovered_ops": [], "suite": IMPORT}
     states = {"candidate": build, "covers_suite": False, "of_branch": False, "started_at": now(), "finished_at": now()}
     tables = {

@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from opwatch.catalog import sizes
-from opwatch.pipeline.origins import PAIRED
+from opwatch.frameworks import known
+from opwatch.pipeline.origins import PAIRED, UNKNOWN
 from opwatch.progress import say
 from opwatch.report.formatting import plural
 from opwatch.rows import Comparison, Run
@@ -28,6 +29,7 @@ from opwatch.verdicts.rules import ALARMS
 
 MARK = f"format-{definitions.FORMAT_VERSION}"  # a file in the store, written once all its tables have this format
 PROGRESS_EVERY = 500  # files
+_CHANGED = [table for table in definitions.ALL_TABLES if table != "samples"]
 _CAUSE = tuple(definitions.group("cause"))
 _FROM_THE_VERDICT = ("baseline_value", "candidate_value", "threshold")
 
@@ -41,7 +43,7 @@ def ensure(store: Store) -> None:
 def migrate(store: Store) -> int:
     """Returns the number of files that gained columns."""
     # Also the files of runs that were never finished, since other tools read those too.
-    keys = [key for table in _ADDERS for key in store.backend.files(table) if key.endswith(".parquet")]
+    keys = [key for table in _CHANGED for key in store.backend.files(table) if key.endswith(".parquet")]
     if keys:
         say(f"Checking that {plural(len(keys), 'file')} of {store.backend.address()} have the present columns")
     changed = 0
@@ -59,6 +61,10 @@ def migrate(store: Store) -> int:
     return changed
 
 
+def framework_of(flavor: str) -> str | None:
+    return None if flavor == UNKNOWN else known.of_flavor(flavor).name
+
+
 def _unless_damaged(step: Callable[[Store, Any], bool | None], store: Store, item: object) -> bool:
     """One old file must not stop every later night from being stored."""
     try:
@@ -73,7 +79,10 @@ def _upgrade(store: Store, key: str) -> bool:
     wanted = schema.arrow_schema(table)
     if older is None or set(wanted.names) <= set(older.column_names):
         return False
-    columns = {**_ADDERS[table](store, key, older), **dict(zip(older.column_names, older.columns, strict=True))}
+    flavor = key.split("/")[2].removeprefix("flavor=")
+    added = {"framework": pa.repeat(pa.scalar(framework_of(flavor), pa.string()), len(older))}
+    added |= _ADDERS[table](store, key, older) if table in _ADDERS else {}
+    columns = {**added, **dict(zip(older.column_names, older.columns, strict=True))}
     whole = {field.name: columns.get(field.name, pa.nulls(len(older), field.type)) for field in wanted}
     store.backend.replace(key, schema.to_parquet(pa.table(whole, wanted)))
     return True

@@ -2,3 +2,4 @@
 
 NIGHTLY, BACKFILL, GATE, BISECT, ADHOC, IMPORT = "nightly", "backfill", "gate", "bisect", "adhoc", "import"
 PAIRED = "paired"  # the `suite` of a run that has no screen, and only confirms
+UNKNOWN = "unknown"  # the branch or flavor of an import that was given none

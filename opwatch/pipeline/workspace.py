@@ -1,15 +1,18 @@
 """The settings in force, and the store and tracker that they name, and the lab that builds and measures."""
 
 import copy
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
 from opwatch import locations, settings
+from opwatch.builds import arguments
 from opwatch.builds.build import Build, Pin
 from opwatch.builds.cache import environments
 from opwatch.builds.cache.sharing import SharedBuilds
-from opwatch.builds.recipes import Recipe
 from opwatch.errors import choose
+from opwatch.frameworks.framework import Framework
+from opwatch.frameworks.mxnet.recipes import Recipe
 from opwatch.names import FLAVORS
 from opwatch.pipeline.lab import Lab
 from opwatch.store.backend import Backend
@@ -43,8 +46,12 @@ class Workspace:
         return {each.repository: each.token_env for each in self.settings.branches.values() if each.token_env}
 
     def pin(self, text: str, flavor: str | None = None, folder: Path | None = None) -> Pin:
-        """`flavor` is for a BUILD that has to be compiled."""
+        """`flavor` is for a BUILD that comes in several, as sources do."""
         return self.lab.pin(text, folder or Path.cwd(), self.recipe(flavor) if flavor else None, self.tokens())
+
+    def framework_of(self, texts: Iterable[str], flavor: str | None = None) -> Framework:
+        """It refuses BUILDs of two frameworks, before anything is installed."""
+        return arguments.framework_of(texts, Path.cwd(), flavor and choose("flavor", flavor, FLAVORS))
 
     def obtain(self, pin: Pin) -> Build:
         return self.lab.obtain(pin, SharedBuilds(self.store.backend) if self.settings.cluster.share_builds else None)

@@ -1,1 +1,1 @@
-"""Runs inside a build's interpreter (Python 3.7 or later), with the standard library, NumPy and MXNet only."""
+"""Runs inside a build's interpreter (Python 3.7 or later), with the standard library, NumPy and its framework only."""

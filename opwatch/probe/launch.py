@@ -1,8 +1,12 @@
-"""The script that a build's interpreter runs: `launch.py READ_FD WRITE_FD MEMORY_BYTES [FOLDER SCRIPT ARGUMENT...]`."""
+"""The script that a build's interpreter runs:
+
+launch.py READ_FD WRITE_FD MEMORY_BYTES FRAMEWORK [FOLDER SCRIPT ARGUMENT...]
+"""
 
 from __future__ import annotations
 
 import ctypes
+import gc
 import importlib
 import os
 import resource
@@ -20,18 +24,21 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
-    # Load opwatch's folder alone: the site-packages around it hold a NumPy too new for MXNet.
+    # Load opwatch's folder alone: the site-packages around it hold a NumPy that may not suit the build.
     folder = os.path.dirname(os.path.realpath(__file__))
     sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != folder]
     package = sys.modules["_opwatch"] = types.ModuleType("_opwatch")
     package.__path__ = [os.path.dirname(folder)]
 
-    if sys.argv[4:]:
-        importlib.import_module("_opwatch.opperf.inside.script").run(reads, writes, *sys.argv[4:])
+    if sys.argv[5:]:
+        importlib.import_module("_opwatch.opperf.inside.script").run(reads, writes, *sys.argv[5:])
         return
-    importlib.import_module("_opwatch.probe.mxnet.startup").import_mxnet()
-    importlib.import_module("_opwatch.probe.server").serve(reads, writes)
-    os._exit(0)  # MXNet's orderly shutdown is slow, and can hang after an error
+    gc.disable()  # and it stays off: a collection would land inside somebody's timing
+    framework = f"_opwatch.probe.{sys.argv[4]}"
+    importlib.import_module(f"{framework}.startup").import_framework()
+    adapter = importlib.import_module(f"{framework}.adapter").ADAPTER
+    importlib.import_module("_opwatch.probe.server").serve(adapter, reads, writes)
+    os._exit(0)  # a framework's orderly shutdown is slow, and can hang after an error
 
 
 if __name__ == "__main__":

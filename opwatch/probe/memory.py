@@ -6,11 +6,9 @@ import ctypes
 import os
 import resource
 import time
-from typing import Any, Callable
+from typing import Callable
 
-import mxnet as mx
-
-from .timing import sample
+from .timing import Work, sample
 
 PR_SET_THP_DISABLE = 41
 HIGH_WATER_ERROR = 512 << 10  # the kernel counts resident pages in per-CPU batches
@@ -31,7 +29,7 @@ def kept_bytes() -> int:
 
     Resident memory would not do, since a leak first fills the pages that the heap holds free.
     """
-    os.sched_yield()  # the engine's thread frees the last output just after the sync returns
+    os.sched_yield()  # an engine's thread frees the last output just after the sync returns
     return _status_bytes("VmData") - int(_libc.mallinfo().free)
 
 
@@ -40,45 +38,38 @@ def fault_in(size: int) -> None:
     bytearray(max(0, size))
 
 
-def watch(run: Callable[[], Any], calls: int) -> tuple[list[int], float]:
+def watch(work: Work, calls: int, in_use: Callable[[], int]) -> tuple[list[int], float]:
     """Three stretches of `calls` calls. Returns each call's time, and the bytes that a call keeps.
 
     That is the median of the stretches, so what is allocated only once doesn't count.
     """
-    sync, clock = mx.nd.waitall, time.perf_counter_ns
-    times, kept = [0] * (3 * calls), [kept_bytes()]
+    (run, sync), clock = work, time.perf_counter_ns
+    times, kept = [0] * (3 * calls), [in_use()]
     for at in range(len(times)):
         start = clock()
         run()
         sync()
         times[at] = clock() - start
         if (at + 1) % calls == 0:
-            kept.append(kept_bytes())
+            kept.append(in_use())
     return times, max(0.0, sorted(after - before for before, after in zip(kept, kept[1:]))[1] / calls)
 
 
-def empty_gpu_pool(context: Any) -> None:
-    """MXNet keeps freed GPU memory for itself, where the other side's process cannot have it."""
-    mx.nd.waitall()
-    if hasattr(context, "empty_cache"):  # from 1.5
-        context.empty_cache()
-
-
-def return_free_pages() -> None:
-    time.sleep(0.0005)  # the engine's thread frees the last output just after the sync returns
-    mx.nd.waitall()
+def return_free_pages(work: Work) -> None:
+    time.sleep(0.0005)  # an engine's thread frees the last output just after the sync returns
+    work.sync()
     _libc.malloc_trim(0)
 
 
-def peak_bytes(run: Callable[[], Any]) -> int:
+def peak_bytes(work: Work) -> int:
     """Memory that a warm call needs beyond what the process already holds: its outputs and temporaries."""
     _libc.prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)
     try:
-        return_free_pages()  # so that the call must fault in each page it uses
+        return_free_pages(work)  # so that the call must fault in each page it uses
         with open("/proc/self/clear_refs", "w") as control:
             control.write("5")  # resets the high-water mark
         before = _status_bytes("VmRSS")
-        touched = int(sample(run, 1)[2]) * resource.getpagesize()
+        touched = int(sample(work, 1)[2]) * resource.getpagesize()
         # Faults are exact, but count a page twice if it is unmapped and mapped again; the mark bounds that.
         return min(touched, _status_bytes("VmHWM") - before + HIGH_WATER_ERROR)
     finally:

@@ -12,42 +12,36 @@ import os
 import time
 from typing import Any, Iterator
 
-import mxnet as mx
 import numpy as np
 
-from . import baton, memory, threads, timing, workloads
+from . import answers, baton, memory, process, threads, timing, workloads
+from .adapter import Adapter, Call, Traced
 from .costs import LONG_NS
-from .mxnet import libraries, models, operators, tracing
-from .mxnet.attribution.tracer import Tracer
-from .mxnet.calls import Call, copied
-from .mxnet.describe import describe
-from .mxnet.failures import explain_failure
-from .mxnet.programs import Program, call_of
-from .mxnet.tensors import context_of, scale_of
+
+GPU_TIMED_CALLS = 5
 
 
 class Probe:
     """Each public method is a request."""
 
-    call: Call | Program
-    tracer: Tracer
-    leaked_by_tracing = 0
+    call: Call
 
-    def __init__(self) -> None:
+    def __init__(self, adapter: Adapter) -> None:
+        self._adapter = adapter
         self.case: dict[str, Any] | None = None  # the last that was prepared
         self.answer: list[Any] = []
         self.cores: list[int] = []
         self.shared: str | None = None
 
     def describe(self) -> dict[str, Any]:
-        return describe()
+        return process.surroundings(self._adapter.describe())
 
     def compute_on(self, device: int) -> float:
-        return float(mx.nd.ones((2,), ctx=mx.gpu(device)).sum().asscalar())
+        return self._adapter.compute_on(device)
 
     def settle(self, cores: list[int], seed: int, shared: str | None) -> int:
         self.cores, self.shared = cores, shared
-        mx.random.seed(seed)
+        self._adapter.seed(seed)
         gc.freeze()  # later collections then look only at what the cases made
         self._pin(cores)
         return os.getpid()
@@ -60,93 +54,97 @@ class Probe:
             self.__dict__.pop("call", None)
             gc.collect()
             if case["ctx"] != "cpu":
-                memory.empty_gpu_pool(context_of(case))
+                self._adapter.empty_gpu_pool(case)
             self.case = case
-            self.call = call_of(case, phase, self.shared)
+            self.call = self._adapter.call(case, phase, self.shared)
             faults, start = timing.page_faults(), time.perf_counter_ns()
             self.answer = self.call.first_answer()
             first_ns, faults = time.perf_counter_ns() - start, timing.page_faults() - faults
             footprint = self.call.footprint(self.answer)
-            self.answer = copied(self.answer) if keep_answer else []
+            self.answer = list(map(self._adapter.as_array, self.answer)) if keep_answer else []
             digest = hashlib.sha1()
             for array in self.answer:
                 digest.update(repr((array.shape, array.dtype.name)).encode())
                 digest.update(np.ascontiguousarray(array).data)
-            is_enough = not warm_long and first_ns > LONG_NS and case["ctx"] == "cpu"
-            is_enough &= isinstance(self.call, Call)
+            is_enough = not (warm_long or self._is_on_gpu or self._is_program) and first_ns > LONG_NS
             call_ns = first_ns if is_enough else self._warm_up(first_ns, faults)
             return {"first_ns": first_ns, "call_ns": call_ns, "digest": digest.hexdigest(), "footprint": footprint}
 
     def sample(self, calls: int, batch: int = 1) -> tuple[float, float, float]:
-        return timing.sample(self.call.run, calls, batch)
+        return timing.sample(self._work, calls, batch)
 
     def take_turns(
         self, samples: int, turns: int, calls: int, batch: int, warm_ups: int, own: str, other: str, leads: bool
     ) -> list[tuple[float, float, float]] | None:
         """Each of the samples has `turns` turns of `calls` calls. The `warm_ups` are turns before them."""
-        work = functools.partial(timing.turn, self.call.run, calls, batch)
+        work = functools.partial(timing.turn, self._work, calls, batch)
         done = baton.take_turns(work, warm_ups + samples * turns, own, other, leads)
         if done is None:
             return None
         return [timing.faster_half(itertools.chain(*done[at : at + turns])) for at in range(warm_ups, len(done), turns)]
 
     def kept_bytes(self) -> int:
-        return memory.kept_bytes()
+        return memory.kept_bytes() + ((self._is_on_gpu and self._adapter.gpu_kept_bytes()) or 0)
 
     def series(self, calls: int) -> list[tuple[float, float, float]]:
-        return timing.series(self.call.run, calls)
+        return timing.series(self._work, calls)
 
     def watch(self, calls: int) -> tuple[list[int], float]:
-        return memory.watch(self.call.run, calls)
+        return memory.watch(self._work, calls, self.kept_bytes)
+
+    def gpu_time(self) -> float | None:
+        """A call's, without the way to the GPU and back."""
+        times = [self._adapter.gpu_call_ns(self.call.run) for _ in range(GPU_TIMED_CALLS)]
+        return None if None in times else sorted(each or 0.0 for each in times)[len(times) // 2]
 
     def start_tracing(self) -> None:
-        if not hasattr(self, "tracer"):
-            self.tracer = Tracer()
+        self._adapter.start_tracing()
 
-    def trace_steps(self, steps: int) -> Any:
-        """Up to MXNet 1.5, the engine leaks each profiled operator's tensors. Their page faults must not be timed."""
-        memory.fault_in(self.leaked_by_tracing)
-        before = memory.kept_bytes()
-        traced = self.tracer.trace(self.call.run, steps)
-        self.leaked_by_tracing = memory.kept_bytes() - before
-        return traced
+    def trace_steps(self, steps: int, innermost: bool) -> list[Traced]:
+        return self._adapter.trace(self.call.run, steps, innermost)
 
     def fit_inputs(self, case: dict[str, Any]) -> dict[str, Any]:
-        model = models.Exported(case)
-        given = case["inputs"] or model.fit()
-        model.shapes(given)
-        return given
+        return self._adapter.fit_inputs(case)
 
     def threads_used(self) -> int:
-        return threads.threads_used(self.call.run)
+        return threads.threads_used(self._work)
 
     def trace(self, case: dict[str, Any]) -> list[str]:
-        return tracing.operators_run(Call(case, "forward", self.shared))
+        return self._adapter.operators_run(case, self.shared)
 
     def load_library(self, library: str, op: str) -> None:
-        libraries.load(library)
-        try:
-            operators.find(op)
-        except operators.NotInBuildError:
-            raise libraries.LibraryError(f"it defines no operator {op}. Check the name.") from None
+        self._adapter.load_library(library, op)
 
     def peak_memory(self, elsewhere: list[int] | None) -> int:
+        """On a GPU it is the GPU's memory, if the framework tells."""
         with self._working(elsewhere):
-            return memory.peak_bytes(self.call.run)
+            on_gpu = self._adapter.gpu_peak_bytes(self.call.run) if self._is_on_gpu else None
+            return memory.peak_bytes(self._work) if on_gpu is None else on_gpu
 
     def save_answer(self, path: str) -> tuple[float, int]:
         """Returns the scale of the inputs."""
         np.savez(path, *self.answer)
-        return scale_of(self.call.inputs())
+        return answers.scale_of(self._adapter.as_array(each) for each in self.call.inputs() if np.prod(each.shape))
+
+    @property
+    def _work(self) -> timing.Work:
+        return timing.Work(self.call.run, self._adapter.sync)
+
+    @property
+    def _is_on_gpu(self) -> bool:
+        return bool(self.case and self.case["ctx"] != "cpu")
+
+    @property
+    def _is_program(self) -> bool:
+        return bool(self.case and (self.case["workload"] or self.case["model"]))
 
     def _warm_up(self, wall: float, faults: float) -> float:
         """Given the first call's cost. Returns a warm call's time."""
-        run, is_on_gpu = self.call.run, self.call.case["ctx"] != "cpu"
-        if is_on_gpu:
-            wall, faults = timing.warm_up_gpu(run)
-        if isinstance(self.call, Program):  # its steps may differ, so both sides must make the same number
-            return timing.sample(run, 1)[0]
-        return timing.warm_up(run, wall, faults)
+        if self._is_on_gpu:
+            wall, faults = timing.warm_up_gpu(self._work)
+        if self._is_program:  # its steps may differ, so both sides must make the same number
+            return timing.sample(self._work, 1)[0]
+        return timing.warm_up(self._work, wall, faults)
 
     @contextlib.contextmanager
     def _working(self, elsewhere: list[int] | None) -> Iterator[None]:
@@ -156,19 +154,19 @@ class Probe:
         try:
             yield
         finally:
-            self._pin(self.cores)  # in any case, since MXNet and OpenMP start threads on first use
+            self._pin(self.cores)  # in any case, since engines and OpenMP start threads on first use
 
     def _pin(self, cores: list[int]) -> None:
         for thread in map(int, os.listdir("/proc/self/task")):
             with contextlib.suppress(ProcessLookupError):
                 os.sched_setaffinity(thread, cores)
                 if len(cores) == 1:
-                    # Without this, the engine's thread may or may not preempt its caller, by chance.
+                    # Without this, an engine's thread may or may not preempt its caller, by chance.
                     os.sched_setscheduler(thread, os.SCHED_BATCH, os.sched_param(0))
 
 
-def serve(request_fd: int, reply_fd: int) -> None:
-    probe = Probe()
+def serve(adapter: Adapter, request_fd: int, reply_fd: int) -> None:
+    probe = Probe(adapter)
     with open(request_fd, "rb") as requests, open(reply_fd, "wb") as replies:
         for line in requests:
             method, arguments = json.loads(line)
@@ -179,6 +177,6 @@ def serve(request_fd: int, reply_fd: int) -> None:
                 if is_workload:
                     workloads.print_stack(error)
                 case = probe.case if is_workload else arguments.get("case")
-                reply = explain_failure(error, case, arguments.get("phase", "forward"))
+                reply = adapter.explain_failure(error, case, arguments.get("phase", "forward"))
             replies.write(json.dumps(reply).encode() + b"\n")
             replies.flush()

@@ -6,17 +6,16 @@ import os
 import re
 import time
 from pathlib import Path
-from typing import Any, Callable
 
-from .timing import sample
+from .timing import Work, sample
 
 PATIENCE = 0.25  # seconds; some OpenMP threads are set to spin for ever
 
 
-def threads_used(run: Callable[[], Any]) -> int:
+def threads_used(work: Work) -> int:
     """Those that woke for it, apart from Python's own. The engine's worker is always one."""
     before = _naps()
-    sample(run, 1)
+    sample(work, 1)
     return sum(count != before.get(thread) for thread, count in _naps().items())
 
 

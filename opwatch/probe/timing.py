@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import resource
 import time
-from typing import Any, Callable, Iterable
-
-import mxnet as mx
+from typing import Any, Callable, Iterable, NamedTuple
 
 from .costs import FAULT_NS, LONG_NS
 
@@ -14,13 +12,18 @@ MAX_WARM_UPS = 6
 SHORT_NS = 300_000  # a longer call's turns are sized by its time, which page faults must not inflate
 
 
+class Work(NamedTuple):
+    run: Callable[[], Any]
+    sync: Callable[[], Any]
+
+
 def page_faults() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
 
 
-def series(run: Callable[[], Any], calls: int, batch: int = 1) -> list[tuple[float, float, float]]:
+def series(work: Work, calls: int, batch: int = 1) -> list[tuple[float, float, float]]:
     """The wall time, CPU time and page faults a call, for each `batch` of the calls. A batch ends with a full sync."""
-    sync, clock, cpu_clock, repeats = mx.nd.waitall, time.perf_counter_ns, time.process_time_ns, range(batch)
+    (run, sync), clock, cpu_clock, repeats = work, time.perf_counter_ns, time.process_time_ns, range(batch)
     timed = []
     for _ in range(calls // batch):
         faults, cpu = page_faults(), cpu_clock()
@@ -32,11 +35,11 @@ def series(run: Callable[[], Any], calls: int, batch: int = 1) -> list[tuple[flo
     return [(wall / batch, cpu / batch, faults / batch) for wall, cpu, faults in timed]
 
 
-def turn(run: Callable[[], Any], calls: int, batch: int) -> list[tuple[float, float, float]]:
+def turn(work: Work, calls: int, batch: int) -> list[tuple[float, float, float]]:
     """A series after the other side's. The call that refills the caches must not be hidden in a batch."""
     if batch > 1:
-        series(run, 1)
-    return series(run, calls, batch)
+        series(work, 1)
+    return series(work, calls, batch)
 
 
 def faster_half(timed: Iterable[tuple[float, float, float]]) -> tuple[float, float, float]:
@@ -47,21 +50,21 @@ def faster_half(timed: Iterable[tuple[float, float, float]]) -> tuple[float, flo
     return wall, cpu, faults
 
 
-def sample(run: Callable[[], Any], calls: int, batch: int = 1) -> tuple[float, float, float]:
-    return faster_half(turn(run, calls, batch))
+def sample(work: Work, calls: int, batch: int = 1) -> tuple[float, float, float]:
+    return faster_half(turn(work, calls, batch))
 
 
-def warm_up(run: Callable[[], Any], wall: float, faults: float) -> float:
+def warm_up(work: Work, wall: float, faults: float) -> float:
     """Given the first call's cost, repeat until growing the heap takes under 2% of a call. Return a call's time."""
     for done in range(MAX_WARM_UPS):
         # One-off costs vanish in a long call, and a short one is repeated within each sample anyway.
         if (done or wall > LONG_NS) and (wall < SHORT_NS or faults * FAULT_NS < 0.02 * wall):
             break
-        wall, _, faults = sample(run, 1)
+        wall, _, faults = sample(work, 1)
     return wall
 
 
-def warm_up_gpu(run: Callable[[], Any]) -> tuple[float, float]:
+def warm_up_gpu(work: Work) -> tuple[float, float]:
     """However long the first call took: it loaded kernels and chose cuDNN's algorithm, with the clock still low."""
-    wall, _, faults = series(run, MAX_WARM_UPS)[-1]
+    wall, _, faults = series(work, MAX_WARM_UPS)[-1]
     return wall, faults

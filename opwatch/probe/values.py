@@ -17,11 +17,12 @@ from . import atomic
 
 SHARED_FROM, SHARED_UP_TO = 1 << 14, 1 << 25  # elements: worth a file, and not too much for a temporary folder
 DENSE, STORAGES = "default", ("csr", "row_sparse")
+SIGNED_SPREAD = 0.56  # the root mean square of the rule `signed`
 SPARSITY = 10  # a sparse tensor keeps one in this many of its elements or rows
 
 
 def as_tuple(value: Any) -> Any:
-    """JSON's lists, as the tuples that MXNet and opperf take."""
+    """JSON's lists, as the tuples that the frameworks and opperf take."""
     return tuple(map(as_tuple, value)) if isinstance(value, list) else value
 
 
@@ -38,7 +39,7 @@ class Contents(NamedTuple):
     @property
     def has_gradient(self) -> bool:
         is_discrete = self.rule in ("binary", "below", "lengths", "counting", "cycle")
-        return self.dtype.startswith("float") and self.storage == DENSE and not is_discrete
+        return self.dtype.startswith(("float", "bfloat", "complex")) and self.storage == DENSE and not is_discrete
 
 
 def contents(rule: str, shape: tuple[int, ...], dtype: str, slot: int, inputs: dict[str, Any]) -> Contents:
@@ -54,6 +55,7 @@ def contents(rule: str, shape: tuple[int, ...], dtype: str, slot: int, inputs: d
 def draw(wanted: Contents, shared: str | None) -> Any:
     """Drawing can cost more than timing the call, so processes share the result through the folder `shared`."""
     name, detail, dtype, storage, _, shape = wanted
+    dtype = "float32" if dtype == "bfloat16" else dtype  # NumPy lacks it, so the framework rounds them
     if name == "file":
         return _stored(detail, shape).astype(dtype)
     seed = zlib.crc32(repr(wanted).encode())

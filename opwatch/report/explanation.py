@@ -34,10 +34,10 @@ def about_case(explanation: Explanation, quote: Quote = str) -> list[str]:
     if explanation.no_attribution:
         lines.append(f"Its operators could not be timed one by one: {quote(explanation.no_attribution)}")
     if before.primitives == after.primitives:
-        lines.append(f"MKL-DNN primitives: both builds run {_listed(after.primitives, quote)}.")
+        lines.append(f"{explanation.primitive_library} primitives: both builds run {_listed(after.primitives, quote)}.")
     else:
         lines.append(
-            f"MKL-DNN primitives: the candidate runs {_listed(after.primitives, quote)}; "
+            f"{explanation.primitive_library} primitives: the candidate runs {_listed(after.primitives, quote)}; "
             f"the baseline runs {_listed(before.primitives, quote)}."
         )
     lines.append(
@@ -68,7 +68,7 @@ def _attributed(found: Attribution, quote: Quote) -> list[str]:
         f"{_ms(found.candidate_ns - found.baseline_ns, '+')}.",
         *(f"{_ms(share.change_ns, '+')} in {_share(share, quote)}." for share in found.shares),
         f"{_ms(found.others_ns, '+')} in the other operators together.",
-        f"{_ms(found.unexplained_ns, '+')} unexplained: in Python, in MXNet's engine, or noise.",
+        f"{_ms(found.unexplained_ns, '+')} unexplained: in Python, in the framework's engine, or noise.",
     ]
 
 

@@ -10,6 +10,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from opwatch.frameworks import known
 from opwatch.identity import short_hash
 from opwatch.report import causes, formatting
 from opwatch.rows import Comparison
@@ -104,6 +105,8 @@ def files(store: Store, facts: dict[str, Any], suite: Suite, last_summary: bytes
         edition = f"{folder}-{short_hash(runs, _rows(database, 'SELECT count(*) FROM findings'))}"
         latest = _rows(database, f"FROM latest_nights WHERE {_OF_A_BRANCH} ORDER BY branch_name, flavor")
         listed = [_listed(database, night) for night in latest]
+        titles = {night["flavor"]: known.of_flavor(night["flavor"]).title for night in latest}
+        facts = {**facts, "frameworks": titles if len(set(titles.values())) > 1 else {}}
         for batch in _data(database, store, latest, suite):
             yield {f"data/{folder}/{name}.js": _call(name, edition, text) for name, text in batch.items()}
     pages = {path.name: path.read_bytes() for path in PAGES.iterdir()}

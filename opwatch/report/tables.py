@@ -43,11 +43,15 @@ def _note(row: Comparison) -> str:
 
 
 def measurements(measured: Iterable[Measurement]) -> Table:
-    header = ["Operator", "Inputs", "Phase", "Median", "p90", "CPU time", "Peak memory", "Note"]
+    measured = list(measured)
+    on_gpu = any(row["device_ns"] for row in measured)
+    header = ["Operator", "Inputs", "Phase", "Median", "p90", *["GPU time"] * on_gpu, "CPU time", "Peak memory", "Note"]
     rows = [
         [
             *(row["op"], formatting.inputs(row), row["phase"]),
-            *(formatting.duration(each) for each in (row["time_ns"], row["time_p90_ns"], row["cpu_ns"])),
+            *map(
+                formatting.duration, (row["time_ns"], row["time_p90_ns"], *[row["device_ns"]] * on_gpu, row["cpu_ns"])
+            ),
             formatting.size(row["memory_bytes"]),
             "" if row["status"] == "ok" else f"{row['status']}: {row['reason']}",
         ]

@@ -7,7 +7,7 @@ import yaml
 
 from opwatch import locations
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # In the order of writing: `runs` is last, as the mark that a run is whole.
 TABLES = ("samples", "measurements", "comparisons", "findings", "scores", "runs")
 NIGHT_STATES = "night_states"  # belongs to no run, since a night can fail before it has one

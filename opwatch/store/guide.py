@@ -9,7 +9,7 @@ _ATHENA_TYPES = {"strings": "array<string>", "int": "bigint", "float": "double",
 _ATHENA_TYPES |= {"ints": "array<bigint>", "shapes": "array<array<bigint>>"}
 _README = """# opwatch's results
 
-Benchmarks of Apache MXNet's operators, as Parquet:
+Benchmarks of deep-learning frameworks' operators, as Parquet:
 `<table>/branch=<slug>/flavor=<flavor>/month=<YYYY-MM>/<run>.parquet`.
 Files are added, and replaced only when an upgrade adds columns. opwatch rewrites this page and `athena.sql`.
 

@@ -24,6 +24,7 @@ from typing import TypedDict
 
 def source() -> str:
     groups = {name: definitions.group(group) for name, group in _GROUPS.items()}
+    groups["RunColumns"] |= definitions.group("framework")
     groups["RunColumns"] |= {"flavor": ["string", "The partition, which readers add as a column"]}
     nullable = definitions.nullable("comparisons")  # which includes every group
     classes = [_class(name, ["TypedDict"], columns, nullable) for name, columns in groups.items()]

@@ -14,6 +14,7 @@ from opwatch.builds.process import ProbeError
 from opwatch.catalog import files, shipped
 from opwatch.catalog.case import Case
 from opwatch.errors import InputError, OpwatchError
+from opwatch.frameworks.framework import Framework
 from opwatch.measure import host
 from opwatch.measure.sampler import measure
 from opwatch.measure.why import attribution
@@ -39,7 +40,7 @@ def trace(build: Build, programs: Sequence[Case], settings: MeasureSettings) -> 
         if call.inputs is None:  # the engine's own work, such as copies, has no shapes
             continue
         try:
-            case = _case(call, call.op in trained)
+            case = _case(call, call.op in trained, build.framework)
         except InputError as error:
             left_out.append(str(error))
             continue
@@ -71,14 +72,14 @@ def _calls(build: Build, program: Case, settings: MeasureSettings) -> Iterator[a
         raise OpwatchError(f"{program.op} fails: {error.reason}") from None
 
 
-def _case(call: attribution.Traced, is_trained: bool) -> Case:
-    written = {"op": _as_cases_name_it(call.op), "inputs": call.inputs}
+def _case(call: attribution.Traced, is_trained: bool, framework: Framework) -> Case:
+    written = {"op": _as_cases_name_it(call.op, framework), "inputs": call.inputs}
     case = files.complete(documents.validate(files.Entry, written, call.op), Path())
     return case.but(backward=case.backward and is_trained, training=is_trained)
 
 
-def _as_cases_name_it(registered: str) -> str:
+def _as_cases_name_it(registered: str, framework: Framework) -> str:
     """The catalog knows which values an operator needs, under its own name for it."""
-    by_spelling = {op.replace(".", "_").lower(): op for op in sorted(shipped.operators(), reverse=True)}
-    is_known = registered in shipped.operators()
+    by_spelling = {op.replace(".", "_").lower(): op for op in sorted(shipped.operators(framework), reverse=True)}
+    is_known = registered in shipped.operators(framework)
     return registered if is_known else by_spelling.get(registered.lstrip("_").lower(), registered)

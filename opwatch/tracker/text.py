@@ -9,6 +9,7 @@ from opwatch.builds.build import Pin
 from opwatch.builds.pins import portable
 from opwatch.catalog import files
 from opwatch.catalog.case import Case
+from opwatch.frameworks import known
 from opwatch.measure.why.explain import Explanation
 from opwatch.report import causes, explanation, formatting, prose
 from opwatch.report.markdown import block, code, table
@@ -174,7 +175,10 @@ def reproduce(rows: Sequence[FindingEvent], threshold: float) -> str:
     cases = {row["case_id"]: Case.model_validate_json(row["definition"]) for row in rows}
     finest = min(threshold, *(row["threshold"] or threshold for row in rows))  # a rule may have been stricter
     words = ["opwatch", "compare", *_builds(rows[0]), "--threshold", f"{finest:g}"]
-    words += ["--flavor", rows[0]["flavor"]] * any(build.startswith("git+") for build in words[2:4])
+    # Sources can be compiled in any flavor, and an interpreter may have the default framework too.
+    is_default = known.of_flavor(rows[0]["flavor"]) == known.DEFAULT
+    needs_flavor = any(build.startswith("git+" if is_default else "/") for build in words[2:4])
+    words += ["--flavor", rows[0]["flavor"]] * needs_flavor
     return shlex.join([*words, "--cases", files.inline(list(cases.values())[:MAX_REPRODUCED])])
 
 

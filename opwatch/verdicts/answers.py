@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 # Shares of an element's size plus the array's typical size: room for another order of summation or another
 # approximation of exp. Several float64 kernels use float32 constants.
-TOLERANCES = {"float16": 3e-2, "float32": 1e-3, "float64": 1e-6}
+TOLERANCES = {"bfloat16": 1e-1, "float16": 3e-2, "float32": 1e-3, "float64": 1e-6}
+_BFLOAT16_STEP = 2.0**-7
 ROUNDING_STEPS = 4  # of a float type, at the size of the inputs
 FAR = 1e30  # no tolerance covers it, yet finite: infinity stands for another shape or type
 ROUNDING = "rounding"  # starts the reason of an answer that differs, but by no more than rounding does
@@ -39,23 +40,32 @@ def distance(expected: Sequence[Array], actual: Sequence[Array], check: str, inp
         return Distance(0.0, "same shapes and types; values are not compared")
     found = [Distance(0.0, "within tolerance")]
     for number, arrays in enumerate(zip(expected, actual, strict=True)):
-        before, after = (np.ravel(abs(each) if check == "magnitudes" else each) for each in arrays)
-        found.append(_distance(before, after, inputs, f" in array {number}" * (len(expected) > 1)))
+        before, after = (np.ravel(abs(each) if check == "magnitudes" else each) for each in map(_values, arrays))
+        found.append(_distance(before, after, _type(arrays[0]), inputs, f" in array {number}" * (len(expected) > 1)))
     return max(found, key=lambda each: (each.tolerances > 1, each.reason.startswith(ROUNDING), each.tolerances))
 
 
+def _type(array: Array) -> str:
+    """One that NumPy lacks comes widened, in a field that has its name."""
+    return array.dtype.names[0] if array.dtype.names else array.dtype.name
+
+
+def _values(array: Array) -> Array:
+    return array[_type(array)] if array.dtype.names else array
+
+
 def _layout(arrays: Sequence[Array]) -> str:
-    return ", ".join(f"{array.dtype.name}{list(array.shape)}" for array in arrays) or "nothing"
+    return ", ".join(f"{_type(array)}{list(array.shape)}" for array in arrays) or "nothing"
 
 
-def _distance(before: Array, after: Array, inputs: Scale, where: str) -> Distance:
+def _distance(before: Array, after: Array, dtype: str, inputs: Scale, where: str) -> Distance:
     gaps = _gaps(before, after)
     with np.errstate(all="ignore"):
-        errors = np.where(gaps == 0, 0, np.minimum(np.nan_to_num(gaps / _tolerance(before), nan=FAR), FAR))
+        errors = np.where(gaps == 0, 0, np.minimum(np.nan_to_num(gaps / _tolerance(before, dtype), nan=FAR), FAR))
     differing = errors > 1
     if not differing.any():
         return Distance(float(errors.max(initial=0)), "within tolerance")
-    wrong = differing & (gaps > _rounding(before, after, inputs))
+    wrong = differing & (gaps > _rounding(before, after, dtype, inputs))
     shown = wrong if wrong.any() else differing
     at = int(np.where(shown, gaps, 0).argmax())
     size = (
@@ -76,20 +86,20 @@ def _gaps(before: Array, after: Array) -> Array:
     return np.where(same, 0.0, np.where(np.isnan(gaps), np.inf, gaps))
 
 
-def _tolerance(before: Array) -> Array | float:
+def _tolerance(before: Array, dtype: str) -> Array | float:
     if before.dtype.kind in "biu":
         return 0.0
     sizes = np.abs(before).astype(np.float64)
-    finite = sizes[np.isfinite(sizes)]
-    return TOLERANCES.get(before.real.dtype.name, 0) * (sizes + (finite.mean() if finite.size else 0))
+    finite, share = sizes[np.isfinite(sizes)], TOLERANCES.get(dtype) or TOLERANCES.get(before.real.dtype.name, 0)
+    return share * (sizes + (finite.mean() if finite.size else 0))
 
 
-def _rounding(before: Array, after: Array, inputs: Scale) -> float:
+def _rounding(before: Array, after: Array, dtype: str, inputs: Scale) -> float:
     """The largest gap that rounding accounts for."""
     if before.dtype.kind in "biu":
         are_truths = all(0 <= each.min() <= each.max() <= 1 for each in (before, after))
         return 0 if are_truths else 1
-    step = float(np.finfo(before.dtype).eps)
+    step = _BFLOAT16_STEP if dtype == "bfloat16" else float(np.finfo(before.dtype).eps)
     # Where terms cancel, the true answer is 0 and both results are what rounding left over, which grows with the
     # number of terms. Half floats are summed as float32.
     residue = ROUNDING_STEPS * min(step, float(np.finfo(np.float32).eps)) * inputs.size * math.sqrt(inputs.elements)

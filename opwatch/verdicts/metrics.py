@@ -11,6 +11,7 @@ from opwatch.team_rules import Terms
 TIME, MEMORY, OUTPUT, TAIL, GROWTH, FIRST_CALL = METRICS = names.METRICS
 WATCHED = (TAIL, GROWTH, FIRST_CALL)  # what a warm, repeated call hides
 USUAL = "usual"  # only a sample: the warm time that `tail` and `first_call` are set against
+DEVICE = "device"  # only a sample: a call's time by a GPU's own clock
 IN_BYTES = (MEMORY, GROWTH)
 
 

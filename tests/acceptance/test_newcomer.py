@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from opwatch import locations
-from opwatch.builds import conda
+from opwatch.packages import conda
 from tests.support.commands import ROOT
 
 pytestmark = pytest.mark.acceptance

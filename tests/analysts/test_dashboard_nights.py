@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from opwatch.errors import OpwatchError
 from opwatch.pipeline.night.dashboard import write_dashboard
 from opwatch.pipeline.workspace import Workspace
+from tests.support import both
 from tests.support import site as simulated
 from tests.support.site import Site
 
@@ -62,3 +63,15 @@ def test_a_night_that_lost_categories_counts_them_and_keeps_its_total(page, monk
     expect(page.get_by_role("alert")).to_contain_text("The worker was lost. (and 1 more part)")
     expect(page.locator("main")).to_contain_text("The suite has 5 operators: 1 judged, 0 broke, 4 not judged.")
     expect(page.locator("tbody tr", has_text="transpose")).to_contain_text("the night did not reach it")
+
+
+def test_every_view_names_the_framework_once_there_are_two(page, monkeypatch):
+    both.run_a_night(monkeypatch)
+    first = publish()
+    for view in ("", "#verdicts", "#flavors", "#coverage"):
+        page.goto(first + view)
+        for name in ("mkl (MXNet)", "cpu_mkl (PyTorch)"):
+            expect(page.locator("main")).to_contain_text(name)
+    page.goto(first + "#verdicts?branch=v2&flavor=cpu_mkl")
+    page.get_by_role("link", name="torch.exp", exact=True).first.click()
+    expect(page.locator("main")).to_contain_text("v2 cpu_mkl (PyTorch): input=(256,768)")

@@ -10,9 +10,8 @@ from pathlib import Path
 import pytest
 
 from deploy.servers import wait_until
-from opwatch.builds import pins
+from opwatch.builds import downloads, pins
 from opwatch.builds.cache import environments
-from opwatch.builds.wheels import downloads
 from opwatch.errors import InputError, OpwatchError
 from opwatch.pipeline.branch.branch import Branch
 from opwatch.pipeline.dates import now

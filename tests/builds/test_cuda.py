@@ -1,7 +1,6 @@
 """The CUDA flavor without a GPU. A script stands in for the driver's nvidia-smi."""
 
 import math
-import os
 from pathlib import Path
 
 import pytest
@@ -27,8 +26,6 @@ from tests.support.commands import branch, opwatch, rows
 from tests.support.sampling import SETTINGS, processes_at_each_start
 
 CU101 = "mxnet-cu101==1.9.1"
-# The clock is high only if a call is made while the driver is being asked.
-CLOCK = "rm -f called; for _ in $(seq 100); do [ -e called ] && echo 1530 && exit; sleep 0.01; done; echo 135"
 # Replaces what `faulty` plants: the CPU answers to the name of a GPU, and files show what it is asked to do.
 CPU_AS_GPU = """
 def plant(nd):
@@ -37,19 +34,6 @@ def plant(nd):
     mxnet.Context.empty_cache = lambda _: pathlib.Path("emptied").touch()
     nd.exp = with_fault(exp, lambda call: (pathlib.Path("called").touch(), call())[1])
 """
-
-
-@pytest.fixture
-def driver(monkeypatch):
-    def install(card="Tesla V100-SXM2-16GB, 470.57.02", capability="7.0", mode="Default", free=16000):
-        answers = {"name,driver_version": card, "compute_cap": capability, "compute_mode": mode, "memory.free": free}
-        known = "".join(f'"--id=0 --query-gpu={fields}") echo "{text}";; ' for fields, text in answers.items())
-        Path("nvidia-smi").write_text(f'#!/bin/sh\ncase "$1 $2" in {known}*=clocks.sm) {CLOCK};; *) exit 6;; esac\n')
-        Path("nvidia-smi").chmod(0o755)
-
-    monkeypatch.setenv("PATH", str(Path.cwd()), prepend=os.pathsep)
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    return install
 
 
 def test_a_required_flavor_without_a_gpu_fails_before_any_download(monkeypatch):

@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 from opwatch import locations
-from opwatch.builds import conda
 from opwatch.builds.source import git
 from opwatch.builds.source.repository import Repository
 from opwatch.errors import InputError, OpwatchError
+from opwatch.packages import conda
 
 TOKEN = "s3cret-token"
 LOGIN = base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()

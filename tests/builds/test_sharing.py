@@ -15,7 +15,7 @@ def test_a_build_reaches_another_host_through_the_store_unless_it_fails_its_hash
     made = environments.obtain(pin, SharedBuilds(store))
     monkeypatch.setenv("OPWATCH_CACHE", "second")
     with monkeypatch.context() as patch:
-        patch.setattr("opwatch.builds.installer.install", pytest.fail)
+        patch.setattr("opwatch.packages.installer.install", pytest.fail)
         fetched = environments.obtain(pin, SharedBuilds(store))
     assert (fetched.id, Path(fetched.library).is_relative_to(Path("second").absolute())) == (made.id, True)
 

@@ -12,11 +12,11 @@ import pytest
 
 from deploy.servers import wait_until
 from opwatch import locations
-from opwatch.builds import conda
 from opwatch.builds.cache import environments
 from opwatch.builds.cache.sharing import SharedBuilds
 from opwatch.builds.source import compiling, pace
 from opwatch.errors import InputError, UnbuildableError
+from opwatch.packages import conda
 from opwatch.pipeline.workspace import Workspace
 from opwatch.store.backend import Folder
 from tests.support.builds import OLD, obtain

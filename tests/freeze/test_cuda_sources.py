@@ -15,11 +15,12 @@ from pathlib import Path
 import pytest
 
 from opwatch import locations
-from opwatch.builds import conda, recipes
 from opwatch.builds.build import file_hash
 from opwatch.builds.cache import environments
 from opwatch.builds.source import cuda_toolkit
 from opwatch.errors import OpwatchError
+from opwatch.frameworks.mxnet import recipes
+from opwatch.packages import conda
 from opwatch.pipeline.workspace import Workspace
 from tests.support.repository import BRANCH
 

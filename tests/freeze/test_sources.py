@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from opwatch import locations
-from opwatch.builds import recipes
 from opwatch.builds.cache import environments, eviction
-from opwatch.builds.recipes import Recipe
 from opwatch.builds.source import toolchain
 from opwatch.errors import InputError, UnbuildableError
+from opwatch.frameworks.mxnet import recipes
+from opwatch.frameworks.mxnet.recipes import Recipe
 from opwatch.names import FLAVORS
 from opwatch.pipeline.branch.branch import Branch
 from opwatch.pipeline.dates import parse_date

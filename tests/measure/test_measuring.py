@@ -57,7 +57,7 @@ def run():
         calls[-1].write(bytes(100 * mmap.PAGESIZE))
         time.sleep(0.0003)
 
-timing.warm_up(run, 1e6, 100)
+timing.warm_up(timing.Work(run, lambda: None), 1e6, 100)
 print(len(calls))
 """
 

@@ -58,7 +58,7 @@ package = sys.modules["probe"] = types.ModuleType("probe")
 package.__path__ = [sys.argv[1]]
 from probe.mxnet import startup
 if sys.argv[2] == "quickly":
-    startup.import_mxnet()
+    startup.import_framework()
 import mxnet as mx
 print(mx.nd.relu(mx.nd.array([-1, 2])).asnumpy(), mx.sym.relu(mx.sym.var("x"), name="r").list_outputs())
 for module in (mx.nd, mx.nd.contrib, mx.nd._internal):

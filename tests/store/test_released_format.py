@@ -76,7 +76,7 @@ def test_a_store_with_rows_of_both_formats_reads_whole_in_every_tool(monkeypatch
     for table in definitions.TABLES:
         count = sum(len(rows) for name, rows in contents(root).items() if name.parts[0] == table)
         for tool, whole in read_plainly(root, table).items():
-            assert (len(whole), set(whole["format_version"].to_pylist())) == (count, {1, 2}), (tool, table)
+            assert (len(whole), set(whole["format_version"].to_pylist())) == (count, {1, definitions.FORMAT_VERSION}), (tool, table)
             assert set(whole.column_names) == {*definitions.columns(table), *definitions.PARTITIONS}
     for whole in read_plainly(root, "comparisons").values():
         slower = whole.filter(pc.field("verdict") == "regressed").to_pylist()
@@ -84,6 +84,8 @@ def test_a_store_with_rows_of_both_formats_reads_whole_in_every_tool(monkeypatch
             ("the operator BatchNorm", 1, 3, 224, 224),
             ("the operator exp", 256, 256),
         }
+    for table in set(definitions.TABLES) - {"samples"}:
+        assert set(query(f"FROM {table}")["framework"]) == {"mxnet"}, table
     assert query("SELECT count(*) FROM findings WHERE event = 'found' AND baseline_value ISNULL").iloc[0, 0] == 0
     assert query("SELECT branch FROM release_score WHERE category = 'all' AND low > 1")["branch"].nunique() == 2
 
@@ -164,5 +166,5 @@ def test_open_findings_and_issues_of_the_first_release_carry_on():
     opwatch("gate", "--branch", "v1")
     for whole in read_plainly(".opwatch/store", "comparisons").values():
         alarms = whole.filter(pc.field("cause").is_valid()).to_pylist()
-        assert {row["format_version"] for row in alarms} == {1, 2}
+        assert {row["format_version"] for row in alarms} == {1, definitions.FORMAT_VERSION}
         assert len({row["cause"] for row in alarms}) == 2

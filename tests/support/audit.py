@@ -5,7 +5,7 @@ import sys
 
 import mxnet as mx
 import numpy as np
-from _opwatch.probe.mxnet.calls import copied
+from _opwatch.probe.mxnet.adapter import ADAPTER
 from _opwatch.probe.mxnet.failures import explain_failure
 from _opwatch.probe.mxnet.programs import call_of
 
@@ -38,7 +38,7 @@ def shapes(value, of_tensors):
 def problem(case, phase):
     call = call_of(case, phase)
     answer = call.first_answer()
-    footprint, first = call.footprint(answer), copied(answer)
+    footprint, first = call.footprint(answer), list(map(ADAPTER.as_array, answer))
     if case["op"] == "import_mxnet":  # which has no answer
         return None
     if case["model"]:
@@ -55,7 +55,7 @@ def problem(case, phase):
         if not tensors <= set(map(tuple, typed)) or (tensors and case["shape"] not in typed):
             return f"ran {tensors}, and would store {case['shape']} and {typed}"
     enough = np.any if case["check"] == "shape" else np.all  # samplers of graphs leave their padding unset
-    for answer in (first, copied(call.first_answer())):
+    for answer in (first, list(map(ADAPTER.as_array, call.first_answer()))):
         if not answer or not all(enough(np.isfinite(array)) for array in answer):
             return "no answer, or not finite"
     return None

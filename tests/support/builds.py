@@ -1,4 +1,4 @@
-"""Real MXNet builds for tests, some with faults planted from outside opwatch."""
+"""Real builds for tests, some with faults planted from outside opwatch."""
 
 import json
 import subprocess
@@ -10,6 +10,7 @@ from opwatch.builds.cache import environments
 
 OLD, NEW = "mxnet-mkl==1.5.1.post0", "mxnet-mkl==1.6.0"  # BatchNorm is about 3x slower in NEW
 OLD_NATIVE, LATEST = "mxnet==1.5.1.post0", "mxnet==1.9.1"
+OLD_TORCH, TORCH = "torch==2.6.0", "torch==2.7.0"  # exponential_ is many times slower in TORCH
 
 
 def obtain(text):
@@ -20,15 +21,19 @@ def site_packages(python):
     return next(Path(python).parents[1].glob("lib/python*/site-packages"))
 
 
-def faulty(folder, faults, base=OLD):
-    """An interpreter like `base`. `faults` gives operators a function in faults.py, or a factor to slow by."""
+def customised(folder, code, base=TORCH):
+    """An interpreter like `base` that runs `code` as it starts."""
     original = obtain(base).python
     subprocess.run([original, "-m", "venv", "--without-pip", folder], check=True)
     python = Path(folder) / "bin" / "python"
     (site_packages(python) / "base.pth").write_text(str(site_packages(original)))
-    source = Path(__file__).with_name("faults.py").read_text()
-    (site_packages(python) / "sitecustomize.py").write_text(f"FAULTS = {faults!r}\n{source}")
+    (site_packages(python) / "sitecustomize.py").write_text(code)
     return str(python)
+
+
+def faulty(folder, faults, base=OLD):
+    """`faults` gives MXNet's operators a function in faults.py, or a factor to slow by."""
+    return customised(folder, f"FAULTS = {faults!r}\n{Path(__file__).with_name('faults.py').read_text()}", base)
 
 
 def repacked(folder, base=OLD):

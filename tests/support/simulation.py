@@ -11,6 +11,7 @@ from collections import defaultdict
 
 from opwatch.builds.build import Build, Pin
 from opwatch.errors import InputError, OpwatchError
+from opwatch.frameworks.known import of_flavor
 from opwatch.identity import short_hash
 from opwatch.measure.host import Host
 from opwatch.measure.why.explain import Explanation, Side
@@ -36,12 +37,13 @@ class SimulatedLab:
 
     def pin(self, text, folder, recipe, tokens):
         self._require(text)
-        return Pin(kind="wheel", source=text, key=short_hash(self.builds[text].get("id", text), length=16))
+        key, framework = short_hash(self.builds[text].get("id", text), length=16), of_flavor(recipe and recipe.flavor)
+        return Pin(kind="wheel", source=text, key=key, framework=framework.name)
 
     def obtain(self, pin, shared):
         self._require(pin.source)
         facts = {"python": "", "library": "", "python_version": "3.11", "numpy_version": "1.23", "libraries": []}
-        known = {"features": ["MKLDNN"], "operators": [], "registry": {}}
+        known = {"features": ["MKL", "MKLDNN"], "operators": [], "registry": {}}
         return Build(pin=pin, id=pin.key[:12], version="1.9.1", commit=pin.key, **facts, **known)
 
     def host(self, ctx="cpu", gpu_clocks_mhz=()):

@@ -41,6 +41,7 @@ def write_night(store, draw, branch, flavor, night, superseded=False):
         "candidate_pin": PIN,
         "revision": f"commit-{night}",
         "format_version": definitions.FORMAT_VERSION,
+        "framework": "mxnet",
     }
     tables = {table: [] for table in definitions.TABLES}
     for op, usual in TIMES.items():

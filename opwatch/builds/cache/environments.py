@@ -11,20 +11,23 @@ from typing import Any
 from filelock import FileLock
 
 from opwatch import locations
-from opwatch.builds import installer
+from opwatch.builds import downloads
 from opwatch.builds.build import Build, Pin, file_hash
 from opwatch.builds.cache import eviction, integrity
 from opwatch.builds.cache.sharing import SharedBuilds
 from opwatch.builds.inspection import inspect
 from opwatch.builds.source import making, toolchain
-from opwatch.builds.wheels import cuda, downloads
 from opwatch.errors import InputError, OpwatchError
+from opwatch.frameworks.framework import Framework
+from opwatch.frameworks.known import FRAMEWORKS
 from opwatch.identity import short_hash
+from opwatch.packages import installer
 from opwatch.progress import say
 
 FINISHED = "build.json"  # written last: a folder without it is an interrupted build
 LAYOUT_VERSION = 2  # raised when that file changes, so that an older release's folder is not taken for damaged
-_adopted: dict[str, Build] = {}  # so that a command that pins an interpreter and then uses it asks it once
+# By interpreter and framework, so that a command that pins an interpreter and then uses it asks it once.
+_adopted: dict[tuple[str, str], Build] = {}
 _added: list[Pin] = []
 
 
@@ -32,22 +35,24 @@ def holds(pin: Pin) -> bool:
     return pin.kind == "interpreter" or _finished(pin, _folder(pin)) is not None
 
 
-def adopt(python: str) -> Build:
+def adopt(python: str, framework: Framework) -> Build:
     """The build in a user's own interpreter, as it is now."""
-    description = inspect(python, python, isolated=False)
-    build = Build(pin=Pin(kind="interpreter", source=python, key=description["id"]), **description)
-    _adopted[python] = build
+    description = inspect(python, framework, python, isolated=False)
+    pin = Pin(kind="interpreter", source=python, key=description["id"], framework=framework.name)
+    _adopted[python, framework.name] = build = Build(pin=pin, **description)
     return build
 
 
 def obtain(pin: Pin, shared: SharedBuilds | None = None) -> Build:
+    framework = FRAMEWORKS[pin.framework]
     if pin.kind == "interpreter":
-        build = _adopted.get(pin.source) or adopt(pin.source)
+        build = _adopted.get((pin.source, pin.framework)) or adopt(pin.source, framework)
         _require_same(pin, build.id)
         return build
     folder = _folder(pin)
     eviction.hold(folder)
-    shared = None if pin.kind == "checkout" else shared  # uncommitted edits are their owner's
+    if pin.kind == "checkout" or not framework.is_movable:  # uncommitted edits are their owner's
+        shared = None
     compiles = pin.recipe and not _finished(pin, folder) and not (shared and shared.has(folder.name))
     # The host's lock comes first, since its holder may be about to ask for this build.
     with making.holding_host(pin) if compiles else contextlib.nullcontext(), FileLock(folder.with_suffix(".lock")):
@@ -77,7 +82,7 @@ def last_compile_seconds() -> float | None:
 def _folder(pin: Pin) -> Path:
     """After a change of the toolchain or the recipe, the baseline is compiled again too."""
     means = [toolchain.identity(pin.recipe)] if pin.recipe else []
-    made_with = short_hash(LAYOUT_VERSION, installer.DEPENDENCIES, *means, length=6)
+    made_with = short_hash(LAYOUT_VERSION, FRAMEWORKS[pin.framework].dependencies, *means, length=6)
     return locations.cache() / "builds" / f"{pin.key}-{made_with}"
 
 
@@ -91,7 +96,7 @@ def _finished(pin: Pin, folder: Path) -> Build | None:
         return None
     # The interpreter that it links to can be removed, and the cache moved.
     is_usable = python.exists() and Path(build.library).is_relative_to(folder)
-    return build if is_usable and integrity.is_intact(Path(build.library).parents[1], stored["fingerprint"]) else None
+    return build if is_usable and integrity.is_intact(folder / "lib", stored["fingerprint"]) else None
 
 
 def _make(pin: Pin, folder: Path, shared: SharedBuilds | None) -> Build:
@@ -102,24 +107,24 @@ def _make(pin: Pin, folder: Path, shared: SharedBuilds | None) -> Build:
     shutil.rmtree(folder, ignore_errors=True)
     if fetched := bool(shared and _fetch(pin, folder, shared)):
         done = "Fetched"
-        description = making.describe(pin, folder) if pin.inputs else _describe_wheel(pin, folder)
+        description = making.describe(pin, folder) if pin.inputs else _describe_release(pin, folder)
     elif pin.inputs:
         say(f"Compiling {making.label(pin)}" if pin.recipe else f"Installing {pin.source}")
         done, description = "Compiled" if pin.recipe else "Installed", making.make(pin, folder)
     else:
         say(f"Installing {pin.source}")
-        installer.install(_target(pin), folder, afresh=is_damaged)
-        done, description = "Installed", _describe_wheel(pin, folder)
+        FRAMEWORKS[pin.framework].install(_target(pin), folder, afresh=is_damaged)
+        done, description = "Installed", _describe_release(pin, folder)
     build, seconds = Build(pin=pin, **description), time.monotonic() - start
     if not Path(build.library).is_relative_to(folder):
         raise InputError(f"{pin.source} loads {build.library}, not its own library. Take that off LD_LIBRARY_PATH.")
     stored = {
         **build.model_dump(exclude={"pin", "python"}),
         "compile_seconds": seconds if pin.recipe and not fetched else None,
-        "fingerprint": integrity.fingerprint(Path(build.library).parents[1]),
+        "fingerprint": integrity.fingerprint(folder / "lib"),
     }
     (folder / FINISHED).write_text(json.dumps(stored))
-    say(f"{done} MXNet {build.version} ({build.flavor}) in {seconds:.0f} s")
+    say(f"{done} {build.framework.title} {build.version} ({build.flavor}) in {seconds:.0f} s")
     return build
 
 
@@ -133,8 +138,9 @@ def _fetch(pin: Pin, folder: Path, shared: SharedBuilds) -> bool:
     return False
 
 
-def _describe_wheel(pin: Pin, folder: Path) -> dict[str, Any]:
-    return inspect(str(folder / "bin" / "python"), pin.source, True, cuda.wheel_variables(pin.source))
+def _describe_release(pin: Pin, folder: Path) -> dict[str, Any]:
+    framework = FRAMEWORKS[pin.framework]
+    return inspect(str(folder / "bin" / "python"), framework, pin.source, True, framework.library_variables(pin.source))
 
 
 def _target(pin: Pin) -> str:

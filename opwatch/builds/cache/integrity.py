@@ -1,4 +1,4 @@
-"""Telling whether an environment's packages are still what was installed: MXNet, and NumPy and the rest."""
+"""Telling whether an environment's packages are still what was installed: the framework, NumPy and the rest."""
 
 import os
 from pathlib import Path

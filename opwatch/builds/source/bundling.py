@@ -5,9 +5,9 @@ import re
 import shutil
 from pathlib import Path
 
-from opwatch.builds import recipes
 from opwatch.builds.source.compiling import Compile
 from opwatch.errors import UnbuildableError
+from opwatch.frameworks.mxnet import recipes
 
 OPENMP = re.compile(r"lib(gomp|omp|iomp5)\b")
 # These belong to the host that runs a build: the C library, and the GPU's driver.

@@ -4,19 +4,15 @@ import filecmp
 import shutil
 from pathlib import Path
 
-from opwatch.builds import recipes
 from opwatch.builds.build import file_hash
-from opwatch.builds.recipes import Choices
 from opwatch.builds.source import submodules
 from opwatch.builds.source.git import GitError, git
 from opwatch.errors import InputError
+from opwatch.frameworks.mxnet import recipes
+from opwatch.frameworks.mxnet.recipes import Choices
 from opwatch.identity import short_hash
 
 _OUTPUTS = ("build/", "lib/")  # of CMake, and of Make
-
-
-def is_checkout(folder: Path) -> bool:
-    return (folder / "python/mxnet").is_dir()
 
 
 def inputs(checkout: Path, compiled: bool) -> str:

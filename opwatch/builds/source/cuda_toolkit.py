@@ -8,9 +8,9 @@ import httpx
 from filelock import FileLock
 
 from opwatch import locations
-from opwatch.builds import recipes
 from opwatch.builds.build import file_hash
 from opwatch.errors import OpwatchError
+from opwatch.frameworks.mxnet import recipes
 from opwatch.progress import say
 
 _OTHERWISE = 'or install CUDA yourself and set the flavor\'s toolchain = "host"'

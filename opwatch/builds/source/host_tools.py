@@ -5,8 +5,8 @@ import re
 import shlex
 import subprocess
 
-from opwatch.builds import recipes
 from opwatch.errors import InputError
+from opwatch.frameworks.mxnet import recipes
 
 MIN_CMAKE = (3, 13)
 

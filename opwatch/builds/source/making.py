@@ -8,15 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from opwatch import hostlock, locations
-from opwatch.builds import installer
 from opwatch.builds.build import Pin
 from opwatch.builds.inspection import inspect
-from opwatch.builds.recipes import Choices, Recipe
 from opwatch.builds.source import bundling, checkouts, pace, toolchain, tree, trial_link
 from opwatch.builds.source.compiling import Compile
-from opwatch.builds.wheels import cuda
 from opwatch.errors import InputError, UnbuildableError
+from opwatch.frameworks.known import FRAMEWORKS
+from opwatch.frameworks.mxnet import cuda
+from opwatch.frameworks.mxnet.framework import DEPENDENCIES
+from opwatch.frameworks.mxnet.recipes import Choices, Recipe
 from opwatch.identity import short_hash
+from opwatch.packages import installer
 
 
 def label(pin: Pin) -> str:
@@ -45,7 +47,7 @@ def describe(pin: Pin, folder: Path) -> dict[str, Any]:
     driver = cuda.driver_stand_in() if pin.recipe and pin.recipe.cuda else []
     # On the search path too, or NumPy, which is imported first, would bring in the host's libstdc++.
     variables = {"MXNET_LIBRARY_PATH": str(library), **cuda.search_path(library.parent, *driver)}
-    description = inspect(str(folder / "bin" / "python"), pin.source, isolated=True, variables=variables)
+    description = inspect(str(folder / "bin" / "python"), FRAMEWORKS[pin.framework], pin.source, True, variables)
     if not os.path.samefile(description["library"], library):
         raise UnbuildableError(
             f"{pin.source} loads {description['library']}, not the library just built. Check python/mxnet/libinfo.py."
@@ -89,7 +91,8 @@ def _take_compiled(pin: Pin, folder: Path) -> dict[str, Any]:
 
 def _install_package(source: Path, folder: Path) -> Path:
     """Laid out as a wheel is, so that nothing depends on the sources, which will change."""
-    installer.install(None, folder)
+    installer.make_environment(folder)
+    installer.install(DEPENDENCIES, folder)
     package = installer.packages(folder) / "mxnet"
     shutil.copytree(source / "python/mxnet", package, ignore=shutil.ignore_patterns("__pycache__", "libmxnet.so"))
     for name in ("include/mxnet/lib_api.h", "src/lib_api.cc"):  # for C++ operators

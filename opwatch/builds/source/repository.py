@@ -11,9 +11,9 @@ from typing import NamedTuple
 from filelock import FileLock
 
 from opwatch import locations
-from opwatch.builds import recipes
 from opwatch.builds.source.git import GitError, Remote, git, version
 from opwatch.errors import InputError, OpwatchError, hint
+from opwatch.frameworks.mxnet import recipes
 from opwatch.identity import short_hash
 
 _PULL_REQUEST = re.compile(r"(?:refs/)?((?:pull|merge-requests)/\d+)(?:/head)?")

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from opwatch.builds.recipes import Choices
 from opwatch.builds.source.git import GitError, git
 from opwatch.errors import OpwatchError, UnbuildableError
+from opwatch.frameworks.mxnet.recipes import Choices
 
 
 def present(source: Path, prefix: str = "") -> Iterator[str]:

@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opwatch import documents, locations
-from opwatch.builds import conda, inheritance, recipes
-from opwatch.builds.recipes import Choices, Recipe
+from opwatch.builds import inheritance
 from opwatch.builds.source import cuda_toolkit, host_tools
 from opwatch.errors import InputError
+from opwatch.frameworks.mxnet import recipes
+from opwatch.frameworks.mxnet.recipes import Choices, Recipe
 from opwatch.identity import short_hash
+from opwatch.packages import conda
 
 _TRIPLE = "x86_64-conda-linux-gnu"
 _HELPERS = ["ninja 1.*", "patchelf 0.17.*"]  # for the host's toolchain, where the host lacks them

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from opwatch import locations
 from opwatch.builds.build import Pin
-from opwatch.builds.recipes import Recipe
 from opwatch.builds.source import checkouts, submodules, toolchain
 from opwatch.builds.source.git import git
 from opwatch.builds.source.repository import Repository
 from opwatch.errors import OpwatchError
+from opwatch.frameworks.mxnet.recipes import Recipe
 from opwatch.identity import short_hash
 from opwatch.progress import say
 

@@ -5,10 +5,10 @@ import os
 import re
 import shlex
 
-from opwatch.builds.recipes import Choices
 from opwatch.builds.source import bundling
 from opwatch.builds.source.compiling import Compile
 from opwatch.errors import UnbuildableError
+from opwatch.frameworks.mxnet.recipes import Choices
 
 _TRIAL = "opwatch-trial"
 

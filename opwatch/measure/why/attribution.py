@@ -6,7 +6,7 @@ import math
 import statistics
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -14,25 +14,23 @@ from pydantic import BaseModel
 from opwatch.builds.build import Build
 from opwatch.builds.process import ProbeError
 from opwatch.catalog.case import Case
-from opwatch.measure import host
+from opwatch.measure import gpu, host
 from opwatch.measure.workers import Worker
 from opwatch.settings import MeasureSettings
 from opwatch.verdicts.estimate import estimate
 from opwatch.verdicts.samples import BASELINE, CANDIDATE, FORWARD, SIDES
 
-# Operators then run one by one, in the order of their calls, and the profiler names each.
-ONE_BY_ONE = {
-    "MXNET_ENGINE_TYPE": "NaiveEngine",
-    "MXNET_EXEC_BULK_EXEC_INFERENCE": "0",
-    "MXNET_EXEC_BULK_EXEC_TRAIN": "0",
-}
 MIN_ROUNDS, MAX_ROUNDS, SECONDS = 8, 60, 4
 TURN_NS = 10e6  # of steps, so that a short one is timed with warm caches
+GPU_HEADROOM = 1.25  # a profiler has buffers of its own
 MAX_SHARES = 12
 LEAST_SHARE = 0.002  # of the step's time
 NOISE_TAIL = 0.001  # a model has about a hundred distinct calls, and none should be listed by chance
-_KINDS = ("kernel", "stride", "act_type", "pool_type", "mode", "op_type", "axis")
-_FOLLOW_FROM_THE_REST = ("bias", "gamma", "beta", "moving_mean", "moving_var", "pad", "dilate", "lrs", "wds")
+_KINDS = ("kernel", "stride", "act_type", "pool_type", "mode", "op_type", "axis", "dim")
+_FOLLOW_FROM_THE_REST = (
+    *("bias", "gamma", "beta", "moving_mean", "moving_var", "running_mean", "running_var"),
+    *("pad", "padding", "dilate", "dilation", "lrs", "wds"),
+)
 
 
 class Share(BaseModel):
@@ -40,7 +38,7 @@ class Share(BaseModel):
 
     op: str
     phase: str
-    inputs: dict[str, Any] | None  # None if they vary from step to step, or MXNet doesn't tell them
+    inputs: dict[str, Any] | None  # None if they vary from step to step, or the framework doesn't tell them
     calls: float
     baseline_ns: float
     candidate_ns: float
@@ -79,26 +77,43 @@ _Key = tuple[str, str, str]
 def attribute(builds: Mapping[str, Build], case: Case, settings: MeasureSettings) -> Attribution:
     """The caller holds the host lock."""
     cores = host.idlest_cores(max(map(case.threads_of, SIDES)))
-    with contextlib.ExitStack() as stack:
-        plain, traced = (
-            {side: stack.enter_context(ready(builds[side], side, case, settings, cores, tracing)) for side in SIDES}
-            for tracing in (False, True)
-        )
-        slowest = max(_step_ns(worker, 1) for worker in plain.values())
-        steps, end = max(1, int(TURN_NS / slowest)), time.monotonic() + SECONDS
-        rounds: list[Round] = []
-        while len(rounds) < MIN_ROUNDS or (len(rounds) < MAX_ROUNDS and time.monotonic() < end):
-            order = SIDES[:: -1 if len(rounds) % 2 else 1]
-            times = {side: _step_ns(plain[side], steps) for side in order}
-            rounds.append({side: Turn(times[side], trace(traced[side], steps)) for side in order})
-    return account(rounds)
+    with contextlib.ExitStack() as stack, contextlib.ExitStack() as plain_pair:
+
+        def pair(into: contextlib.ExitStack, tracing: bool) -> dict[str, Worker]:
+            return {
+                side: into.enter_context(ready(builds[side], side, case, settings, cores, tracing)) for side in SIDES
+            }
+
+        free_before, plain = gpu.free_mb(case.ctx), pair(plain_pair, tracing=False)
+        steps = max(1, int(TURN_NS / max(_step_ns(worker, 1) for worker in plain.values())))
+        if _holds_as_much_again(free_before, gpu.free_mb(case.ctx)):
+            traced = pair(stack, tracing=True)
+            times: Iterable[dict[str, float]] = _timed_rounds(plain, steps)  # lazily, so the pairs alternate too
+        else:
+            times = list(_timed_rounds(plain, steps))
+            plain_pair.close()
+            traced = pair(stack, tracing=True)
+        return account([{side: Turn(ns, trace(traced[side], steps)) for side, ns in each.items()} for each in times])
+
+
+def _holds_as_much_again(free_before_mb: int | None, free_mb: int | None) -> bool:
+    """Whether a GPU has room for a second pair of processes like the one that has just started on it."""
+    return free_before_mb is None or free_mb is None or free_mb > GPU_HEADROOM * (free_before_mb - free_mb)
+
+
+def _timed_rounds(plain: Mapping[str, Worker], steps: int) -> Iterator[dict[str, float]]:
+    end = time.monotonic() + SECONDS
+    for number in range(MAX_ROUNDS):
+        if number >= MIN_ROUNDS and time.monotonic() > end:
+            return
+        yield {side: _step_ns(plain[side], steps) for side in SIDES[:: -1 if number % 2 else 1]}
 
 
 @contextlib.contextmanager
 def ready(
     build: Build, side: str, case: Case, settings: MeasureSettings, cores: list[int], tracing: bool
 ) -> Iterator[Worker]:
-    variables = {**case.env_of(side), **(ONE_BY_ONE if tracing else {})}
+    variables = {**case.env_of(side), **(build.framework.tracing_variables if tracing else {})}
     with contextlib.closing(Worker(build, case.threads_of(side), settings, variables)) as worker:
         try:
             with worker.awake():
@@ -111,9 +126,10 @@ def ready(
         yield worker
 
 
-def trace(worker: Worker, steps: int) -> list[Traced]:
+def trace(worker: Worker, steps: int, innermost: bool = False) -> list[Traced]:
+    """Where operators call others, `innermost` gives each its own time. Otherwise the outermost has it all."""
     with worker.awake():
-        found = worker.ask("trace_steps", steps=steps)
+        found = worker.ask("trace_steps", steps=steps, innermost=innermost)
     return [Traced(op, phase, inputs, calls / steps, total / steps) for op, phase, inputs, calls, total in found]
 
 

@@ -63,8 +63,9 @@ class _Gathering:
     def run(self, slow: Sequence[Slowdown], models: Sequence[Case]) -> Clues:
         timed = [each for each in slow if each.added_ns > 0]
         steps = [Slowdown(model, FORWARD) for model in models if timed]
-        self._for_each(slow, self._find_operator, attribution.ONE_BY_ONE)
-        self._for_each(steps, self._cost_in_model, attribution.ONE_BY_ONE)
+        one_by_one = self._builds[CANDIDATE].framework.tracing_variables
+        self._for_each(slow, self._find_operator, one_by_one)
+        self._for_each(steps, self._cost_in_model, one_by_one)
         self._find_fixed_cost(timed)
         leading = {(self._clue(each).operator or each.case.op, each.phase): each for each in reversed(timed)}
         if len({operator for operator, _ in leading}) > 1:
@@ -122,7 +123,7 @@ class _Gathering:
     def _find_operator(self, workers: Sides, slowdown: Slowdown) -> None:
         clue = self._clue(slowdown)
         _prepare_traced(workers, slowdown.case, FORWARD, [CANDIDATE])
-        run = attribution.trace(workers[CANDIDATE], 1)
+        run = attribution.trace(workers[CANDIDATE], 1, innermost=True)
         clue.calls = max(1, sum(each.calls for each in run))
         if len(names := {each.op for each in run}) == 1:
             clue.operator = names.pop()
@@ -200,7 +201,8 @@ def _added_by_operator(workers: Sides, case: Case, phase: str) -> dict[str, floa
     steps = max(1, min(10, int(TURN_NS / _prepare_traced(workers, case, phase))))
     rounds = []
     for number in range(ROUNDS):
-        traced = {side: attribution.trace(workers[side], steps) for side in SIDES[:: -1 if number % 2 else 1]}
+        order = SIDES[:: -1 if number % 2 else 1]
+        traced = {side: attribution.trace(workers[side], steps, innermost=True) for side in order}
         lumped = {side: [Traced(op, FORWARD, None, *rest) for op, _, _, *rest in own] for side, own in traced.items()}
         rounds.append({side: Turn(math.fsum(each.nanoseconds for each in own), own) for side, own in lumped.items()})
     shares = attribution.account(rounds).shares

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from opwatch.builds.build import Build
 from opwatch.builds.process import ProbeError
 from opwatch.catalog.case import Case
+from opwatch.frameworks.known import DEFAULT
 from opwatch.measure.why import perf, primitives, profile, sides
 from opwatch.measure.why.attribution import Attribution, attribute
 from opwatch.measure.why.profile import Change
@@ -33,6 +34,7 @@ class Side(BaseModel):
 class Explanation(BaseModel):
     baseline: Side
     candidate: Side
+    primitive_library: str = DEFAULT.primitive_library
     grown: list[Change] = Field(default_factory=list)
     shrunk: list[Change] = Field(default_factory=list)
     no_profile: str | None = None  # why there is none
@@ -43,7 +45,8 @@ class Explanation(BaseModel):
 def explain(builds: Mapping[str, Build], case: Case, phase: str, settings: MeasureSettings) -> Explanation:
     """The caller holds the host lock."""
     before, after = _differences(builds[BASELINE], builds[CANDIDATE]), _differences(builds[CANDIDATE], builds[BASELINE])
-    explanation = Explanation(baseline=before, candidate=after)
+    library = builds[CANDIDATE].framework.primitive_library
+    explanation = Explanation(baseline=before, candidate=after, primitive_library=library)
     as_users_run = settings.model_copy(update={"allocator": "system"})
     with sides.started(builds, case, as_users_run, primitives.VERBOSE) as workers:
         _trace(workers[BASELINE], case, phase, before)

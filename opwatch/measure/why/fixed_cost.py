@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from opwatch.builds.build import Build
 from opwatch.catalog.case import Case
+from opwatch.frameworks.known import FRAMEWORKS
 from opwatch.measure import sampler
 from opwatch.settings import MeasureSettings
 from opwatch.verdicts.estimate import estimate
@@ -14,8 +15,6 @@ from opwatch.verdicts.overall.grouping import FIXED_COST_SPREAD
 from opwatch.verdicts.samples import Evidence, gather
 from opwatch.verdicts.stages import Survey
 
-# Their median counts, so two of them may be slower for reasons of their own.
-TRIVIAL = {"negative": {}, "floor": {}, "nansum": {}, "expand_dims": {"axis": 0}, "reverse": {"axis": 0}}
 BATCHES = (3, 3, 6)  # of process pairs, for as long as the answer is in doubt
 
 
@@ -24,7 +23,10 @@ def measure(
 ) -> dict[str, float]:
     """By phase, where there is one. `least_ns` has each phase's smallest slowdown, which such a cost might explain."""
     conditions = like.model_dump(include={"ctx", "base_env", "candidate_env"})
-    cases = [Case(op=op, inputs={"data": [2, 2], **more}, **conditions) for op, more in TRIVIAL.items()]
+    # Their median counts, so two of them may be slower for reasons of their own.
+    cases = [
+        Case(op=op, inputs=inputs, **conditions) for op, inputs in FRAMEWORKS[like.framework].trivial_calls.items()
+    ]
     added: dict[str, list[float]] = {phase: [] for phase in least_ns}
     found = {}
     for pairs in BATCHES:
@@ -32,7 +34,7 @@ def measure(
         whole = {timing: each for timing, each in gather(samples).items() if len(each.log_ratios[TIME]) == pairs}
         for phase in list(added):
             by_operator = [_added_ns(each) for timing, each in whole.items() if timing.phase == phase]
-            if len(by_operator) <= len(TRIVIAL) / 2:
+            if len(by_operator) <= len(cases) / 2:
                 del added[phase]
                 continue
             added[phase] += map(statistics.median, zip(*by_operator, strict=True))

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opwatch import locations
-from opwatch.builds import conda
 from opwatch.builds.build import Build
 from opwatch.errors import OpwatchError
+from opwatch.packages import conda
 
 MAX_SYMBOL = 1000
 ATTACH_SECONDS = 10
@@ -41,7 +41,7 @@ def find(build: Build) -> str:
     """The host's own perf, or else conda-forge's. That is worth a download only if the build has function names."""
     if own := shutil.which("perf"):
         return own
-    if build.pin.recipe is None:
+    if not (build.pin.recipe or build.framework.has_symbols):
         raise UnavailableError(_NOT_INSTALLED)
     try:
         return str(conda.install([PACKAGE], locations.cache() / "conda") / "bin/perf")

@@ -1,11 +1,13 @@
-"""The MKL-DNN primitives that a call runs, from the lines that the library prints when asked to."""
+"""The oneDNN (once MKL-DNN) primitives that a call runs, from the lines that the library prints when asked to."""
 
 import re
 from collections import defaultdict
 
 VERBOSE = {"MKLDNN_VERBOSE": "1", "DNNL_VERBOSE": "1", "ONEDNN_VERBOSE": "1"}
 _RUN = re.compile(
-    r"^(?:mkldnn|dnnl|onednn)_verbose,exec,(?:[cg]pu,)?(\w+),([^,]+),.*,([\d.]+(?:e[-+]\d+)?)$", re.MULTILINE
+    r"^(?:mkldnn|dnnl|onednn)_verbose,(?:v\d+,)?(?:primitive,)?exec,"
+    r"(?:[cg]pu,)?(\w+),([^,]+),.*,([\d.]+(?:e[-+]\d+)?)$",
+    re.MULTILINE,
 )
 
 

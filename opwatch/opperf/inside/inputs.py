@@ -13,6 +13,7 @@ from typing import Any
 import mxnet as mx
 import numpy as np
 
+from ...probe.adapter import NotInBuildError
 from ...probe.mxnet import operators
 from .driver import DRIVER, UsageError
 
@@ -62,7 +63,7 @@ def _own_kinds(value: Any) -> list[str]:
 
 def _holds_values(path: str, name: str, value: Any) -> bool:
     if isinstance(value, list) and not any(isinstance(each, tuple) for each in value):
-        with contextlib.suppress(operators.NotInBuildError):
+        with contextlib.suppress(NotInBuildError):
             return name in operators.find(path).tensors or bool(re.fullmatch(r"args\d*", name))
     return isinstance(value, (mx.nd.NDArray, np.ndarray))
 

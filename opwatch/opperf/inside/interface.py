@@ -12,7 +12,7 @@ import numpy as np
 
 from ...probe import memory, timing
 from ...probe.mxnet import describe, operators
-from ...probe.mxnet.calls import Call
+from ...probe.mxnet.calls import OperatorCall
 from ...probe.mxnet.failures import explain_failure
 from ...probe.values import as_tuple
 from . import inputs as script_inputs
@@ -170,10 +170,11 @@ def _measure_here(case: dict[str, Any], op: Any, warmup: int, runs: int) -> dict
         # Both scopes put back what the script had set.
         with mx.autograd.predict_mode(), mx.util.np_shape(mx.util.is_np_shape()):
             try:
-                call = Call(case, phase, function=None if isinstance(op, str) else op)
+                call = OperatorCall(case, phase, function=None if isinstance(op, str) else op)
                 call.first_answer()
-                times = [wall for wall, _, _ in timing.series(call.run, warmup + runs)[warmup:]]
-                phases[phase] = Timed(times, memory.peak_bytes(call.run))
+                work = timing.Work(call.run, mx.nd.waitall)
+                times = [wall for wall, _, _ in timing.series(work, warmup + runs)[warmup:]]
+                phases[phase] = Timed(times, memory.peak_bytes(work))
             except Exception as error:
                 phases[phase] = Timed([], 0, **explain_failure(error, case, phase))
     return phases

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from opwatch.builds.build import Pin
-from opwatch.catalog.case import Case
-from opwatch.catalog.zoo import CATEGORY as MODELS
+from opwatch.catalog.case import MODELS, Case
 from opwatch.errors import InputError, hint, match
 from opwatch.pipeline.origins import BACKFILL, BISECT, IMPORT, NIGHTLY, PAIRED
 from opwatch.rows import Comparison, FindingEvent, Run, Score

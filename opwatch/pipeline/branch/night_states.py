@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pydantic import BaseModel, ValidationError
 
 from opwatch.errors import OpwatchError
+from opwatch.frameworks import known
+from opwatch.pipeline import migration
 from opwatch.pipeline.origins import NIGHTLY
 from opwatch.rows import NightState
 from opwatch.store import schema
@@ -24,6 +26,7 @@ class _JsonRecord(BaseModel):
 
 
 def save(store: Store, state: NightState) -> None:
+    migration.ensure(store)
     # Named so that the files sort by night, and then by try.
     address = address_of(state)._replace(run=f"{state['date']}-{time.time_ns()}")
     store.write(address, NIGHT_STATES, schema.to_arrow(NIGHT_STATES, [state]))
@@ -52,6 +55,7 @@ def _from_json(store: Store, branch: str, key: str) -> list[NightState]:
             branch_name=branch,
             flavor=flavor,
             format_version=FORMAT_VERSION,
+            framework=known.of_flavor(flavor).name,
             at=record.at,
             complete=not missing,
             missing=missing,

@@ -27,7 +27,7 @@ def night_completed(settings: Settings, night: NightPlan) -> None:
     """A narrowed night says nothing of the rest, and so must not silence a monitor."""
     required = {
         (name, flavor)
-        for name, branch in settings.branches.items()
+        for name, branch in settings.scheduled_branches().items()
         for flavor, watched in branch.flavors.items()
         if not watched.optional
     }

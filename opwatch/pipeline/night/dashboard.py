@@ -35,13 +35,19 @@ def write_dashboard(workspace: Workspace) -> list[str]:
     else:
         places["site/"] = workspace.store.backend
         last_summary = places["site/"].get(f"site/{site_data.SUMMARY}")
-    gates = [_gate(workspace, branch) for branch in workspace.settings.branches]
+    # A gate looks its builds up, which a branch that nobody has run must not cost a night.
+    branches = [
+        name
+        for name, each in workspace.settings.branches.items()
+        if each.scheduled or History(workspace.store, name).runs
+    ]
+    gates = [_gate(workspace, branch) for branch in branches]
 
     def write(file: tuple[str, bytes]) -> None:
         for prefix, backend in places.items():
             backend.replace(prefix + file[0], file[1])
 
-    failures = [failure for branch in workspace.settings.branches for failure in _failures(workspace, branch)]
+    failures = [failure for branch in branches for failure in _failures(workspace, branch)]
     facts = {"made": f"{now():%Y-%m-%dT%H:%M:%SZ}", "gates": gates, "failures": failures}
     with ThreadPoolExecutor(FETCHERS) as pool:
         for batch in site_data.files(workspace.store, facts, functools.partial(_suite, workspace), last_summary):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from opwatch.errors import OpwatchError
+from opwatch.frameworks import known
 from opwatch.pipeline.branch import night_states
 from opwatch.pipeline.branch.history import History
 from opwatch.pipeline.dates import now
@@ -44,6 +45,7 @@ def record(workspace: Workspace, night: NightPlan, branch: str) -> bool:
             branch_name=branch,
             flavor=listed.address.flavor,
             format_version=FORMAT_VERSION,
+            framework=known.of_flavor(listed.address.flavor).name,
             at=now(),
             complete=not missing,
             missing=missing,

@@ -18,6 +18,7 @@ from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
 from opwatch.report.formatting import plural
 from opwatch.rows import Run
+from opwatch.settings import Settings
 from opwatch.store.layout import RunAddress, address_of
 from opwatch.verdicts.findings import is_alarm
 from opwatch.verdicts.rules import SKIPPED
@@ -94,13 +95,21 @@ def draft_runs(workspace: Workspace, night: str, request: NightRequest, origin: 
 
 
 def _flavors(workspace: Workspace, request: NightRequest) -> list[BranchFlavor]:
-    named = (Branch(workspace, name) for name in request.branches or workspace.settings.branches)
-    branches = list({branch.name: branch for branch in named}.values())
     wanted = {choose("flavor", name, FLAVORS) for name in request.flavors}
+    named = (Branch(workspace, name) for name in request.branches or _unnamed_branches(workspace.settings, wanted))
+    branches = list({branch.name: branch for branch in named}.values())
     present = [(branch, flavor) for branch in branches for flavor in branch.settings.flavors]
     if absent := wanted - {flavor for _, flavor in present}:
         branches[0].flavors(sorted(absent))  # which says what there is to choose from
     return [BranchFlavor(branch, flavor, request) for branch, flavor in present if flavor in wanted or not wanted]
+
+
+def _unnamed_branches(settings: Settings, flavors: set[str]) -> list[str]:
+    """The scheduled ones, and any other that alone has a flavor that was asked for."""
+    unserved = flavors.difference(*(branch.flavors for branch in settings.scheduled_branches().values()))
+    if names := [name for name, each in settings.branches.items() if each.scheduled or unserved & set(each.flavors)]:
+        return names
+    raise InputError(f"No branch is scheduled. Name one with --branch: {', '.join(settings.branches)}.")
 
 
 def _draft(flavor: BranchFlavor, history: History, night: str, date: datetime.date, origin: str, again: bool) -> Draft:

@@ -3,6 +3,7 @@
 from opwatch.builds.build import Pin
 from opwatch.catalog.selection import select
 from opwatch.errors import InputError, OpwatchError, UnbuildableError
+from opwatch.frameworks.known import FRAMEWORKS
 from opwatch.pipeline.branch import remarks
 from opwatch.pipeline.branch.history import History
 from opwatch.pipeline.origins import BISECT
@@ -26,9 +27,10 @@ from opwatch.verdicts.samples import BASELINE, CANDIDATE
 def bisect(workspace: Workspace, request: BisectRequest) -> BisectSummary:
     plan = plan_bisection(workspace, request)
     if not plan.finding:
-        select(request, workspace.settings, "native")  # a slip in it shows before any compile
+        # A slip in it shows before any compile.
+        select(request, workspace.settings, FRAMEWORKS[plan.bad.framework].usual_flavor)
     workspace.store.prove_writable()
-    flavor = plan.flavor or workspace.obtain(plan.bad).flavor
+    flavor = plan.flavor or workspace.obtain(plan.bad).flavor_on(request.ctx or "cpu")
     suspect, whole, others = _worst_case(workspace, request, plan, flavor)
     say(f"{prose.alarm(whole).say()}; {formatting.plural(len(plan.line) - 1, 'build')} to search")
     oracle = _Oracle(workspace, plan.branch, flavor, suspect)

@@ -10,6 +10,7 @@ from opwatch.builds.source import git, toolchain
 from opwatch.builds.source.repository import Repository
 from opwatch.catalog.selection import NAMING_FLAGS, Selection
 from opwatch.errors import InputError
+from opwatch.frameworks.known import DEFAULT
 from opwatch.pipeline.branch.branch import Branch
 from opwatch.pipeline.branch.history import History, find_findings, pin_of
 from opwatch.pipeline.origins import ADHOC
@@ -66,7 +67,8 @@ def plan_bisection(workspace: Workspace, request: BisectRequest) -> Bisection:
 def needs_gpu(workspace: Workspace, request: BisectRequest) -> bool:
     if request.findings:
         return any(each.opened["ctx"] != "cpu" for each in find_findings(workspace.store, request.findings))
-    return (request.ctx or workspace.settings.flavors[workspace.recipe(request.flavor or "native").flavor].ctx) != "cpu"
+    flavor = workspace.recipe(request.flavor or DEFAULT.usual_flavor).flavor
+    return (request.ctx or workspace.settings.flavors[flavor].ctx) != "cpu"
 
 
 def commits_after(repository: Repository, base: str, tip: str, like: Pin) -> list[Pin]:
@@ -100,12 +102,14 @@ def _from_finding(workspace: Workspace, request: BisectRequest) -> Bisection:
 def _from_refs(workspace: Workspace, request: BisectRequest) -> Bisection:
     refs = [request.good or "", request.bad or ""]
     if all("==" in ref or ref.lower().endswith(".whl") or "://" in ref for ref in refs) or request.via:
+        workspace.framework_of([*refs, *request.via], request.flavor)
         good, bad = (workspace.pin(ref, request.flavor) for ref in refs)
         return Bisection(good, bad, ADHOC, request.flavor)
     if request.repository:
         if not request.flavor:
             raise InputError("The commits of --repository have to be compiled. Say in which flavor, with --flavor.")
         address = request.repository
+        pins.require_recipes(workspace.framework_of([f"git+{address}@"], request.flavor), address)
         repository = Repository(git.remote(address, workspace.config.parent, workspace.tokens().get(address, "")))
         name, recipe = ADHOC, workspace.recipe(request.flavor)
     else:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from opwatch.builds import pins
 from opwatch.builds.build import Build, Pin
-from opwatch.builds.source import checkouts
+from opwatch.frameworks import known
 from opwatch.pipeline.branch.history import pin_of
 from opwatch.pipeline.origins import ADHOC
 from opwatch.pipeline.run import engine
@@ -42,7 +42,7 @@ def prove(workspace: Workspace, findings: list[Finding], text: str, flavor: str 
 
 def _pin(workspace: Workspace, text: str, flavor: str | None, found_in: str) -> Pin:
     """A checkout's own library serves if it is up to date, unless a flavor is asked for."""
-    if not flavor and checkouts.is_checkout(Path(text).expanduser()):
+    if not flavor and known.of_flavor(found_in).is_checkout(Path(text).expanduser()):
         try:
             return workspace.pin(text)
         except pins.NotCompiledError:

@@ -20,7 +20,7 @@ def build(workspace: Workspace, plan: RunPlan) -> None:
         return
     builds = Builds(sides=make_builds(workspace, plan))
     if isinstance(plan.purpose, JudgeNight):
-        cases = [*Catalog(workspace.settings.catalog).suite("full"), *plan.cases]
+        cases = [*Catalog(workspace.settings.catalog, builds.sides[CANDIDATE].framework).suite("full"), *plan.cases]
         builds.uncovered = newly_uncovered(builds.sides[BASELINE], builds.sides[CANDIDATE], cases, plan.measure)
     staging.save("builds", builds)
 
@@ -34,7 +34,7 @@ def make_builds(workspace: Workspace, plan: RunPlan) -> dict[str, Build]:
     sides = {side: workspace.obtain(pin) for side, pin in plan.pins.items()}
     needed = [*plan.pins.values(), *(finding.baseline for finding in plan.on_branch.followed)]
     environments.trim(workspace.settings.cache_gb, keep=needed)
-    if isinstance(purpose, OnBranch):  # elsewhere the sides may differ: plain `mxnet` changed its flavor in 1.7
+    if isinstance(purpose, OnBranch):  # elsewhere the sides may differ, as a package's flavor may between versions
         for made in sides.values():
             made.prove_flavor(flavor)
     require_runnable(plan.cases, sides.values(), plan.measure.memory_mb)

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from opwatch.catalog import sizes
 from opwatch.catalog.case import Case
+from opwatch.frameworks import known
 from opwatch.pipeline.run.plan import RunPlan
 from opwatch.rows import CaseColumns, RunColumns, SizeColumns
 from opwatch.store import definitions, schema
@@ -23,6 +24,7 @@ def run_columns(plan: RunPlan) -> RunColumns:
         branch_name=plan.address.branch,
         flavor=plan.address.flavor,
         format_version=definitions.FORMAT_VERSION,
+        framework=known.of_flavor(plan.address.flavor).name,
     )
 
 

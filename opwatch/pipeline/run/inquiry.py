@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
 from opwatch.builds.build import Build
-from opwatch.catalog import zoo
-from opwatch.catalog.case import Case
+from opwatch.catalog.case import MODELS, Case
 from opwatch.errors import OpwatchError
 from opwatch.measure.why.clues import Slowdown
 from opwatch.measure.why.explain import Explanation
@@ -56,7 +55,7 @@ class Inquiry:
         if not slow or isinstance(plan.purpose, Recheck) or plan.purpose.origin == BISECT:
             return Clues()
         say(f"{self._where}looking for the causes of {plural(len(slow), 'regressed timing')}")
-        models = [case for case in plan.cases_in(zoo.CATEGORY) if case.inputs]  # importing MXNet runs no operator
+        models = [case for case in plan.cases_in(MODELS) if case.inputs]  # an import runs no operator
         try:
             return self._lab.clues(self._builds, list(slow.values()), models, plan.measure)
         except OpwatchError as error:

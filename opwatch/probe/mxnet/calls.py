@@ -10,6 +10,9 @@ from typing import Any, Callable
 import mxnet as mx
 import numpy as np
 
+from .. import answers
+from ..adapter import Call
+from ..answers import flattened
 from ..values import as_tuple
 from . import blocks, libraries, operators
 from .tensors import Tensors
@@ -17,9 +20,7 @@ from .tensors import Tensors
 HEAD_SLOT = 1000  # head gradients are drawn apart from the inputs
 
 
-class Call:
-    """One phase of a case, with its inputs in place."""
-
+class OperatorCall(Call):
     def __init__(
         self, case: dict[str, Any], phase: str, shared: str | None = None, function: Callable[..., Any] | None = None
     ) -> None:
@@ -41,7 +42,7 @@ class Call:
             operator = operators.find(case["op"])
             self.registered = operator.registered
             forward = self._bind(operator, function or operator.function)
-        self.run: Callable[[], Any] = self._record(forward) if phase == "backward" else forward
+        self.run = self._record(forward) if phase == "backward" else forward
         mx.autograd.set_training(case["training"])
         mx.nd.waitall()
 
@@ -49,8 +50,7 @@ class Call:
         return self._tensors.inputs
 
     def first_answer(self) -> list[Any]:
-        """Run once on fresh inputs, to a full sync. Return the gradients, or the outputs and any updated state."""
-        answer = _flattened(self.run())
+        answer = flattened(self.run())
         if self.phase == "backward":
             answer = [tensor.grad for tensor in self._tensors.differentiable + self._parameters]
         elif self.case["updates_inputs"]:
@@ -58,30 +58,20 @@ class Call:
         return awaited(answer)
 
     def footprint(self, answer: list[Any]) -> dict[str, Any]:
-        """The tensors that a call reads and writes."""
-        given, outputs = self._tensors.by_name, list(filter(_is_tensor, answer))
-        written = list(self.case["inputs"])
-        names = sorted(given, key=lambda name: written.index(name) if name in written else len(written))
-        moved = [*(tensor for name in names for tensor in given[name]), *self._heads, *outputs]
-        is_dense = all(tensor.stype == "default" for tensor in moved)
-        return {
-            "inputs": [(name, tensor.shape) for name in names for tensor in given[name]],
-            "outputs": [tensor.shape for tensor in outputs],
-            "results": [tensor.shape for tensor in self._heads or outputs],
-            "bytes": sum(int(each.size) * np.dtype(each.dtype).itemsize for each in moved) if is_dense else None,
-        }
+        outputs = list(filter(_is_tensor, answer))
+        return answers.footprint(self.case, self._tensors.by_name, self._heads, outputs, _bytes)
 
     def _bind(self, operator: operators.Operator, function: Callable[..., Any]) -> Callable[[], Any]:
         spelling = {argument.lower(): argument for argument in operator.arguments}
         positional, named = [], {}
         inputs = dict(self.case["inputs"])
-        in_place = inputs.pop("out") if any(isinstance(each, str) for each in _flattened(inputs.get("out"))) else None
+        in_place = inputs.pop("out") if any(isinstance(each, str) for each in flattened(inputs.get("out"))) else None
         # Sorted, because the order of a case's inputs is no part of its id. Length first: args2 before args10.
         for written in sorted(inputs, key=lambda name: (len(name), name)):
             value = inputs[written]
             name = written if written in operator.arguments else spelling.get(written.lower())
             if operator.variadic and (name == operator.variadic or re.fullmatch(r"args?\d*", written)):
-                positional += _flattened(self._tensor_or_list(written, value))
+                positional += flattened(self._tensor_or_list(written, value))
             elif name is None and not (self.case["library"] or "op_type" in operator.arguments):
                 raise operators.lacks(f"argument {written} of {self.case['op']}")
             elif name in operator.tensors and isinstance(value, list):
@@ -109,7 +99,7 @@ class Call:
         for tensor in self._tensors.differentiable:
             tensor.attach_grad()
         with mx.autograd.record():
-            outputs = list(filter(_is_tensor, _flattened(forward())))
+            outputs = list(filter(_is_tensor, flattened(forward())))
         # Not ones: under a constant head, softmax and the normalisations have a gradient of zero.
         self._heads = [self._tensors.like(output, "signed", HEAD_SLOT + at) for at, output in enumerate(outputs)]
         return functools.partial(mx.autograd.backward, outputs, self._heads, retain_graph=True)
@@ -122,16 +112,9 @@ def awaited(answer: list[Any]) -> list[Any]:
     return answer
 
 
-def copied(answer: list[Any]) -> list[Any]:
-    """As NumPy arrays, which later calls cannot change."""
-    return [array.asnumpy() if _is_tensor(array) else np.array(array) for array in answer]
+def _bytes(tensor: Any) -> int | None:
+    return int(tensor.size) * np.dtype(tensor.dtype).itemsize if tensor.stype == "default" else None
 
 
 def _is_tensor(value: Any) -> bool:
     return isinstance(value, mx.nd.NDArray)
-
-
-def _flattened(result: Any) -> list[Any]:
-    if isinstance(result, (list, tuple)):
-        return [each for part in result for each in _flattened(part)]
-    return [] if result is None else [result]

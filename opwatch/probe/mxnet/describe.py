@@ -4,13 +4,9 @@ from __future__ import annotations
 
 import importlib
 import os
-import platform
-import re
-import sys
 from typing import Any
 
 import mxnet as mx
-import numpy as np
 
 from . import registry
 from .operators import public_names
@@ -25,12 +21,7 @@ def describe() -> dict[str, Any]:
         "features": features(),
         "package": package,
         "library": os.path.abspath(mx.base._LIB._name),
-        "library_paths": _loaded_libraries(),
-        "customizations": [
-            sys.modules[name].__file__ for name in ("sitecustomize", "usercustomize") if name in sys.modules
-        ],
-        "python_version": platform.python_version(),
-        "numpy_version": np.__version__,
+        "other_code": [],
         "operators": public_names(),
         "registry": registry.distinct(),
     }
@@ -50,9 +41,3 @@ def features() -> list[str] | None:
     except ImportError:  # before 1.5
         return None
     return sorted(name for name, feature in runtime.Features().items() if feature.enabled)
-
-
-def _loaded_libraries() -> list[str]:
-    with open("/proc/self/maps") as maps:
-        paths = {line.split(None, 5)[-1].strip() for line in maps}
-    return sorted(path for path in paths if re.search(r"/lib[^/]*\.so[^/]*$", path) and "/numpy" not in path)

@@ -8,10 +8,9 @@ from typing import Any
 
 import mxnet as mx
 
+from ..adapter import ModelError, NotInBuildError
 from ..workloads import WorkloadError
 from .libraries import LibraryError
-from .models import ModelError
-from .operators import NotInBuildError
 from .programs import call_of
 
 OUT_OF_MEMORY = re.compile(r"bad_alloc|Failed to allocate|out of memory|Cannot allocate", re.IGNORECASE)

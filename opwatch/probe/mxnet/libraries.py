@@ -16,6 +16,7 @@ from pathlib import Path
 import mxnet as mx
 
 from .. import atomic
+from ..adapter import NotInBuildError
 from . import operators
 
 SHIPPED = Path(__file__).parent / "extensions"  # where a relative path starts
@@ -73,7 +74,7 @@ def _compiled(source: Path, header: Path) -> Path:
     if library.exists():
         return library
     if not shutil.which(compiler[0]):
-        raise operators.NotInBuildError(f"this host has no {compiler[0]} to compile it. Install g++, or set CXX")
+        raise NotInBuildError(f"this host has no {compiler[0]} to compile it. Install g++, or set CXX")
     flags = ["-std=c++11", "-O3", "-shared", "-fPIC", f"-I{header.parent}", f"-I{header.parents[1]}"]
     with atomic.writing(library) as partial:
         done = subprocess.run([*compiler, *flags, *map(str, sources), "-o", str(partial)], capture_output=True)

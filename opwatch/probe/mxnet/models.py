@@ -3,28 +3,24 @@
 from __future__ import annotations
 
 import functools
-import subprocess
-import sys
 from typing import Any, Callable
 
 import mxnet as mx
 import numpy as np
 
+from .. import process
+from ..adapter import ModelError
+from ..values import SIGNED_SPREAD
 from . import networks
 from .tensors import Tensors
 
 PARAMETER_SLOT, LABEL_SLOT = 2000, 1000  # drawn apart from the inputs
-SIGNED_SPREAD = 0.56  # the root mean square of the rule `signed`
 IMAGE_SIDES = (224, 299, 256, 128, 112, 96, 64, 56, 48, 32, 28, 16, 8)
-
-
-class ModelError(Exception):
-    pass
 
 
 def bind(case: dict[str, Any], tensors: Tensors) -> Callable[[], Any]:
     if case["model"] == "import_mxnet":
-        return _import_mxnet
+        return functools.partial(process.import_anew, "mxnet")
     if case["model_hash"]:
         return _bind_exported(case, tensors)
     if set(case["inputs"]) != {"data"}:
@@ -42,13 +38,6 @@ def bind(case: dict[str, Any], tensors: Tensors) -> Callable[[], Any]:
         return functools.partial(network, data)
     count = data.size if takes_words else len(data)
     return _training_step(network, data, tensors.like(mx.nd.empty(count, dtype=case["dtype"]), "counting", LABEL_SLOT))
-
-
-def _import_mxnet() -> None:
-    """In a new process, since this one imported it with a cache that users don't have."""
-    done = subprocess.run([sys.executable, "-c", "import mxnet"], stderr=subprocess.PIPE, text=True, errors="replace")
-    if done.returncode:
-        raise ModelError(f"exit status {done.returncode}: {done.stderr.strip()[-200:]}")
 
 
 def _training_step(network: Any, data: Any, labels: Any) -> Callable[[], Any]:

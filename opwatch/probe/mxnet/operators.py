@@ -9,6 +9,7 @@ from typing import Any, Callable, NamedTuple
 
 import mxnet as mx
 
+from ..adapter import NotInBuildError
 from . import registry, startup
 
 NAMESPACES = (
@@ -21,10 +22,6 @@ _TUPLES = {
     *("axes", "axis", "batch_shape", "destination", "dimensions", "indices_or_sections", "new_shape", "newshape"),
     *("pad_width", "pvals", "range", "reps", "shape", "shift", "size", "source"),
 }
-
-
-class NotInBuildError(Exception):
-    """This build lacks the operator, or one of the arguments."""
 
 
 class Operator(NamedTuple):

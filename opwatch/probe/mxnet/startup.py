@@ -7,7 +7,6 @@ starts as a stand-in, and takes on the code that MXNet generates when it is firs
 from __future__ import annotations
 
 import functools
-import gc
 import importlib
 import importlib.machinery
 import importlib.util
@@ -22,8 +21,7 @@ RARELY_USED = ("mxnet.onnx", "mxnet.contrib.onnx", "mxnet.test_utils")
 _recipes: dict[Any, Callable[[], Any]] = {}  # by stand-in
 
 
-def import_mxnet() -> None:
-    gc.disable()  # and it stays off: a collection would land inside somebody's timing
+def import_framework() -> None:
     _defer("requests")  # MXNet uses it only to download models
     if os.path.exists(os.path.join(os.path.dirname(os.__file__), "distutils", "version.py")):
         # MXNet imports distutils, and the copy that setuptools puts in its place loads slowly.

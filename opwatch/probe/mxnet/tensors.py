@@ -57,17 +57,6 @@ class Tensors:
         return tensor.as_np_ndarray() if operators.is_numpy(self._case["op"]) else tensor
 
 
-def scale_of(tensors: list[Any]) -> tuple[float, int]:
-    """The largest mean size of their elements, and the most elements in one. Indices don't count."""
-    sizes, elements = [], 1
-    for array in (np.abs(tensor.asnumpy()) for tensor in tensors if np.prod(tensor.shape)):  # sparse ones have no size
-        are_indices = array.min() < array.max() and (array == array // 1).all()
-        if array.dtype.kind == "f" and not are_indices and np.isfinite(array).all():
-            sizes.append(float(array.mean(dtype=np.float64)))
-        elements = max(elements, array.size)
-    return max(sizes, default=0) or 1.0, elements
-
-
 def _new_tensor(wanted: values.Contents, context: Any, shared: str | None) -> Any:
     array = values.draw(wanted, shared)
     if wanted.storage == "csr":  # built from its parts, since casting to it is itself an operator under test

@@ -8,12 +8,12 @@ import tempfile
 import mxnet as mx
 
 from . import registry
-from .calls import Call
+from .calls import OperatorCall
 
 _ROW = re.compile(r"^(\S+) +\d+ +[\d.]+ ", re.MULTILINE)
 
 
-def operators_run(call: Call) -> list[str]:
+def operators_run(call: OperatorCall) -> list[str]:
     """The profiler sees what a Python function or a block turns into. A few operators bypass it, as copies do."""
     # Never os.devnull: MXNet starts by deleting the file that it is given.
     with tempfile.TemporaryDirectory(prefix="opwatch-") as folder:

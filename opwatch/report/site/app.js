@@ -19,6 +19,7 @@ async function show(event) {
   const [parts, place] = [[], history.state];
   try {
     const summary = await load("summary");
+    for (const entry of Object.entries(summary.frameworks)) FRAMEWORKS.set(...entry);
     document.querySelector("footer").textContent = `Written at ${summary.made}.`;
     parts.push(failedNights(summary));
     parts.push(await (VIEWS.get(name) || release)(summary, new URLSearchParams(query)));

@@ -22,7 +22,7 @@ async function oneCase(summary, parameters) {
   const [phase, metric] = [parameters.get("phase"), parameters.get("metric")];
   return [
     html("h1", {}, `${(row || events[0] || own.series.find(isCase)).op}, ${phase} ${metric}`),
-    aside(askedName(parameters), row && `: ${namedInputs(row)}`),
+    aside(askedName(parameters), ofFramework(parameters.get("flavor")), row && `: ${namedInputs(row)}`),
     row && aboutVerdict(row, night),
     html("h2", {}, "Candidate over baseline, with 95% intervals"),
     points.length ? ratioChart(points, marks) : html("p", {}, "No night has a ratio for it."),

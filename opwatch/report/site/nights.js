@@ -1,7 +1,10 @@
 // Which night an address names, and what the views say about one.
 "use strict";
 
-const flavorName = (night) => `${night.branch_name} ${night.flavor}`;
+// The title of each flavor's framework, if the store has more than one.
+const FRAMEWORKS = new Map();
+const ofFramework = (flavor) => (FRAMEWORKS.has(flavor) ? ` (${FRAMEWORKS.get(flavor)})` : "");
+const flavorName = (night) => `${night.branch_name} ${night.flavor}${ofFramework(night.flavor)}`;
 const flavorKey = (night) => ({ branch: night.branch_name, flavor: night.flavor });
 const caseKey = (night, row) => ({ ...flavorKey(night), file: row.file, id: row.case_id, phase: row.phase, metric: row.metric });
 

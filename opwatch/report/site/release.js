@@ -41,7 +41,7 @@ function branchCard({ branch, word, last, causes, findings, others }, summary, p
 function aboutFlavor(flavor, night, recorded, failure) {
   const complete = recorded || (night?.covers_suite && night.date); // a backfill leaves no record of a night, only its run
   return html("li", {},
-    html("strong", {}, flavor), ": ",
+    html("strong", {}, flavor), ofFramework(flavor), ": ",
     night?.score && [scoreWords(night.score), ` than ${night.baseline}; the score is ${scoreInterval(night.score)}.`, html("br")],
     "Last complete night: ", complete ? age(complete) : "never", ". ",
     failure && html("span", { class: "bad" }, `The night of ${failure.date} is incomplete. `),

@@ -8,7 +8,7 @@ from opwatch.catalog.case import Case
 from opwatch.pipeline.run import columns
 from opwatch.pipeline.run.tables.staged import Staged, median_value
 from opwatch.rows import Measurement
-from opwatch.verdicts.metrics import MEMORY, TIME
+from opwatch.verdicts.metrics import DEVICE, MEMORY, TIME
 from opwatch.verdicts.samples import CONFIRM, FORWARD, SCREEN, TimingId
 
 _NOT_MEASURED = "the budget ran out, or the other build's forward pass failed"
@@ -46,6 +46,7 @@ def _row(staged: Staged, case: Case, phase: str, side: str) -> Measurement:
         "time_p90_ns": times[2],
         "time_p99_ns": times[3],
         "cpu_ns": statistics.median(sample.cpu_ns or 0 for sample in timed) if timed else None,
+        "device_ns": median_value(own, DEVICE),
         "memory_bytes": None if memory is None else int(memory),
         "samples": len(timed),
         "processes": sum(len({each.pair for each in samples if each.metric == TIME}) for samples in by_stage),

@@ -151,4 +151,4 @@ def _warnings(staged: Staged) -> Iterator[str]:
     if len(classes := sorted({note.host.hardware_class for note in staged.notes})) > 1:
         yield f"Its tasks ran on {' and '.join(classes)}. Give a queue hosts of one model, since ratios depend on it."
     if any(made.features is None for made in staged.builds.values()):
-        yield "MXNet before 1.5 cannot report its features, so the flavor rests on the libraries that it loads."
+        yield "A build is too old to report its features, so the flavor rests on the libraries that it loads."

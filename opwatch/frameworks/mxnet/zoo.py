@@ -1,8 +1,5 @@
 """The models that every build can make by name, each with the shape of its usual input."""
 
-from opwatch.errors import InputError, hint, match
-
-CATEGORY = "models"
 _WIDTHS = ("0.25", "0.5", "0.75", "1.0")
 _VISION = (
     *("alexnet", "squeezenet1.0", "squeezenet1.1"),
@@ -20,11 +17,3 @@ INPUTS: dict[str, dict[str, list[int]]] = {
     "transformer_encoder": {"data": [1, 64]},
     "import_mxnet": {},
 }
-
-
-def choose(name: str) -> str:
-    if known := match(name, INPUTS):
-        return known
-    raise InputError(
-        f"Unknown model {name!r}. {hint(name, INPUTS, at_most=3)} An exported model goes by its file, NAME-symbol.json."
-    )

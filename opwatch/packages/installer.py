@@ -3,17 +3,16 @@
 import re
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from uv import find_uv_bin
 
 from opwatch import locations
-from opwatch.builds import conda
 from opwatch.errors import InputError, OpwatchError, UnbuildableError, without_credentials
+from opwatch.packages import conda
 
-# MXNet needs a NumPy that still has np.bool, and 3.11 is the last Python for which that NumPy has wheels.
-PYTHON_VERSION = "3.11"
-DEPENDENCIES = ("numpy==1.23.5", "requests==2.34.2", "graphviz==0.8.4", "setuptools==84.2.1")
+PYTHON_VERSION = "3.11"  # of the builds, unless a wheel needs another
 _NETWORK_TROUBLE = re.compile(r"error sending request|Failed to fetch|timed out|network", re.IGNORECASE)
 
 
@@ -24,8 +23,8 @@ def resolve(requirement: str) -> str:
     return _uv(["pip", "compile", "-", *options], f"There is no wheel for {requirement}", advice, requirement).strip()
 
 
-def make_environment(environment: Path) -> None:
-    arguments = ["venv", "--no-project", "--python", _interpreter(), str(environment)]
+def make_environment(environment: Path, python: str = PYTHON_VERSION) -> None:
+    arguments = ["venv", "--no-project", "--python", _interpreter(python), str(environment)]
     _uv(arguments, "Cannot make an environment", "Check that the cache's disk has room and can be written to.")
 
 
@@ -33,28 +32,34 @@ def packages(environment: Path) -> Path:
     return next(environment.glob("lib/python*/site-packages"))
 
 
-def install(target: str | None, environment: Path, afresh: bool = False) -> None:
-    """Make `environment` hold MXNet's dependencies and `target`, a pinned requirement or a wheel's path.
-
-    uv links files from its own cache, so damage to a build is damage to that. `afresh` goes round it.
-    """
-    make_environment(environment)
-    into = ["pip", "install", "--only-binary=:all:", "--python", str(environment / "bin" / "python")]
-    into += ["--no-cache"] * afresh
-    if target:
-        advice = "Check that it is a whole MXNet wheel for Linux."
-        try:
-            _uv([*into, "--no-deps", "--", target], f"Cannot install {target}", advice)
-        except InputError as error:
-            raise UnbuildableError(str(error)) from None
-    _uv([*into, *DEPENDENCIES], "Cannot install MXNet's dependencies", "Check the package index.")
+def install_build(target: str, environment: Path, afresh: bool, alone: bool) -> None:
+    """`target` is a pinned requirement or a wheel's path. With `alone`, the dependencies that it names are left out."""
+    arguments = [*_into(environment, afresh), *["--no-deps"] * alone, "--", target]
+    try:
+        _uv(arguments, f"Cannot install {target}", "Check that it is a whole wheel for Linux.")
+    except InputError as error:
+        raise UnbuildableError(str(error)) from None
 
 
-def _interpreter() -> str:
-    """The Python that builds run on: opwatch's own if it has the right version, or else one kept in the cache."""
-    if sys.version.startswith(PYTHON_VERSION + "."):
+def install(dependencies: Iterable[str], environment: Path, afresh: bool = False) -> None:
+    _uv(
+        [*_into(environment, afresh), *dependencies],
+        "Cannot install a build's dependencies",
+        "Check the package index.",
+    )
+
+
+def _into(environment: Path, afresh: bool) -> list[str]:
+    """uv links files from its own cache, so damage to a build is damage to that. `afresh` goes round it."""
+    python = str(environment / "bin" / "python")
+    return ["pip", "install", "--only-binary=:all:", "--python", python, *["--no-cache"] * afresh]
+
+
+def _interpreter(version: str) -> str:
+    """opwatch's own if it has that version, or else one kept in the cache."""
+    if sys.version.startswith(version + "."):
         return sys.executable
-    return str(conda.install([f"python {PYTHON_VERSION}.*"], locations.cache() / "conda") / "bin" / "python")
+    return str(conda.install([f"python {version}.*"], locations.cache() / "conda") / "bin" / "python")
 
 
 def _uv(arguments: list[str], failure: str, advice: str, stdin: str = "") -> str:

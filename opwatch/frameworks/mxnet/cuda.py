@@ -6,7 +6,8 @@ import re
 from pathlib import Path
 
 from opwatch import locations
-from opwatch.builds import conda, recipes
+from opwatch.frameworks.mxnet import recipes
+from opwatch.packages import conda
 
 # Lets a build be imported where there is no driver. It must never hide a real driver's library.
 _DRIVER_STAND_IN = ["cuda-compat"]

@@ -1,1 +1,0 @@
-"""What released wheels need: downloading them, and CUDA's libraries."""

@@ -1,0 +1,1 @@
+"""What differs between frameworks on the driver's side: their builds, flavors and catalogs."""

@@ -1,0 +1,87 @@
+"""All that the driver needs to know of a framework. docs/frameworks.md says how to add one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from packaging.requirements import Requirement
+
+
+class Reported(NamedTuple):
+    """What a build says that it was made with."""
+
+    features: Sequence[str] | None  # None if it is too old to say
+    libraries: Sequence[str]
+
+
+class Traits(NamedTuple):
+    flavor: str
+    has_cuda: bool
+    cuda: str | None  # the version of the runtime
+
+
+class Framework(ABC):
+    name: str  # the module to import, and its folder here and in probe/
+    title: str
+    supported: str  # its versions, in words
+    flavors: Sequence[str]  # no two frameworks share one
+    usual_flavor: str  # whose settings apply until a build has said what it is
+    gpu_flavor: str  # the same, for a GPU
+    dtypes: Sequence[str]
+    dependencies: Sequence[str]  # of every environment, which is made again if they change
+    has_recipes = False  # whether opwatch can compile it
+    has_symbols = False  # whether its releases keep their functions' names
+    is_movable = False  # whether its site-packages work on another host, and so can be shared through the store
+    primitive_library = "oneDNN"
+    variables: Mapping[str, str] = {}  # of every measured process
+    tracing_variables: Mapping[str, str] = {}  # of a process whose operators are timed one by one
+    models: Mapping[str, dict[str, list[int]]]  # those that its probe can make by name, each with its usual input
+    trivial_calls: Mapping[str, dict[str, Any]]  # five unrelated operators, on inputs too small to take time
+
+    @property
+    def catalog(self) -> Path:
+        """The folder with cases/, sizes.yaml, pairs.yaml and exclusions.yaml."""
+        return Path(__file__).with_name(self.name)
+
+    @abstractmethod
+    def owns_package(self, name: str) -> bool:
+        """By a canonical name. It must refuse others, or a typing slip would install a stranger's package."""
+
+    @abstractmethod
+    def is_checkout(self, folder: Path) -> bool: ...
+
+    @abstractmethod
+    def requirement(self, written: Requirement, flavor: str | None) -> str:
+        """In the one spelling that `resolve` and `install` take."""
+
+    @abstractmethod
+    def resolve(self, requirement: str) -> str:
+        """The one `name==version` that a requirement stands for today."""
+
+    @abstractmethod
+    def install(self, target: str, folder: Path, afresh: bool) -> None:
+        """Make an environment from a resolved requirement or a wheel's path. `afresh` goes round any cache."""
+
+    def library_variables(self, source: str) -> dict[str, str]:
+        """What that requirement or wheel needs in its environment to find its libraries."""
+        return {}
+
+    @abstractmethod
+    def traits(self, reported: Reported, on_gpu: bool) -> Traits: ...
+
+    @abstractmethod
+    def objection(self, reported: Reported, flavor: str) -> str | None:
+        """None if the build is of that flavor. Otherwise the next step, in a sentence."""
+
+    def cuda_of(self, flavor: str) -> str | None:
+        """The version that the driver must support, if the flavor fixes one."""
+        return None
+
+    @abstractmethod
+    def operator(self, written: str) -> str | None:
+        """The name as a case has it, if it is written as this framework's."""
+
+    @abstractmethod
+    def family(self, op: str) -> str:
+        """What the spellings of one operator have in common."""

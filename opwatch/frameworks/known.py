@@ -1,0 +1,21 @@
+"""The frameworks that there are, and telling which one a name belongs to."""
+
+from opwatch.frameworks.framework import Framework
+from opwatch.frameworks.mxnet.framework import MXNet
+from opwatch.frameworks.torch.framework import PyTorch
+
+DEFAULT: Framework = MXNet()
+FRAMEWORKS: dict[str, Framework] = {each.name: each for each in (DEFAULT, PyTorch())}
+
+
+def of_flavor(flavor: str | None) -> Framework:
+    return next((each for each in FRAMEWORKS.values() if flavor in each.flavors), DEFAULT)
+
+
+def of_package(name: str) -> Framework | None:
+    return next((each for each in FRAMEWORKS.values() if each.owns_package(name)), None)
+
+
+def of_operator(written: str) -> Framework:
+    """The default's operators need no prefix, so it is asked last."""
+    return next((each for each in reversed(FRAMEWORKS.values()) if each.operator(written)), DEFAULT)

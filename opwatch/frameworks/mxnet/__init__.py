@@ -1,0 +1,1 @@
+"""Apache MXNet: its wheels, recipes, flavors and catalog."""

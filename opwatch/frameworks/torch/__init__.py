@@ -1,0 +1,1 @@
+"""PyTorch: its releases, flavors and catalog."""

@@ -1,0 +1,49 @@
+- ops: [torch.linalg.cholesky]
+  quick: [torch.linalg.cholesky]
+  values: &definite {input: definite, A: definite}
+  dtypes: [float64]
+  cases: [{input: [S, S]}, {input: [256, 8, 8]}]
+- ops: [torch.linalg.inv, torch.linalg.slogdet, torch.linalg.det]
+  values: *definite
+  cases: [{A: [128, 128]}, {A: [256, 8, 8]}]
+- ops: [torch.linalg.solve]
+  values: *definite
+  cases: [{A: [128, 128], B: [128, 16]}]
+- ops: [torch.linalg.solve_triangular]
+  values: {input: triangular}
+  cases: [{input: [128, 128], B: [128, 128], upper: false}]
+- ops: [torch.linalg.qr, torch.linalg.svd]
+  values: {A: spectrum}
+  check: magnitudes
+  cases: [{A: [64, 64]}]
+- ops: [torch.linalg.eigh]
+  values: {input: spectrum}
+  check: magnitudes
+  cases: [{input: [64, 64]}]
+- ops: [torch.linalg.matrix_exp]
+  values: {input: weights}
+  cases: [{input: [64, 64]}]
+- ops: [torch.linalg.cross]
+  cases: [{input: [10000, 3], other: [10000, 3]}]
+- ops: [torch.cdist]
+  cases:
+    - {x1: [1, 128, 64], x2: [1, 128, 64], p: 1}
+    - {x1: [1, 256, 128], x2: [1, 256, 128]}
+- ops: [torch.nn.functional.pdist]
+  cases: [{input: [128, 64]}]
+
+- ops: [torch.fft.rfft]
+  quick: [torch.fft.rfft]
+  values: {input: signed}
+  layouts: [transposed]
+  cases:
+    - {input: [256, 512]}
+    - {input: [300, 400]}  # frames of speech
+- ops: [torch.fft.fft, torch.fft.ifft, torch.fft.irfft]
+  values: {input: signed complex64}
+  cases: [{input: [128, 513]}]
+- ops: [torch.fft.fft2, torch.fft.rfft2]
+  values: {input: signed}
+  cases: [{input: [1, 16, 64, 64]}]
+- ops: [torch.fft.fftshift]
+  cases: [{input: [256, 256]}]

@@ -1,0 +1,26 @@
+# Whole networks, in eager mode, with seeded weights. None has dropout, so a training step's answer can be checked.
+- ops: [resnet18]
+  quick: [resnet18]
+  cases: [{data: [1, 3, 64, 64]}]
+- ops: [resnet50, mobilenet_v2]
+  layouts: [channels_last]
+  cases: [{data: [1, 3, 224, 224]}]
+- ops: [lstm_language_model, gru_language_model]
+  quick: [lstm_language_model]
+  cases: [{data: [35, 4]}]
+- ops: [transformer_encoder, transformer_decoder]
+  quick: [transformer_decoder]
+  cases: [{data: [1, 16]}, {data: [1, 128]}]
+- ops: [import_torch]
+  cases: [{}]
+
+# A training step: the forward pass, the loss, the backward pass and an update.
+- ops: [resnet18]
+  training: true
+  cases: [{data: [4, 3, 64, 64]}]
+- ops: [lstm_language_model]
+  training: true
+  cases: [{data: [35, 4]}]
+- ops: [transformer_decoder]
+  training: true
+  cases: [{data: [2, 64]}]

@@ -1,0 +1,11 @@
+- ops: [torch.nn.LSTM, torch.nn.GRU, torch.nn.RNN]
+  quick: [torch.nn.LSTM]
+  values: &signed {input: signed}
+  cases:
+    - {input: [20, 4, 128], input_size: 128, hidden_size: 128}
+    - {input: [35, 8, 200], input_size: 200, hidden_size: 200, num_layers: 2}
+    - {input: [50, 1, 80], input_size: 80, hidden_size: 128, bidirectional: true}
+- ops: [torch.nn.LSTMCell, torch.nn.GRUCell]
+  values: *signed
+  dtypes: [bfloat16]
+  cases: [{input: [8, 256], input_size: 256, hidden_size: 256}]

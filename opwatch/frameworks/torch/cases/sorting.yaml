@@ -1,0 +1,33 @@
+- ops: [torch.sort]
+  quick: [torch.sort]
+  values: &distinct {input: distinct}
+  layouts: [transposed]
+  cases:
+    - {input: [16, 1000]}
+    - {input: [32000], descending: true}
+    - {input: [4, 4]}
+- ops: [torch.argsort]
+  values: *distinct
+  backward: false
+  dtypes: [int32, int64]
+  cases: [{input: [65536], stable: true}]
+- ops: [torch.topk]
+  quick: [torch.topk]
+  values: *distinct
+  cases:
+    - {input: [8, 32000], k: 50}
+    - {input: [256, 1000], k: 5}
+- ops: [torch.kthvalue]
+  values: *distinct
+  cases: [{input: [64, 1000], k: 100}]
+- ops: [torch.median, torch.cummax]
+  values: *distinct
+  cases: [{input: [64, 1000], dim: 1}]
+- ops: [torch.unique]
+  values: {input: below:1000 int64}
+  backward: false
+  cases: [{input: [65536], return_counts: true}]
+- ops: [torch.searchsorted]
+  values: {sorted_sequence: rising}
+  backward: false
+  cases: [{sorted_sequence: [1000], input: [65536]}]

@@ -1,0 +1,67 @@
+"""PyTorch behind the driver's interface."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import Requirement
+
+from opwatch.frameworks.framework import Framework, Reported, Traits
+from opwatch.frameworks.torch import releases
+
+# They are in probe/torch/networks.py.
+_MODELS: dict[str, dict[str, list[int]]] = {
+    **{name: {"data": [1, 3, 224, 224]} for name in ("resnet18", "resnet34", "resnet50", "resnet101", "mobilenet_v2")},
+    **{name: {"data": [35, 4]} for name in ("lstm_language_model", "gru_language_model")},
+    **{name: {"data": [1, 64]} for name in ("transformer_encoder", "transformer_decoder")},
+    "import_torch": {},
+}
+_TRIVIAL_CALLS: dict[str, dict[str, Any]] = {
+    **{f"torch.{op}": {"input": [2, 2]} for op in ("neg", "floor", "sum", "clone")},
+    "torch.unsqueeze": {"input": [2, 2], "dim": 0},
+}
+_NEEDS = {"cpu_mkl": "that has MKL", "cpu_generic": "that has another BLAS than MKL", "gpu_cuda": "that has CUDA"}
+
+
+class PyTorch(Framework):
+    name, title, supported = "torch", "PyTorch", f"{releases.OLDEST} or later"
+    flavors, usual_flavor, gpu_flavor = tuple(_NEEDS), releases.USUAL_VARIANT, "gpu_cuda"
+    dtypes = ("float16", "bfloat16", "float32", "float64", "int8", "uint8", "int16", "int32", "int64")
+    dependencies = (releases.PYTHON, releases.NUMPY)
+    has_symbols = True
+    models, trivial_calls = _MODELS, _TRIVIAL_CALLS
+
+    def owns_package(self, name: str) -> bool:
+        return name in ("torch", "pytorch")
+
+    def is_checkout(self, folder: Path) -> bool:
+        return (folder / "aten").is_dir() and (folder / "torch").is_dir()
+
+    def requirement(self, written: Requirement, flavor: str | None) -> str:
+        return releases.spelt(written, flavor)
+
+    def resolve(self, requirement: str) -> str:
+        return releases.resolve(requirement)
+
+    def install(self, target: str, folder: Path, afresh: bool) -> None:
+        install = releases.install_wheel if target.lower().endswith(".whl") else releases.install
+        install(target, folder, afresh)
+
+    def traits(self, reported: Reported, on_gpu: bool) -> Traits:
+        """PyPI's usual wheel has CUDA, and serves on the CPU too. So its flavor depends on where it runs."""
+        features = reported.features or ()
+        cuda = next((each.removeprefix("CUDA_") for each in features if re.fullmatch(r"CUDA_[\d.]+", each)), None)
+        on_cpu = "cpu_mkl" if "MKL" in features else "cpu_generic"
+        return Traits(self.gpu_flavor if on_gpu and cuda else on_cpu, cuda is not None, cuda)
+
+    def objection(self, reported: Reported, flavor: str) -> str | None:
+        is_right = self.traits(reported, on_gpu=flavor == self.gpu_flavor).flavor == flavor
+        return None if is_right else f"Name a build {_NEEDS[flavor]}, or another flavor."
+
+    def operator(self, written: str) -> str | None:
+        found = re.fullmatch(r"(?:(torch\.)|aten::)(.*)", written, re.IGNORECASE | re.DOTALL)
+        return f"torch.{'' if found[1] else 'ops.aten.'}{found[2]}" if found else None
+
+    def family(self, op: str) -> str:
+        """ATen's name, for most: a function, its method and its twin in nn.functional are one operator."""
+        return re.sub(r"^torch\.(Tensor\.|nn\.(functional\.)?|ops\.aten\.)?", "", op).replace(".", "_")

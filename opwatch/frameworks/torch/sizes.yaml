@@ -1,0 +1,9 @@
+# Letters that stand for sizes in the catalog's cases, alone or in products such as 2*C.
+# A case that uses any is three cases: large, small and skewed. A group's own `sizes` replace these.
+M: [256, 4, 10007]  # a matrix is M by N: the tokens of a batch, by a transformer's width
+N: [768, 4, 3]
+S: [128, 4, 37]  # a square matrix's side
+B: [4, 1, 3]  # feature maps are B by C by H by W, as in a ResNet's second stage
+C: [64, 4, 6]
+H: [28, 4, 67]
+W: [28, 4, 7]

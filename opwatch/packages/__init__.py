@@ -1,0 +1,1 @@
+"""Installing from package registries: PyPI through uv, and conda-forge through rattler."""

@@ -1,0 +1,95 @@
+"""All that the probe needs of a framework. Each has a folder here, whose `adapter.ADAPTER` fills this in."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Any, Callable, Dict, Optional, Tuple
+
+Case = Dict[str, Any]
+# A distinct call's operator, phase and inputs, and its count and nanoseconds over all the steps.
+Traced = Tuple[str, str, Optional[Dict[str, Any]], int, float]
+
+
+class NotInBuildError(Exception):
+    """This build lacks the operator, or one of the arguments."""
+
+
+class ModelError(Exception):
+    pass
+
+
+class Call(ABC):
+    """One phase of a case, with its inputs in place."""
+
+    case: Case
+    run: Callable[[], Any]
+
+    @abstractmethod
+    def first_answer(self) -> list[Any]:
+        """Run once on fresh inputs, to a full sync. Return the gradients, or the outputs and any updated state."""
+
+    @abstractmethod
+    def inputs(self) -> list[Any]: ...
+
+    def footprint(self, answer: list[Any]) -> dict[str, Any] | None:
+        """The tensors that a call reads and writes. None for a step, whose operators move far more."""
+        return None
+
+
+class Adapter(ABC):
+    sync: Callable[[], Any]  # returns once all that was started has finished
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """The build's version, commit, features, package, library, other_code, operators and registry."""
+
+    @abstractmethod
+    def seed(self, seed: int) -> None: ...
+
+    @abstractmethod
+    def call(self, case: Case, phase: str, shared: str | None) -> Call:
+        """`shared` is a folder through which processes share their inputs."""
+
+    @abstractmethod
+    def as_array(self, value: Any) -> Any:
+        """An input or a part of an answer, as a NumPy array that later calls cannot change."""
+
+    @abstractmethod
+    def explain_failure(self, error: BaseException, case: Case | None, phase: str) -> dict[str, str]:
+        """Its `status` and `reason`."""
+
+    @abstractmethod
+    def operators_run(self, case: Case, shared: str | None) -> list[str]:
+        """Those of the registry that the case runs."""
+
+    def start_tracing(self) -> None:  # noqa: B027 - a profiler may need nothing
+        """Comes before the case is prepared."""
+
+    @abstractmethod
+    def trace(self, run: Callable[[], Any], steps: int, innermost: bool) -> list[Traced]:
+        """Where operators call others, `innermost` gives each its own time. Otherwise the outermost has it all."""
+
+    @abstractmethod
+    def compute_on(self, device: int) -> float:
+        """Anything, to show that this GPU works."""
+
+    @abstractmethod
+    def empty_gpu_pool(self, case: Case) -> None:
+        """A framework keeps freed GPU memory for itself, where the other side's process cannot have it."""
+
+    def gpu_call_ns(self, run: Callable[[], Any]) -> float | None:
+        """One call's time by the GPU's own clock. These three are None where the framework does not tell."""
+        return None
+
+    def gpu_peak_bytes(self, run: Callable[[], Any]) -> int | None:
+        return None
+
+    def gpu_kept_bytes(self) -> int | None:
+        return None
+
+    def fit_inputs(self, case: Case) -> dict[str, Any]:
+        """The shapes of an exported model's inputs."""
+        raise ModelError("this framework has no exported models")
+
+    def load_library(self, library: str, op: str) -> None:
+        raise NotInBuildError("this framework loads no libraries of operators")

@@ -1,0 +1,78 @@
+"""MXNet behind the probe's interface."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import mxnet as mx
+import numpy as np
+
+from .. import memory
+from ..adapter import Adapter, Call, Case, NotInBuildError, Traced
+from . import calls, describe, failures, libraries, models, operators, programs, tensors, tracing
+from .attribution.tracer import Tracer
+
+
+class MXNet(Adapter):
+    _tracer: Tracer
+    _leaked_by_tracing = 0
+
+    def __init__(self) -> None:
+        self.sync = mx.nd.waitall
+
+    def describe(self) -> dict[str, Any]:
+        return describe.describe()
+
+    def seed(self, seed: int) -> None:
+        mx.random.seed(seed)
+
+    def call(self, case: Case, phase: str, shared: str | None) -> Call:
+        return programs.call_of(case, phase, shared)
+
+    def as_array(self, value: Any) -> Any:
+        if not isinstance(value, mx.nd.NDArray):
+            return np.array(value)
+        return value.asnumpy()
+
+    def explain_failure(self, error: BaseException, case: Case | None, phase: str) -> dict[str, str]:
+        return failures.explain_failure(error, case, phase)
+
+    def operators_run(self, case: Case, shared: str | None) -> list[str]:
+        return tracing.operators_run(calls.OperatorCall(case, "forward", shared))
+
+    def start_tracing(self) -> None:
+        if not hasattr(self, "_tracer"):
+            self._tracer = Tracer()
+
+    def trace(self, run: Callable[[], Any], steps: int, innermost: bool) -> list[Traced]:
+        """Up to MXNet 1.5, the engine leaks each profiled operator's tensors. Their page faults must not be timed."""
+        memory.fault_in(self._leaked_by_tracing)
+        before = memory.kept_bytes()
+        traced = self._tracer.trace(run, steps)
+        self._leaked_by_tracing = memory.kept_bytes() - before
+        return traced
+
+    def compute_on(self, device: int) -> float:
+        return float(mx.nd.ones((2,), ctx=mx.gpu(device)).sum().asscalar())
+
+    def empty_gpu_pool(self, case: Case) -> None:
+        mx.nd.waitall()
+        context = tensors.context_of(case)
+        if hasattr(context, "empty_cache"):  # from 1.5
+            context.empty_cache()
+
+    def fit_inputs(self, case: Case) -> dict[str, Any]:
+        model = models.Exported(case)
+        given = case["inputs"] or model.fit()
+        model.shapes(given)
+        return given
+
+    def load_library(self, library: str, op: str) -> None:
+        libraries.load(library)
+        try:
+            operators.find(op)
+        except NotInBuildError:
+            raise libraries.LibraryError(f"it defines no operator {op}. Check the name.") from None
+
+
+ADAPTER = MXNet()

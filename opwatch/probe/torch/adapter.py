@@ -1,0 +1,75 @@
+"""PyTorch behind the probe's interface."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import numpy as np
+import torch
+
+from .. import answers
+from ..adapter import Adapter, Call, Case, Traced
+from . import devices, failures, profiler, programs, registry
+
+
+class PyTorch(Adapter):
+    def __init__(self) -> None:
+        self.sync = devices.sync
+
+    def describe(self) -> dict[str, Any]:
+        return registry.describe()
+
+    def seed(self, seed: int) -> None:
+        torch.manual_seed(seed)
+
+    def call(self, case: Case, phase: str, shared: str | None) -> Call:
+        return programs.call_of(case, phase, shared)
+
+    def as_array(self, value: Any) -> Any:
+        if not isinstance(value, torch.Tensor):
+            return np.array(value)
+        tensor = (
+            (value.int_repr() if value.is_quantized else value).detach().to_dense().cpu().resolve_conj().resolve_neg()
+        )
+        if tensor.dtype == torch.bfloat16:
+            return answers.labelled(np.array(tensor.float().numpy()), "bfloat16")
+        return np.array(tensor.numpy())
+
+    def explain_failure(self, error: BaseException, case: Case | None, phase: str) -> dict[str, str]:
+        return failures.explain_failure(error, case, phase)
+
+    def operators_run(self, case: Case, shared: str | None) -> list[str]:
+        return registry.operators_run(case, shared)
+
+    def trace(self, run: Callable[[], Any], steps: int, innermost: bool) -> list[Traced]:
+        return profiler.trace(run, steps, innermost)
+
+    def compute_on(self, device: int) -> float:
+        return float(torch.ones(2, device=f"cuda:{device}").sum())
+
+    def empty_gpu_pool(self, case: Case) -> None:
+        devices.sync()
+        torch.cuda.empty_cache()
+
+    def gpu_call_ns(self, run: Callable[[], Any]) -> float:
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        devices.sync()
+        start.record()
+        run()
+        end.record()
+        devices.sync()
+        return float(start.elapsed_time(end)) * 1e6
+
+    def gpu_peak_bytes(self, run: Callable[[], Any]) -> int:
+        devices.sync()
+        torch.cuda.reset_peak_memory_stats()
+        before = self.gpu_kept_bytes()
+        run()
+        devices.sync()
+        return int(torch.cuda.max_memory_allocated()) - before
+
+    def gpu_kept_bytes(self) -> int:
+        return int(torch.cuda.memory_allocated())
+
+
+ADAPTER = PyTorch()

@@ -1,0 +1,91 @@
+"""Timing each operator inside a step with torch.profiler, where it gets the layouts and caches that it really has."""
+
+from __future__ import annotations
+
+import collections
+import json
+import re
+from typing import Any, Callable, Iterator
+
+import torch
+
+from ..adapter import Traced
+from . import devices, operators
+
+ATEN, GRADIENT = "aten::", "autograd::engine::evaluate_function: "
+_ABOUT_PLACEMENT = ("dtype", "layout", "device", "pin_memory", "memory_format")  # the profiler gives these as numbers
+
+
+def trace(run: Callable[[], Any], steps: int, innermost: bool) -> list[Traced]:
+    kinds = torch.profiler.ProfilerActivity
+    is_on_gpu = torch.cuda.is_initialized()
+    with torch.profiler.profile(activities=[kinds.CPU] + [kinds.CUDA] * is_on_gpu, record_shapes=not innermost) as seen:
+        for _ in range(steps):
+            run()
+            devices.sync()
+    events = [each for each in seen.events() if each.name.startswith((ATEN, GRADIENT))]
+    totals: dict[tuple[str, str, str], list[float]] = collections.defaultdict(list)
+    for event, op, phase, inputs in (_each_alone if innermost else _outermost)(events):
+        totals[op, phase, json.dumps(inputs)].append(1000 * _microseconds(event, innermost, is_on_gpu))
+    return [(op, phase, json.loads(inputs), len(each), sum(each)) for (op, phase, inputs), each in totals.items()]
+
+
+def _microseconds(event: Any, is_alone: bool, is_on_gpu: bool) -> float:
+    device = "device" if hasattr(event, "device_time_total") else "cuda"  # renamed in 2.4
+    return float(getattr(event, f"{'self_' * is_alone}{device if is_on_gpu else 'cpu'}_time_total"))
+
+
+def _each_alone(events: list[Any]) -> Iterator[tuple[Any, str, str, None]]:
+    for event in (each for each in events if each.name.startswith(ATEN)):
+        yield event, event.name, "backward" if _top(event).name.startswith(GRADIENT) else "forward", None
+
+
+def _outermost(events: list[Any]) -> Iterator[tuple[Any, str, str, dict[str, Any] | None]]:
+    """A gradient has the sequence number of the last operator that began before its node was made."""
+    makers = {each.sequence_nr: _top(each) for each in events if each.sequence_nr >= 0 and _is_forward(each)}
+    for event in (each for each in events if _top(each) is each):
+        if event.name.startswith(ATEN):
+            yield event, event.name, "forward", _inputs(event)
+        elif event.sequence_nr in makers:
+            yield event, makers[event.sequence_nr].name, "backward", _inputs(makers[event.sequence_nr])
+        else:
+            yield event, re.sub(r"Backward\d*$", "", event.name.rpartition(":")[2].strip()), "backward", None
+
+
+def _is_forward(event: Any) -> bool:
+    return bool(_top(event).name.startswith(ATEN))
+
+
+def _top(event: Any) -> Any:
+    """The outermost operator or gradient around it."""
+    top = parent = event
+    while parent is not None:
+        top, parent = parent if parent.name.startswith((ATEN, GRADIENT)) else top, parent.cpu_parent
+    return top
+
+
+def _inputs(event: Any) -> dict[str, Any] | None:
+    """As a case would have them. None if that takes more than the profiler records, such as a list of tensors."""
+    recorded = list(zip(event.input_shapes or (), event.concrete_inputs or ()))
+    for schema in operators.schemas(event.name[len(ATEN) :]):
+        if len(schema.arguments) == len(recorded):
+            given = {each: _given(each, *both) for each, both in zip(schema.arguments, recorded)}
+            if not any(value is NotImplemented for value in given.values()):
+                return {operators.case_name(each): value for each, value in given.items() if value is not None}
+    return None
+
+
+def _given(argument: Any, shape: list[int], value: Any) -> Any:
+    """NotImplemented if what was recorded does not suit the argument."""
+    kind = str(argument.type)
+    can_be_absent = argument.has_default_value() or kind.startswith("Optional")
+    if not operators.is_of_tensors(argument):
+        if shape:
+            return NotImplemented
+        if argument.name in _ABOUT_PLACEMENT or value is None or value == "" or value == []:
+            return None if can_be_absent else NotImplemented
+        return str(value) if value in (float("inf"), float("-inf")) else value
+    if "List" in kind:
+        return NotImplemented
+    # A number in a tensor's place is recorded as a tensor without axes.
+    return shape or (None if can_be_absent else [])
