@@ -25,6 +25,7 @@ def test_the_defaults_watch_released_wheels():
     assert {name: list(branch.flavors) for name, branch in defaults.branches.items()} == {
         "v1.6.x": ["mkl", "native"],
         "v1.9.x": ["mkl", "cu101"],
+        "torch-2.7": ["cpu_mkl"],
     }
 
 

@@ -77,11 +77,12 @@ class Adapter(ABC):
     def empty_gpu_pool(self, case: Case) -> None:
         """A framework keeps freed GPU memory for itself, where the other side's process cannot have it."""
 
-    def gpu_call_ns(self, run: Callable[[], Any]) -> float | None:
-        """One call's time by the GPU's own clock. These three are None where the framework does not tell."""
+    def peak_bytes(self, run: Callable[[], Any], is_on_gpu: bool) -> int | None:
+        """What a warm call needs at most, by the framework's allocator. These three are None if it does not tell."""
         return None
 
-    def gpu_peak_bytes(self, run: Callable[[], Any]) -> int | None:
+    def gpu_call_ns(self, run: Callable[[], Any]) -> float | None:
+        """One call's time by the GPU's own clock."""
         return None
 
     def gpu_kept_bytes(self) -> int | None:

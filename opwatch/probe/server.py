@@ -116,10 +116,9 @@ class Probe:
         self._adapter.load_library(library, op)
 
     def peak_memory(self, elsewhere: list[int] | None) -> int:
-        """On a GPU it is the GPU's memory, if the framework tells."""
         with self._working(elsewhere):
-            on_gpu = self._adapter.gpu_peak_bytes(self.call.run) if self._is_on_gpu else None
-            return memory.peak_bytes(self._work) if on_gpu is None else on_gpu
+            counted = self._adapter.peak_bytes(self.call.run, self._is_on_gpu)
+            return memory.peak_bytes(self._work) if counted is None else counted
 
     def save_answer(self, path: str) -> tuple[float, int]:
         """Returns the scale of the inputs."""

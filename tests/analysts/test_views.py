@@ -20,7 +20,7 @@ pytestmark = pytest.mark.quick
 
 COMPARES = ["compare-early", "compare-late", "compare-long", "compare-short"]
 ADDED = {"measurements": ["gb_per_s", "gflop_per_s"], "comparisons": ["difference"]}
-ADDED |= {"findings": ["recorded_at"], "night_states": ["recorded_at"]}
+ADDED |= {"findings": ["recorded_at"], "night_states": ["recorded_at"], "samples": ["framework"]}
 
 
 def cells(sql):

@@ -94,6 +94,16 @@ def test_a_function_is_blamed_only_for_a_slowdown_of_its_own(library, before, af
             "void a::parallel<a::cpu::bnorm_t<(type_t)3>::execute(a::exec_c",
             "a::parallel<bnorm_t::execute>",
         ),  # stored, cut off
+        (
+            "_ZN3c1012function_refIFvPPcPKlllEE11callback_fnIZN2at18TensorIteratorBase15loop_2d_from_1dIZNS8_6nat"
+            "ive4AVX217cpu_serial_kernelIZZZNSB_9templates3cpu12_GLOBAL__N_118exponential_kernelIPNS8_16CPUGenera",
+            "exponential_kernel",
+        ),
+        (
+            "c10::function_ref<void (char**, long const*, long, long)>::callback_fn<at::native::AVX2::"
+            "VectorizedLoop2d<at::native::(anonymous namespace)::mul_kernel(at::TensorIteratorBase&)::{lambda()#1}> >",
+            "mul_kernel",
+        ),
     ],
 )
 def test_a_name_is_cut_to_what_a_person_reads(symbol, short):

@@ -14,6 +14,7 @@ from opwatch.packages import conda, installer
 OLDEST = "2.1"
 USUAL_VARIANT, _ = VARIANTS = ("cpu_mkl", "cpu_generic")
 PYTHON, NUMPY = f"python {installer.PYTHON_VERSION}.*", "numpy"
+SETUPTOOLS = "setuptools <81"  # the older releases import its pkg_resources, and set no such limit
 NUMPY_2_FROM = Version("2.3")  # earlier wheels cannot use it, and don't say so
 _TAG = "py" + installer.PYTHON_VERSION.replace(".", "")
 
@@ -41,7 +42,7 @@ def resolve(requirement: str) -> str:
 
 def install(requirement: str, folder: Path, afresh: bool) -> None:
     release = f"pytorch =={requirement.partition('==')[2]} {_variant(requirement)}_*"
-    conda.install_into(folder, [release, PYTHON, NUMPY], afresh=afresh)
+    conda.install_into(folder, [release, PYTHON, NUMPY, SETUPTOOLS], afresh=afresh)
 
 
 def install_wheel(path: str, folder: Path, afresh: bool) -> None:

@@ -8,13 +8,36 @@ _NOISE = re.compile(
     r"\(anonymous namespace\)::|\[(clone|abi:)[^\]]*\]|::operator\(\)|@.*|\.(isra|constprop|part|cold|_omp_fn)\S*"
 )
 _PLAIN_TYPE = re.compile(r"((un)?signed|const|void|bool|char|short|int|long|float|double|true|false|std::.*|.*\bcpu)")
+# A kernel that is handed to a generic loop runs under the loop's name, with its own deep in the template arguments.
+_LOOP = re.compile(r"callback_fn|invoke_parallel")
+_OF_THE_LOOP = re.compile(
+    r"c10|at|native|internal|templates|cpu|std|function_ref|callback_fn|TensorIterator\w*|loop_\w+|VectorizedLoop2d"
+    r"|cpu_(serial_)?kernel\w*|invoke_parallel|parallel_\w+|AVX\w+|DEFAULT|_GLOBAL__N_1|CPU_CAPABILITY"
+)
 _CLOSING = {"<": ">", "(": ")", "{": "}"}
 
 
 def short(symbol: str) -> str:
     """Its class and its name, with the first template argument that is more than a plain type."""
-    name = _name(_NOISE.sub("", symbol), scopes=2, depth=2) or symbol
+    name = _kernel(symbol) or _name(_NOISE.sub("", symbol), scopes=2, depth=2) or symbol
     return name if len(name) <= MAX_LENGTH else name[: MAX_LENGTH - 3] + "..."
+
+
+def _kernel(symbol: str) -> str | None:
+    """Such names are often too long for perf to demangle."""
+    if not _LOOP.search(symbol):
+        return None
+    words = _mangled_words(symbol) if symbol.startswith("_Z") else re.findall(r"[A-Za-z_]\w*", _NOISE.sub("", symbol))
+    return next((word for word in words if not (_OF_THE_LOOP.fullmatch(word) or _PLAIN_TYPE.fullmatch(word))), None)
+
+
+def _mangled_words(symbol: str) -> Iterator[str]:
+    """Each follows its length. S1_ and T0_ refer to earlier ones, and Li4E is a number."""
+    at = 0
+    while found := re.compile(r"[ST][0-9A-Z]*_|L[a-z]\d+E|(\d+)").search(symbol, at):
+        at = found.end() + int(found[1] or 0)
+        if found[1]:
+            yield symbol[found.end() : at]
 
 
 def _name(text: str, scopes: int, depth: int) -> str:

@@ -15,6 +15,8 @@ import sys
 from types import FunctionType, ModuleType
 from typing import Any, Callable
 
+from ..deferring import defer
+
 Maker = Callable[[Any, str, str], Any]  # MXNet's own: from a handle and two names to a function
 REGISTERING = ("_init_op_module", "_init_np_op_module")  # in mxnet.base; each takes a Maker
 RARELY_USED = ("mxnet.onnx", "mxnet.contrib.onnx", "mxnet.test_utils")
@@ -22,7 +24,7 @@ _recipes: dict[Any, Callable[[], Any]] = {}  # by stand-in
 
 
 def import_framework() -> None:
-    _defer("requests")  # MXNet uses it only to download models
+    defer("requests")  # MXNet uses it only to download models
     if os.path.exists(os.path.join(os.path.dirname(os.__file__), "distutils", "version.py")):
         # MXNet imports distutils, and the copy that setuptools puts in its place loads slowly.
         sys.meta_path[:] = [each for each in sys.meta_path if type(each).__name__ != "DistutilsMetaFinder"]
@@ -85,18 +87,3 @@ class _Finder:
             return None
         spec.loader = importlib.util.LazyLoader(spec.loader) if name in RARELY_USED else _BaseLoader(name, spec.origin)
         return spec
-
-
-def _defer(name: str) -> None:
-    """Let `import name` succeed at once, and load the module when something in it is first used."""
-
-    def load(attribute: str) -> Any:
-        if attribute.startswith("__"):
-            raise AttributeError(attribute)
-        if sys.modules.get(name) is stand_in:
-            del sys.modules[name]
-        return getattr(importlib.import_module(name), attribute)
-
-    stand_in = ModuleType(name)
-    stand_in.__dict__["__getattr__"] = load
-    sys.modules.setdefault(name, stand_in)

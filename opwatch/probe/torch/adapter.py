@@ -60,7 +60,9 @@ class PyTorch(Adapter):
         devices.sync()
         return float(start.elapsed_time(end)) * 1e6
 
-    def gpu_peak_bytes(self, run: Callable[[], Any]) -> int:
+    def peak_bytes(self, run: Callable[[], Any], is_on_gpu: bool) -> int:
+        if not is_on_gpu:
+            return profiler.peak_bytes(run)
         devices.sync()
         torch.cuda.reset_peak_memory_stats()
         before = self.gpu_kept_bytes()

@@ -1,8 +1,9 @@
-"""Timing each operator inside a step with torch.profiler, where it gets the layouts and caches that it really has."""
+"""What PyTorch's profiler sees: the time of each operator inside a step, and the memory of a call."""
 
 from __future__ import annotations
 
 import collections
+import itertools
 import json
 import re
 from typing import Any, Callable, Iterator
@@ -13,7 +14,26 @@ from ..adapter import Traced
 from . import devices, operators
 
 ATEN, GRADIENT = "aten::", "autograd::engine::evaluate_function: "
+_MARK = "the second call"
 _ABOUT_PLACEMENT = ("dtype", "layout", "device", "pin_memory", "memory_format")  # the profiler gives these as numbers
+
+
+def peak_bytes(run: Callable[[], Any]) -> int:
+    """Counting pages would not do: whether malloc can reuse a freed, aligned block differs from process to process.
+
+    It is the second call's, since the profiler cannot size what is freed unless it saw it allocated.
+    """
+    with torch.autograd.profiler.profile(profile_memory=True, use_kineto=True) as seen:
+        run()
+        with torch.autograd.profiler.record_function(_MARK):
+            run()
+    events = sorted((each for each in seen.kineto_results.events() if each.name() in (_MARK, "[memory]")), key=_start)
+    second = itertools.dropwhile(lambda each: each.name() != _MARK, events)
+    return int(max(itertools.accumulate(each.nbytes() for each in second)))
+
+
+def _start(event: Any) -> tuple[int, bool]:
+    return event.start_ns() if hasattr(event, "start_ns") else event.start_us(), event.name() != _MARK  # us up to 2.3
 
 
 def trace(run: Callable[[], Any], steps: int, innermost: bool) -> list[Traced]:

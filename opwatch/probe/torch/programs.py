@@ -11,7 +11,7 @@ import torch
 
 from .. import answers, process, values, workloads
 from ..adapter import Call, Case, ModelError
-from . import devices, networks
+from . import devices, networks, startup
 from .calls import OperatorCall
 from .tensors import Tensors
 
@@ -24,8 +24,10 @@ class Program(Call):
     def __init__(self, case: Case, shared: str | None) -> None:
         self.case, self._tensors = case, Tensors(case, shared)
         torch.set_grad_enabled(bool(case["workload"] or case["training"]))
-        if case["workload"] and self._tensors.device != "cpu":
-            torch.set_default_device(self._tensors.device)
+        if case["workload"]:
+            startup.finish_import()
+            if self._tensors.device != "cpu":
+                torch.set_default_device(self._tensors.device)
         self.run = workloads.bind(case) if case["workload"] else _model(case, self._tensors)
         devices.sync()
 

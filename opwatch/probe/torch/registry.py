@@ -12,7 +12,7 @@ import torch
 
 from .. import process
 from ..adapter import Case, NotInBuildError
-from . import operators
+from . import operators, startup
 from .calls import OperatorCall
 
 OLDEST = (2, 1)
@@ -75,6 +75,7 @@ def operators_run(case: Case, shared: str | None) -> list[str]:
 
     A backward pass counts only for operators that are gradients, since it is mostly made of common ones.
     """
+    startup.finish_import()  # watching the dispatcher brings in the compiler
     seen = _dispatched(OperatorCall(case, "forward", shared))
     if case["backward"]:
         seen |= {name for name in _dispatched(OperatorCall(case, "backward", shared)) if "backward" in name}
