@@ -14,9 +14,10 @@ from opwatch.catalog.sizes import data_shape
 from opwatch.frameworks.known import FRAMEWORKS
 from opwatch.measure import host
 from opwatch.measure.workers import Worker
+from opwatch.verdicts.stages import Survey
 from tests.support.builds import TORCH, customised, obtain
 from tests.support.commands import opwatch, rows
-from tests.support.sampling import SETTINGS
+from tests.support.sampling import SETTINGS, sampled
 
 PYTORCH = FRAMEWORKS["torch"]
 SPY = """
@@ -71,6 +72,15 @@ def test_every_case_runs_the_shapes_that_it_records_and_gives_a_finite_answer():
 @pytest.mark.parametrize("build", ["torch==2.1.0", "torch[cpu_generic]==2.7.0", "torch==2.13.0"])
 def test_what_another_release_lacks_is_no_failure(build):
     assert [each for each in problems(build, "full") if each[4] not in ("missing", "unsupported")] == []
+
+
+@pytest.mark.acceptance
+def test_the_oldest_and_the_newest_release_agree_on_every_answer():
+    listed = {case.id: case for case in Catalog("", PYTORCH).suite("full")}
+    builds = [obtain(f"torch=={version}") for version in ("2.1.0", "2.13.0")]
+    compared = [each for each in sampled(builds, listed.values(), Survey(1, metrics=["output"])) if each.status == "ok"]
+    assert len(compared) > 1000
+    assert [(listed[each.case_id].op, each.reason) for each in compared if each.value > 1] == []
 
 
 @pytest.mark.acceptance

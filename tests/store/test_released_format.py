@@ -76,7 +76,10 @@ def test_a_store_with_rows_of_both_formats_reads_whole_in_every_tool(monkeypatch
     for table in definitions.TABLES:
         count = sum(len(rows) for name, rows in contents(root).items() if name.parts[0] == table)
         for tool, whole in read_plainly(root, table).items():
-            assert (len(whole), set(whole["format_version"].to_pylist())) == (count, {1, definitions.FORMAT_VERSION}), (tool, table)
+            assert (len(whole), set(whole["format_version"].to_pylist())) == (count, {1, definitions.FORMAT_VERSION}), (
+                tool,
+                table,
+            )
             assert set(whole.column_names) == {*definitions.columns(table), *definitions.PARTITIONS}
     for whole in read_plainly(root, "comparisons").values():
         slower = whole.filter(pc.field("verdict") == "regressed").to_pylist()

@@ -34,7 +34,9 @@ def bind(case: Case, tensors: Tensors, is_training: bool) -> tuple[Callable[[], 
     main = next((name for name in MAIN if name in named), None)
     if not main and operator.namespace == operators.METHOD:
         raise ValueError(f"{case['op']} is a method: give its tensor's shape as `input`")
-    if main and (operator.namespace == operators.METHOD or operator.first in MAIN or main not in operator.takes_tensors):
+    if main and (
+        operator.namespace == operators.METHOD or operator.first in MAIN or main not in operator.takes_tensors
+    ):
         positional.insert(0, named.pop(main))
     return functools.partial(operator.function, *positional, **named), []
 

@@ -37,7 +37,9 @@ class OperatorCall(Call):
     def first_answer(self) -> list[Any]:
         answer = answers.parts(self.run(), torch.Tensor)
         devices.sync()
-        return answer + self._tensors.inputs * (self._phase == "forward" and self.case["updates_inputs"])
+        updated = self._tensors.inputs if self._phase == "forward" and self.case["updates_inputs"] else []
+        # Whether such an operator also returns its inputs depends on the version.
+        return [each for each in answer if not any(each is given for given in updated)] + updated
 
     def footprint(self, answer: list[Any]) -> dict[str, Any]:
         outputs = [each for each in answer if isinstance(each, torch.Tensor)]
