@@ -64,7 +64,7 @@ def _case(path: Path, name: str, source: str, framework: Framework, category: st
     if not re.fullmatch(_NAME, name, re.ASCII) or name.startswith("__"):
         raise InputError(f"{path}: {name[:100]!r} cannot name a case. Use up to 100 ASCII letters, digits and _.")
     imported = [
-        each for each in FRAMEWORKS if re.search(rf"^(import ([\w. ]+, *)*|from ){each}\b", source, re.MULTILINE)
+        each for each in FRAMEWORKS if re.search(rf"^[ \t]*(import ([\w. ]+, *)*|from ){each}\b", source, re.MULTILINE)
     ]
     owner = imported[0] if imported and framework.name not in imported else framework.name
     return Case(op=name, inputs={}, framework=owner, workload=str(path), source=source, category=category)
