@@ -18,7 +18,7 @@ _share = 0.0
 
 
 def _slowed(function: Callable[..., Any], share: float | None) -> Callable[..., Any]:
-    """A share of None keeps that of the last operator called, which is the one being differentiated."""
+    """A share of None keeps that of the last operator whose gradient was recorded, which is the one being differentiated."""
 
     @functools.wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:
@@ -29,8 +29,9 @@ def _slowed(function: Callable[..., Any], share: float | None) -> Callable[..., 
         try:
             return function(*arguments, **options)
         finally:
-            _is_inside, _share = False, _share if share is None else share
-            extra = int((perf_counter_ns() - start) * _share)
+            _is_inside, elapsed = False, perf_counter_ns() - start
+            _share = share if share is not None and torch.is_grad_enabled() else _share
+            extra = int(elapsed * (_share if share is None else share))
             end = perf_counter_ns() + extra
             while perf_counter_ns() < end:
                 pass
