@@ -89,7 +89,8 @@ def command(python: str, code: str) -> list[str]:
 
 def environment() -> dict[str, str]:
     threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-    return {**os.environ, **threads, "PYTHONPYCACHEPREFIX": str(locations.cache() / "bytecode")}
+    bytecode = str(locations.cache() / "bytecode")
+    return {**os.environ, **threads, "PYTHONPYCACHEPREFIX": bytecode, "PYTHONWARNINGS": "ignore"}
 
 
 @contextlib.contextmanager

@@ -1,12 +1,14 @@
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from benchmarks import calibrate, plain_loop
+from benchmarks.copies import Copy, compare
 from opwatch.measure.visit import Visit
-from tests.support.builds import BATCH_NORM, NEW, OLD, obtain
+from tests.support.builds import BATCH_NORM, NEW, OLD, TORCH, obtain
 from tests.support.commands import ROOT
 
 
@@ -68,3 +70,14 @@ def test_the_score_shows_a_slowdown_that_is_planted_on_every_operator():
     report = benchmark("score", "--share", "1", "--slowed", "1", "--copies", "0")
     # Its interval is wholly above 1, and holds the truth.
     assert re.search(r"\| 100% \| 1 \| [\d.]+ \| [\d.]+% \| 1 \| 1 \|", report), report
+
+
+@pytest.mark.acceptance
+def test_a_slowdown_planted_in_pytorch_reaches_both_phases_of_its_own_operator_only(monkeypatch):
+    monkeypatch.setenv("UV_LINK_MODE", "copy")  # which a Copy sets, and which must not outlast this test
+    copy = Copy(TORCH, Path("copy").absolute())
+    copy.plant({"torch.exp": 2.0, "torch.Tensor.to": 0.0, "torch.tanh": 0.0})
+    flags = ["--op", "exp", "--op", "tanh", "--suite", "quick", "--threshold", "0.5"]
+    timings = compare(TORCH, copy.python, flags, Path("home").absolute()).timings
+    slower = {(row["op"], row["phase"]) for row in timings if row["verdict"] == "regressed"}
+    assert slower == {("torch.exp", "forward"), ("torch.exp", "backward")}

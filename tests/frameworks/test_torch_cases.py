@@ -9,10 +9,12 @@ import pytest
 
 from opwatch.builds.process import ProbeError
 from opwatch.catalog import files, shipped
+from opwatch.catalog.case import Case
 from opwatch.catalog.catalog import Catalog
 from opwatch.catalog.sizes import data_shape
 from opwatch.frameworks.known import FRAMEWORKS
 from opwatch.measure import host
+from opwatch.measure.why import attribution
 from opwatch.measure.workers import Worker
 from opwatch.verdicts.stages import Survey
 from tests.support.builds import TORCH, customised, obtain
@@ -90,6 +92,20 @@ def test_the_core_operators_are_covered_or_have_a_reason(build):
     left = {each["op"]: each["status"] for each in listed if each["status"] != "covered"}
     assert len(left) < 0.1 * len(listed)
     assert left == {op: "excluded" for op in left if op in shipped.exclusions(PYTORCH)}
+
+
+@pytest.mark.acceptance
+@pytest.mark.parametrize("version", ["2.1.0", "2.4.1", "2.8.0", "2.13.0"])
+def test_each_releases_profiler_gives_operators_gradients_and_memory(version):
+    (step,) = files.read('[{"op": "transformer_decoder", "training": true}]', PYTORCH)
+    build, cores = obtain(f"torch=={version}"), host.idlest_cores(1)
+    with attribution.ready(build, "candidate", step, SETTINGS, cores, tracing=True) as worker:
+        outer, inner = (attribution.trace(worker, 1, innermost) for innermost in (False, True))
+    assert {each.phase for each in outer if each.op == "aten::linear" and each.inputs} == {"forward", "backward"}
+    assert "aten::addmm" in {each.op for each in inner} - {each.op for each in outer}
+    with started(f"torch=={version}") as worker:
+        worker.prepare(Case(op="torch.exp", inputs={"input": [1024]}), "forward")
+        assert worker.ask("peak_memory", elsewhere=None) == 4096
 
 
 def test_tensors_have_the_layout_and_the_type_that_the_case_says():

@@ -131,7 +131,7 @@ def test_a_bucket_is_migrated(bucket):
     for name in contents(STORED):
         backend.put(str(name), (STORED / name).read_bytes())
     before = query("SELECT op, ratio FROM comparisons ORDER BY ALL")  # which fills the cache
-    assert "8 files gained columns" in opwatch("migrate").stdout
+    assert "10 files gained columns" in opwatch("migrate").stdout
     assert query("SELECT op, ratio FROM comparisons WHERE shape NOTNULL ORDER BY ALL").equals(before)
     for key in (key for table in definitions.TABLES for key in backend.files(table)):
         Folder(Path("copy")).put(key, backend.get(key))

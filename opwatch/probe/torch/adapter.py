@@ -9,7 +9,7 @@ import torch
 
 from .. import answers
 from ..adapter import Adapter, Call, Case, Traced
-from . import devices, failures, profiler, programs, registry
+from . import devices, failures, profiler, programs, registry, startup
 
 
 class PyTorch(Adapter):
@@ -40,6 +40,9 @@ class PyTorch(Adapter):
 
     def operators_run(self, case: Case, shared: str | None) -> list[str]:
         return registry.operators_run(case, shared)
+
+    def start_tracing(self) -> None:
+        startup.finish_import()  # torch.profiler brings in the compiler
 
     def trace(self, run: Callable[[], Any], steps: int, innermost: bool) -> list[Traced]:
         return profiler.trace(run, steps, innermost)
