@@ -18,7 +18,7 @@ _share = 0.0
 
 
 def _slowed(function: Callable[..., Any], share: float | None) -> Callable[..., Any]:
-    """A share of None keeps that of the last operator whose gradient was recorded, which is the one being differentiated."""
+    """A share of None keeps that of the last operator that was recorded, which is the one being differentiated."""
 
     @functools.wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:
