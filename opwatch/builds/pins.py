@@ -127,8 +127,8 @@ def _pin_requirement(text: str, framework: Framework, flavor: str | None) -> Pin
     except InvalidRequirement:
         raise InputError(f"{text!r} is not a build. {_FORMS}") from None
     if not framework.owns_package(canonicalize_name(requirement.name)):
-        titles = " or ".join(each.title for each in known.FRAMEWORKS.values())
-        raise InputError(f"{text!r} does not name a package of {titles}. {_FORMS}")
+        others = " or ".join(each.title for each in known.FRAMEWORKS.values() if each != known.DEFAULT)
+        raise InputError(f"{text!r} does not name an {known.DEFAULT.title} package, nor {others}. {_FORMS}")
     wanted = framework.requirement(requirement, flavor)
     exact = wanted if environments.holds(_requirement_pin(wanted, framework)) else framework.resolve(wanted)
     return _requirement_pin(exact, framework)

@@ -26,6 +26,7 @@ _ELEMENT_RULES = (DEFAULT_RULE, "signed", "weights", "above_one", "near_one", "d
 PLAIN_RULES = (*_ELEMENT_RULES, "rising", "shares", "definite", "triangular", "spectrum")
 _NUMBER = r"-?\d+(\.\d+)?(e[-+]?\d{1,3})?"
 _RULE_WITH_DETAIL = rf"(below|lengths):\w+(\[(\w+=)?-?\d+\])?|cycle:{_NUMBER}(,{_NUMBER})*|file:\S+"
+_LAYOUTS = ("contiguous", "channels_last", "transposed", "sliced")  # our own words, so in any letter case
 TENSOR_KINDS = (*DTYPES, "bool", "complex64", "csr", "row_sparse")
 
 
@@ -50,6 +51,8 @@ def _value(value: Any) -> Any:
         r"true|false|-?(0|[1-9]\d{0,17})(\.\d+)?(e[-+]?\d+)?", value.strip().lower(), re.ASCII
     ):
         value = json.loads(value.strip().lower())
+    if isinstance(value, str) and value.strip().lower() in _LAYOUTS:
+        return value.strip().lower()
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return int(value)
     if isinstance(value, list | tuple):

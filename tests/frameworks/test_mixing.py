@@ -8,6 +8,7 @@ import pytest
 from opwatch import locations, settings
 from opwatch.api import query
 from opwatch.builds import arguments
+from opwatch.catalog import files
 from opwatch.catalog.case import Case
 from opwatch.catalog.selection import Selection, select
 from opwatch.cli.main import make_app
@@ -57,7 +58,7 @@ def refusal(*words):
         (["bench", TORCH, "--flavor", "gpu_cuda"], "name a wheel or an interpreter that has CUDA"),
         (["bench", "./pytorch"], "Build a wheel first"),
         (["bench", "git+https://example.org/pytorch.git@main"], "Build a wheel first"),
-        (["bench", "torchvision==0.22.0"], "does not name a package of MXNet or PyTorch"),
+        (["bench", "torchvision==0.22.0"], "does not name an MXNet package, nor PyTorch"),
         (["tune", TORCH], "`tune` is for MXNet"),
         (["custom-ops", TORCH], "`custom-ops` is for MXNet"),
         (["exec", TORCH, "theirs.py"], "`exec` is for MXNet"),
@@ -112,6 +113,12 @@ def test_one_catalog_folder_and_one_list_of_categories_serve_both():
     assert [case.op for case in select(chosen, loaded, "cpu_mkl")] == ["torch.exp", "bench_it"]
     with pytest.raises(InputError, match="No selected case is in the category gluon"):
         select(Selection(categories=["gluon"]), loaded, "cpu_mkl")
+
+
+def test_a_case_reads_the_same_in_any_letter_case():
+    clean = cases(("torch.nn.BatchNorm2d", {"input": [2, 2, 2, 2], "num_features": 2, "layout": "channels_last"}))
+    shouted = clean.upper().replace('"OP"', '"op"')
+    assert files.read(shouted) == files.read(clean)
 
 
 def test_an_operators_short_name_selects_it():
