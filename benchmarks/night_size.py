@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from opwatch import locations
-from opwatch.names import FLAVORS
+from opwatch.frameworks.known import DEFAULT
 
 BRANCHES = 6
 
@@ -18,7 +18,7 @@ def main() -> None:
         tables = ["bisect = true"]
         for number in range(BRANCHES):
             tables += [f'[branches.v{number}]\nrepository = "."\nbaseline = "1"']
-            tables += [f"[branches.v{number}.flavors.{flavor}]" for flavor in FLAVORS]
+            tables += [f"[branches.v{number}.flavors.{flavor}]" for flavor in DEFAULT.flavors]
         Path(folder, "opwatch.toml").write_text("\n".join(tables))
         os.environ.update(AIRFLOW_HOME=folder, OPWATCH_CONFIG=f"{folder}/opwatch.toml")
         sys.path.insert(0, str(locations.BUNDLE))
@@ -30,7 +30,7 @@ def main() -> None:
         parsed = time.perf_counter()
         tasks = [task.task_id for task in names["nightly"]().tasks]
     each, once = sum(task.startswith("run.") for task in tasks), sum("." not in task for task in tasks)
-    runs = BRANCHES * len(FLAVORS)
+    runs = BRANCHES * len(DEFAULT.flavors)
     print(f"Parsing takes {parsed - loaded:.2f} s, beside {loaded - start:.2f} s to load Airflow.")
     print(f"{runs} runs of {each} tasks, and {once} tasks a night: {runs * each + once:,} in all.")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from opwatch.catalog import shipped
-from opwatch.names import FLAVORS
+from opwatch.frameworks.known import DEFAULT
 from opwatch.pipeline.night.plan import NightRequest
 from opwatch.pipeline.release.backfill_plan import BackfillRequest
 from opwatch.pipeline.release.bisect_plan import BisectRequest
@@ -69,7 +69,7 @@ def test_the_dags_policy(file, name, request_type, leaves, on_gpu):
 
 def test_six_branches_by_six_flavors_add_no_task_and_keep_to_their_queues():
     def tasks(branches):
-        lanes = (f"[branches.v{number}.flavors.{flavor}]\n" for number in range(branches) for flavor in FLAVORS)
+        lanes = (f"[branches.v{number}.flavors.{flavor}]\n" for number in range(branches) for flavor in DEFAULT.flavors)
         sources = (section(f"branches.v{number}", {"repository": ".", "baseline": "1"}) for number in range(branches))
         Path("opwatch.toml").write_text("".join([QUEUES, *sources, *lanes]))
         dag = describe("nightly", "nightly")

@@ -90,7 +90,7 @@ def test_a_host_measures_one_thing_at_a_time():
 
 def test_a_host_too_noisy_for_the_threshold_says_so(monkeypatch):
     monkeypatch.setattr(noise, "PAIRS", 6)
-    monkeypatch.setattr(noise.shipped, "suite", lambda _: [Case(op="relu", inputs={"data": [4]})])
+    monkeypatch.setattr(noise.shipped, "suite", lambda *_: [Case(op="relu", inputs={"data": [4]})])
     strict = DEFAULTS.model_copy(update={"verdicts": DEFAULTS.verdicts.model_copy(update={"threshold": 0.001})})
     with pytest.raises(OpwatchError, match=r"too noisy.*scatters by \d.*Stop other work"):
         noise.check_noise(obtain(OLD), strict)
