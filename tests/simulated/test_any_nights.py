@@ -58,7 +58,9 @@ class Watched(Site):
         calm = lab.hangs, lab.breaks
         if kind == "hang":
             side, pairs, chance = details
-            ops, stages = CHANGING[chance > 0.5 :][:1], (True,) if chance % 0.5 > 0.1 else (True, False)
+            # A baseline that ran in no process of either stage gives no ratio, and the verdict on that is `fixed`.
+            spares_screen = chance % 0.5 > 0.1 or (side == "baseline" and {1, 2} <= set(pairs))
+            ops, stages = CHANGING[chance > 0.5 :][:1], (True,) if spares_screen else (True, False)
             lab.hangs = lambda confirming, op, pair, _: (
                 side if confirming in stages and op in ops and pair in pairs else None
             )
