@@ -1,5 +1,6 @@
 """Installing conda-forge's packages, with no conda on the host."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -8,12 +9,14 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from opwatch.credentials import without_credentials
-from opwatch.errors import OpwatchError
+from opwatch.errors import InputError, OpwatchError
 from opwatch.identity import short_hash
+from opwatch.packages import mirrors
 from opwatch.progress import say
 
 _CLIENT = Path(__file__).with_name("conda_client.py")
+_NO_SUCH_PACKAGES = 2  # the client's exit status
+_REFUSED = re.compile(r"\b(401 Unauthorized|403 Forbidden|404 Not Found)|could not find subdir")
 
 
 def install(packages: list[str], folder: Path, exactly: str = "") -> Path:
@@ -43,8 +46,13 @@ def versions(spec: str) -> list[str]:
 
 
 def _rattler(arguments: list[str], doing: str) -> str:
-    done = subprocess.run([sys.executable, "-P", _CLIENT, *arguments], capture_output=True, text=True)
-    if done.returncode:
-        cause = without_credentials(done.stderr.strip().rpartition("\n")[2])[:300]
-        raise OpwatchError(f"Cannot {doing} conda-forge ({cause}). Check the network and disk.")
-    return done.stdout
+    command = [sys.executable, "-P", str(_CLIENT), *arguments]
+    done = subprocess.run(command, env=mirrors.for_rattler(), capture_output=True, text=True, errors="replace")
+    if done.returncode == 0:
+        return done.stdout
+    failure = f"Cannot {doing} conda-forge ({mirrors.cause_in(done.stderr)})."
+    if done.returncode == _NO_SUCH_PACKAGES:
+        raise InputError(f"{failure} If .condarc names a copy of that channel, check that it has these packages.")
+    if _REFUSED.search(done.stderr):
+        raise InputError(f"{failure} Check the channel's address and login, in .condarc or ~/.netrc.")
+    raise OpwatchError(f"{failure} Check the network and disk. A company's copy of the channel goes in .condarc.")

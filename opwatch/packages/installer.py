@@ -1,5 +1,6 @@
 """uv, which resolves requirements and makes the builds' environments."""
 
+import os
 import re
 import subprocess
 import sys
@@ -9,12 +10,16 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from opwatch import locations
-from opwatch.credentials import without_credentials
 from opwatch.errors import InputError, OpwatchError, UnbuildableError
-from opwatch.packages import conda
+from opwatch.packages import conda, mirrors
 
 PYTHON_VERSION = "3.11"  # of the builds, unless a wheel needs another
-_NETWORK_TROUBLE = re.compile(r"error sending request|Failed to fetch|timed out|network", re.IGNORECASE)
+# These are uv's words. Each has a space, which no package's name has.
+_REFUSED = re.compile(r"\b(401 Unauthorized|403 Forbidden)|Missing credentials")
+_UNREACHABLE = re.compile(
+    r"error sending request|Request failed after|HTTP status server error|429 Too Many|operation timed out"
+    r"|error decoding response|network timeout|[Nn]etwork (connectivity is|was) disabled"
+)
 
 
 def resolve(requirement: str) -> str:
@@ -68,12 +73,26 @@ def _interpreter(version: str) -> str:
 
 
 def _uv(arguments: list[str], failure: str, advice: str, stdin: str = "") -> str:
-    # From the root folder, so that no project's uv settings apply; the user's own still do.
-    command = [find_uv_bin(), "--quiet", "--color=never", *arguments]
-    done = subprocess.run(command, input=stdin, capture_output=True, text=True, errors="replace", cwd="/")
+    host = mirrors.for_uv()
+    done = subprocess.run(
+        [find_uv_bin(), "--quiet", "--color=never", *arguments[:2], *host.flags, *arguments[2:]],
+        env={**os.environ, **host.variables, "UV_NO_WRAP": "1"},  # an address that is broken in two can't be hidden
+        input=stdin,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        cwd="/",  # so that no project's uv settings apply; the user's own still do
+    )
     if done.returncode == 0:
         return done.stdout
-    cause = without_credentials(" ".join(re.sub(r"[^\x20-\x7e]", " ", done.stderr).split()))[:500].rstrip(".")
-    if _NETWORK_TROUBLE.search(cause):
-        raise OpwatchError(f"Cannot reach the package index ({cause}). Check the network and try again.")
+    cause = mirrors.cause_in(done.stderr)
+    if _UNREACHABLE.search(done.stderr):
+        raise OpwatchError(
+            f"Cannot reach the package index ({cause}). Check the network and try again. A company's own index goes "
+            "in pip.conf or PIP_INDEX_URL."
+        )
+    if _REFUSED.search(done.stderr):
+        advice = "The package index refused the request, so check its login in pip.conf or ~/.netrc."
+    elif "UV_INDEX_STRATEGY" in host.variables and "not found in the package registry" in done.stderr:
+        advice += " Of several indexes, one that refuses its login is passed over, so check those too."
     raise InputError(f"{failure} ({cause}). {advice}")
