@@ -15,7 +15,8 @@ from opwatch.errors import InputError, OpwatchError
 from opwatch.progress import printable
 from opwatch.settings import TrackerSettings
 
-GITHUB_VERSION = "2022-11-28"  # the one that github.com and every maintained Enterprise Server have in common
+# For the servers that GitHub runs. An Enterprise Server is asked for no version, and answers in one that it has.
+GITHUB_VERSION = "2026-03-10"
 MAX_WAIT_SECONDS = 90  # for a rate limit to lift; a longer one is left to the next run
 UNSTATED_WAIT_SECONDS = 60.0  # what GitHub asks for when a limit names no time
 MAX_REDIRECTS = 5
@@ -48,7 +49,8 @@ class Api:
             )
         self._settings, self._token = settings, token
         self._headers = {"Authorization": f"Bearer {token}", "Accept": "application/vnd.github+json"}
-        if settings.kind == "github":
+        self._asks_for_version = settings.kind == "github" and _hosted_site(settings) is not None
+        if self._asks_for_version:
             self._headers["X-GitHub-Api-Version"] = GITHUB_VERSION
 
     @cached_property
@@ -116,6 +118,13 @@ class Api:
         reason = printable(reply.message.replace(self._token, "***"))[:200].strip(" .")
         return f"{reply.status}: {reason}" if reason else str(reply.status)
 
+    def retirement(self, *replies: Reply) -> str | None:
+        """A warning, if any reply says that the version which opwatch asks for will end. Each endpoint says its own."""
+        days = [printable(reply.headers["sunset"])[:40] for reply in replies if reply.headers.get("sunset")]
+        if not (days and self._asks_for_version):
+            return None
+        return f"GitHub retires version {GITHUB_VERSION} of its API, which opwatch uses, on {days[0]}. Upgrade opwatch."
+
     def _follow(self, method: str, url: str, options: dict[str, Any]) -> Reply:
         for _ in range(MAX_REDIRECTS):
             reply = self._send_within_limits(method, url, options)
@@ -154,11 +163,17 @@ def _roots(settings: TrackerSettings) -> list[str]:
     """Where the API may be, the likeliest first. tracker.url can name the site or its API."""
     if settings.kind == "gitea":
         return [settings.url.removesuffix("/api/v1") + "/api/v1"]
-    url = settings.url or "https://github.com"
-    if hosted := re.fullmatch(r"https://(?:api\.|www\.)?(github\.com|[\w-]+\.ghe\.com)(?:/api/v3)?", url.lower()):
-        return [f"https://api.{hosted[1]}"]
+    if site := _hosted_site(settings):
+        return [f"https://api.{site}"]
     # An Enterprise Server has it under /api/v3. A proxy can have it at the top.
-    return [url] if urlsplit(url).path.strip("/") else [f"{url}/api/v3", url]
+    return [settings.url] if urlsplit(settings.url).path.strip("/") else [f"{settings.url}/api/v3", settings.url]
+
+
+def _hosted_site(settings: TrackerSettings) -> str | None:
+    """The site's host name, if GitHub itself runs it."""
+    url = (settings.url or "https://github.com").lower()
+    hosted = re.fullmatch(r"https://(?:api\.|www\.)?(github\.com|[\w-]+\.ghe\.com)(?:/api/v3)?", url)
+    return hosted[1] if hosted else None
 
 
 def _redirect_target(method: str, reply: Reply) -> str | None:
@@ -187,15 +202,13 @@ def _rate_limit_wait(reply: Reply) -> float | None:
 
 
 def expiry_remarks(headers: httpx.Headers, token_env: str) -> tuple[list[str], list[str]]:
-    """What GitHub's headers say about the day on which a set-up will stop working: the facts, and the warnings."""
+    """What GitHub's headers say about the day on which the token expires: the facts, and the warnings."""
     facts, warnings = [], []
     if day := _day(headers.get("github-authentication-token-expiration", "")):
         expires = f"the token in {token_env} expires on {day}"
         facts.append(expires)
         if (day - datetime.datetime.now(datetime.UTC).date()).days <= WARNING_DAYS:
             warnings.append(f"{expires}, and then no issue can be filed. Replace it.")
-    if sunset := printable(headers.get("sunset", ""))[:40]:
-        warnings.append(f"GitHub retires the version of its API that opwatch uses on {sunset}. Upgrade opwatch.")
     return facts, warnings
 
 

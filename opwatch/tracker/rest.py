@@ -28,8 +28,10 @@ class RestTracker:
                 f"{self._settings.repository} takes no issues. Enable them, or set another tracker.repository."
             )
         # An issue without a title is refused as invalid, but only to a token that may create issues.
-        self._api.request("POST", self._issues, json={}, expected=(422,))
+        refusal = self._api.request("POST", self._issues, json={}, expected=(422,))
         facts, warnings = expiry_remarks(reply.headers, self._settings.token_env)
+        if retirement := self._api.retirement(reply, refusal):
+            warnings.append(retirement)
         if reply.url != self._api.repository:
             warnings.append(
                 f"{self._settings.repository} is now {reply.data['full_name']}. Set tracker.repository to that, "

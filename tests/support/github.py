@@ -14,6 +14,7 @@ import jsonschema
 from opwatch import locations
 
 PACKAGE = "@octokit/openapi@24.0.0"
+VERSION = "2026-03-10"  # it only takes fields away, so what works with it works with the version before
 HOME = "team/mxnet"
 PAGE = 2  # items, so that a few issues make several pages
 NOW = "2024-01-01T12:00:00Z"
@@ -28,7 +29,28 @@ def description():
             with tarfile.open(f"{folder}/{name}") as archive:
                 kept.parent.mkdir(parents=True, exist_ok=True)
                 kept.write_bytes(archive.extractfile("package/generated/api.github.com.json").read())
-    return json.loads(kept.read_bytes(), object_hook=_spell_out_null)
+    return json.loads(kept.read_bytes(), object_hook=lambda part: _spell_out_null(_in_version(part)))
+
+
+def _in_version(part):
+    """The description is of the first version, with the changes of later ones as patches. Most merge into their part."""
+    for change in part.get("x-github-breaking-changes", ()):
+        if change["version"] > VERSION:
+            continue
+        if isinstance(change.get("patch"), dict):
+            part = _merged(part, change["patch"])
+        elif isinstance(change.get("patch"), list):
+            for step in change["patch"]:
+                if step["op"] == "remove" and (removed := re.fullmatch(r"/value/([a-z_]+)", step["path"])):
+                    del part["value"][removed[1]]
+    return part
+
+
+def _merged(original, patch):
+    if not (isinstance(original, dict) and isinstance(patch, dict)):
+        return patch
+    changed = {key: _merged(original.get(key), value) for key, value in patch.items() if value is not None}
+    return {key: value for key, value in original.items() if key not in patch} | changed
 
 
 def _spell_out_null(schema):

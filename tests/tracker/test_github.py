@@ -8,7 +8,7 @@ import pytest
 from opwatch.errors import InputError, OpwatchError
 from opwatch.tracker.rest import RestTracker
 from tests.support.events import START, tracker_settings
-from tests.support.github import HOME
+from tests.support.github import HOME, VERSION
 
 SECONDARY_LIMIT = {"message": "You have exceeded a secondary rate limit. Please wait a few minutes."}
 
@@ -73,21 +73,21 @@ def test_a_redirect_to_another_server_is_not_followed(github, nights, target):
 
 
 @pytest.mark.parametrize(
-    ("url", "root"),
+    ("url", "root", "version"),
     [
-        ("", "https://api.github.com"),
-        ("https://github.com", "https://api.github.com"),
-        ("https://team.ghe.com", "https://api.team.ghe.com"),
-        ("https://git.example.invalid", "https://git.example.invalid/api/v3"),
-        ("https://git.example.invalid/api/v3/", "https://git.example.invalid/api/v3"),
-        ("https://proxy.example.invalid", "https://proxy.example.invalid"),
+        ("", "https://api.github.com", VERSION),
+        ("https://github.com", "https://api.github.com", VERSION),
+        ("https://team.ghe.com", "https://api.team.ghe.com", VERSION),
+        ("https://git.example.invalid", "https://git.example.invalid/api/v3", None),
+        ("https://git.example.invalid/api/v3/", "https://git.example.invalid/api/v3", None),
+        ("https://proxy.example.invalid", "https://proxy.example.invalid", None),
     ],
 )
-def test_the_api_is_found_from_the_sites_address_and_asked_for_one_version(github, url, root):
+def test_the_api_is_found_from_the_sites_address_and_asked_for_a_version_that_it_has(github, url, root, version):
     github.root = root
     tracker = RestTracker(tracker_settings({"kind": "github", "repository": HOME, "url": url}))
     assert tracker.create("Slow", "text").number == 1
-    assert {request.headers.get("x-github-api-version") for request in github.requests} == {"2022-11-28"}
+    assert {request.headers.get("x-github-api-version") for request in github.requests} == {version}
 
 
 @pytest.mark.parametrize(("days", "zone", "warns"), [(90, "UTC", False), (3, "+0100", True)])
@@ -102,6 +102,14 @@ def test_the_check_warns_of_a_retiring_version_and_bears_an_unreadable_expiry(gi
     github.headers |= {"sunset": "Fri, 10 Mar 2028 00:00:00 GMT", "github-authentication-token-expiration": "soon"}
     assert nights.tracker.check() == f"https://github.com/{HOME}"
     assert "10 Mar 2028 00:00:00 GMT. Upgrade opwatch" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("url", "warns"), [("", True), ("https://git.example.invalid/api/v3", False)])
+def test_a_retirement_is_read_from_the_issues_too_and_told_only_where_an_upgrade_helps(github, capsys, url, warns):
+    retiring = httpx.Response(422, json={}, headers={"sunset": "Sun, 10 Mar 2030 00:00:00 GMT"})
+    github.root, github.fault = url or github.root, lambda request: retiring if request.method == "POST" else None
+    RestTracker(tracker_settings({"kind": "github", "repository": HOME, "url": url})).check()
+    assert ("10 Mar 2030 00:00:00 GMT. Upgrade opwatch" in capsys.readouterr().err) == warns
 
 
 def test_an_error_gives_githubs_reason_as_one_line_without_the_token(github, nights):
