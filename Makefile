@@ -57,10 +57,11 @@ requirements: $(READY)  ## After a change to pyproject.toml's dependencies
 		--python-version 3.11 pyproject.toml; } > requirements.new
 	mv requirements.new requirements.txt
 
-.env:  ## New secrets for compose.yaml
+.env:  ## New secrets for compose.yaml, and what this host's Docker allows
 	umask 077; for name in POSTGRES_PASSWORD REDIS_PASSWORD JWT_SECRET API_SECRET ADMIN_PASSWORD \
 		AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY; do \
 		echo "$$name=$$($(PYTHON) -c 'import secrets; print(secrets.token_hex(32))')"; done > $@
+	$(PYTHON) $(dir $(firstword $(MAKEFILE_LIST)))deploy/capability.py >> $@
 
 # Only what opwatch itself needs, so that a first night starts soon.
 $(RUNNABLE): requirements.txt pyproject.toml

@@ -36,7 +36,8 @@ x-check: &check {interval: 30s, timeout: 25s, retries: 5, start_period: 60s}
 
 x-worker: &worker
   <<: *airflow
-  cap_add: [PERFMON]  # without it, Docker's seccomp profile denies perf's system call
+  # Without PERFMON, Docker denies perf its system call. Where Docker would refuse PERFMON, `make .env` names another.
+  cap_add: ["${PROFILING_CAPABILITY:-PERFMON}"]
   environment:
     <<: *environment
     # Empty keys leave boto3 to the host's role.

@@ -104,12 +104,31 @@ def test_each_image_is_built_once_or_is_one_that_is_still_published(services):
     assert repr(servers.PACKAGES[0]) in dockerfile  # the MinIO that the other tests run on
 
 
-def test_workers_keep_their_names_may_profile_and_get_every_secret(services):
+@pytest.mark.parametrize(
+    ("docker", "capability"),
+    [
+        ("echo 27.5.1 6.8.0-52-generic", "PERFMON"),
+        ("echo 23.0.0+dfsg1 5.10.0", "PERFMON"),
+        ("echo 27.5.1 5.4.0-205-generic", "CHOWN"),  # Ubuntu 20.04's own kernel
+        ("echo 20.10.24+dfsg1 6.1.0-31-amd64", "CHOWN"),  # Debian 12's own Docker
+        ("exit 1", "CHOWN"),
+    ],
+)
+def test_workers_ask_to_profile_only_where_docker_would_start_them_so(monkeypatch, docker, capability):
+    Path("docker").write_text(f"#!/bin/sh\n{docker}\n")
+    Path("docker").chmod(0o755)
+    monkeypatch.setenv("PATH", str(Path.cwd()), prepend=os.pathsep)
+    subprocess.run(["make", "--silent", "--file", ROOT / "Makefile", ".env"], check=True)
+    stack = compose(COMPOSE_PROFILES="gpu")
+    assert [stack[name]["cap_add"] for name in WORKERS] == [[capability], [capability]]
+
+
+def test_workers_keep_their_names_and_get_every_secret(services):
     names = ("AWS_SESSION_TOKEN", "MXNET_GIT_TOKEN", "OPWATCH_TRACKER_TOKEN", "OPWATCH_WEBHOOK_URL")
     given = {name: name.lower() for name in names} | {"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""}
     stack = compose(**given)
     for name in WORKERS:
-        assert (stack[name]["hostname"], stack[name]["cap_add"]) == (name, ["PERFMON"])
+        assert stack[name]["hostname"] == name
         assert given.items() <= stack[name]["environment"].items()
     assert not given.keys() & stack["api-server"]["environment"].keys()
     assert all(stack["minio"]["environment"].values())
