@@ -3,7 +3,6 @@
 import datetime
 import os
 import re
-import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Annotated
@@ -156,11 +155,7 @@ def _gpu_and_compiler(watched: BranchFlavor) -> Iterator[str]:
 
 def _host() -> str:
     here = host.this_host()
-    obstacle = perf.obstacle()
-    profiles = f"explanations have no profile, since {obstacle}" if obstacle else "perf can record profiles"
-    if not shutil.which("perf"):
-        profiles = "perf is not installed, so only builds from source get a profile, with conda-forge's perf"
-    return f"{here.hardware_class}, {here.cores} cores; {profiles}"
+    return f"{here.hardware_class}, {here.cores} cores; {perf.outlook()}"
 
 
 def _noise(workspace: Workspace) -> str:

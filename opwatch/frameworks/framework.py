@@ -31,7 +31,6 @@ class Framework(ABC):
     dtypes: Sequence[str]
     dependencies: Sequence[str]  # of every environment, which is made again if they change
     has_recipes = False  # whether opwatch can compile it
-    has_symbols = False  # whether its releases keep their functions' names
     is_movable = False  # whether its site-packages work on another host, and so can be shared through the store
     primitive_library = "oneDNN"
     variables: Mapping[str, str] = {}  # of every measured process

@@ -179,13 +179,15 @@ def test_a_host_too_noisy_for_the_threshold_does_not_pass(monkeypatch):
 
 @pytest.mark.acceptance
 def test_explain_names_the_new_primitive_without_perf():
-    without_perf = {**os.environ, "PATH": str(Path(sys.executable).parent)}
+    Path("perf").write_text('#!/bin/sh\n[ "$1" = --version ] || { echo "no such event" >&2; exit 1; }\n')
+    Path("perf").chmod(0o755)
+    without_perf = {**os.environ, "PATH": f"{Path.cwd()}:{Path(sys.executable).parent}"}
     text = opwatch("explain", OLD, NEW, "--cases", cases(BATCH_NORM), "--forward-only", env=without_perf).stdout
     assert "the candidate runs batch_normalization" in text
     assert "the baseline runs none" in text
     assert "Libraries only in the baseline: libiomp5.so" in text
     assert "Page faults a call" in text
-    assert "No profile: perf is not installed" in text
+    assert "No profile: perf fails (no such event)" in text
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])

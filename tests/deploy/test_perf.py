@@ -4,7 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from opwatch.measure.why import perf
+from opwatch.packages import conda
 
 # Denies perf_event_open to this process and its children, as Docker's default seccomp profile does.
 DOCTOR_IN_A_CONTAINER = """
@@ -28,8 +31,23 @@ def test_doctor_names_the_containers_filter_that_denies_perf():
     assert ("perf_event_paranoid" in said) == (int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2)
 
 
-def test_a_perf_that_is_installed_and_does_not_run_is_quoted(monkeypatch, tmp_path):
-    Path("perf").write_text("#!/bin/sh\necho 'WARNING: perf not found for kernel 6.8' >&2\nexit 2")  # as Ubuntu's
+@pytest.fixture
+def ubuntus_perf(monkeypatch, tmp_path):
+    Path("perf").write_text("#!/bin/sh\necho 'WARNING: perf not found for kernel 6.8' >&2\nexit 2")
     Path("perf").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert perf.obstacle() == "perf fails (WARNING: perf not found for kernel 6.8)"
+
+
+@pytest.mark.quick
+def test_a_perf_that_is_installed_and_does_not_run_gives_way_to_conda_forges(ubuntus_perf, monkeypatch):
+    fault = "perf fails (WARNING: perf not found for kernel 6.8)"
+    assert perf.outlook() == f"{fault}, so the first explanation fetches conda-forge's"
+    monkeypatch.setattr(conda, "install", lambda packages, _: Path(packages[0].split()[0]))
+    assert perf.find() == "linux-perf/bin/perf"
+    Path("perf").unlink()
+    assert perf.find() == "linux-perf/bin/perf"
+
+
+@pytest.mark.acceptance
+def test_conda_forges_perf_records(ubuntus_perf):
+    assert perf.obstacle(perf.find()) is None

@@ -28,7 +28,6 @@ class PyTorch(Framework):
     flavors, usual_flavor, gpu_flavor = tuple(_NEEDS), releases.USUAL_VARIANT, "gpu_cuda"
     dtypes = ("float16", "bfloat16", "float32", "float64", "int8", "uint8", "int16", "int32", "int64")
     dependencies = (releases.PYTHON, releases.NUMPY, releases.SETUPTOOLS)
-    has_symbols = True
     models, trivial_calls = _MODELS, _TRIVIAL_CALLS
 
     def owns_package(self, name: str) -> bool:

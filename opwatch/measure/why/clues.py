@@ -163,7 +163,7 @@ class _Gathering:
         self._clue(slowdown).shared |= {name: f"the primitive {name}" for name in blamed}
 
     def _find_functions(self, slow: Sequence[Slowdown]) -> None:
-        program = perf.find(self._builds[CANDIDATE])
+        program = perf.find()
         turns: dict[str, profile.Stretches] = {}
 
         def take_turns(workers: Sides, slowdown: Slowdown) -> None:

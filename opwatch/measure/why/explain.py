@@ -44,9 +44,8 @@ class Explanation(BaseModel):
 
 def explain(builds: Mapping[str, Build], case: Case, phase: str, settings: MeasureSettings) -> Explanation:
     """The caller holds the host lock."""
-    before, after = _differences(builds[BASELINE], builds[CANDIDATE]), _differences(builds[CANDIDATE], builds[BASELINE])
-    library = builds[CANDIDATE].framework.primitive_library
-    explanation = Explanation(baseline=before, candidate=after, primitive_library=library)
+    explanation = of_builds(builds[BASELINE], builds[CANDIDATE])
+    before, after = explanation.baseline, explanation.candidate
     as_users_run = settings.model_copy(update={"allocator": "system"})
     with sides.started(builds, case, as_users_run, primitives.VERBOSE) as workers:
         _trace(workers[BASELINE], case, phase, before)
@@ -63,6 +62,15 @@ def explain(builds: Mapping[str, Build], case: Case, phase: str, settings: Measu
     except ProbeError as error:
         explanation.no_attribution = error.reason
     return explanation
+
+
+def of_builds(baseline: Build, candidate: Build) -> Explanation:
+    """The part that needs no measuring."""
+    return Explanation(
+        baseline=_differences(baseline, candidate),
+        candidate=_differences(candidate, baseline),
+        primitive_library=candidate.framework.primitive_library,
+    )
 
 
 def _differences(build: Build, other: Build) -> Side:
@@ -92,7 +100,7 @@ def _profile(builds: Mapping[str, Build], case: Case, phase: str, settings: Meas
         # These stand if perf cannot record.
         times = profile.call_times(profile.take_turns(workers, call_ns, 4 if call_ns < LONG_CALL_NS else 1, TURN_NS))
         into.baseline.time_ns, into.candidate.time_ns = times[BASELINE], times[CANDIDATE]
-        with perf.recording(perf.find(builds[CANDIDATE]), (worker.pid for worker in workers.values())) as hits:
+        with perf.recording(perf.find(), (worker.pid for worker in workers.values())) as hits:
             turns = profile.take_turns(workers, call_ns, rounds, TURN_NS)
     times, changes = profile.call_times(turns), profile.changes(turns, hits)
     into.baseline.time_ns, into.candidate.time_ns = times[BASELINE], times[CANDIDATE]

@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -13,7 +12,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opwatch import locations
-from opwatch.builds.build import Build
 from opwatch.errors import OpwatchError
 from opwatch.packages import conda
 
@@ -21,7 +19,6 @@ MAX_SYMBOL = 1000
 ATTACH_SECONDS = 10
 PACKAGE = "linux-perf 6.3.10.*"
 _RECORD = ["record", "-e", "cpu-clock", "--freq", "8000", "--clockid", "monotonic", "--no-buildid", "--no-bpf-event"]
-_NOT_INSTALLED = "perf is not installed"
 _PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
 _LINE = re.compile(r"^ *(\d+) +([\d.]+): +[0-9a-f]+ (.+?) \(([/\[].*)\)$", re.MULTILINE)
 
@@ -37,16 +34,28 @@ class UnavailableError(Exception):
     pass
 
 
-def find(build: Build) -> str:
-    """The host's own perf, or else conda-forge's. That is worth a download only if the build has function names."""
-    if own := shutil.which("perf"):
-        return own
-    if not (build.pin.recipe or build.framework.has_symbols):
-        raise UnavailableError(_NOT_INSTALLED)
+def find() -> str:
+    """The host's own perf if it runs, and otherwise conda-forge's."""
+    if not (fault := fault_of_the_hosts_own()):
+        return "perf"
     try:
         return str(conda.install([PACKAGE], locations.cache() / "conda") / "bin/perf")
     except OpwatchError as error:
-        raise UnavailableError(f"{_NOT_INSTALLED}. {error}".rstrip(".")) from None
+        raise UnavailableError(f"{fault}. {error}".rstrip(".")) from None
+
+
+def fault_of_the_hosts_own() -> str | None:
+    """None if it runs. Ubuntu's is a script that fails unless the tools of the running kernel are installed too."""
+    try:
+        done = subprocess.run(["perf", "--version"], capture_output=True, text=True, errors="replace")
+    except OSError:
+        return "perf is not installed"
+    return _failure(done) if done.returncode else None
+
+
+def _failure(done: subprocess.CompletedProcess[str]) -> str:
+    lines = [line for line in map(str.strip, done.stderr.splitlines()) if line not in ("", "Error:")]
+    return f"perf fails ({lines[0][:200] if lines else f'exit status {done.returncode}'})"
 
 
 @contextlib.contextmanager
@@ -72,18 +81,24 @@ def recording(program: str, pids: Iterable[int]) -> Iterator[list[Hit]]:
         raise UnavailableError(obstacle(program) or "perf recorded nothing")
 
 
-def obstacle(program: str = "perf") -> str | None:
-    """Why perf cannot record here, found by trying; None if it can."""
-    if not shutil.which(program):
-        return _NOT_INSTALLED
+def outlook() -> str:
+    """Whether explanations on this host will have a profile, in words. It downloads nothing."""
+    if fault := fault_of_the_hosts_own():
+        return f"{fault}, so the first explanation fetches conda-forge's"
+    if found := obstacle("perf"):
+        return f"explanations have no profile, since {found}"
+    return "perf can record profiles"
+
+
+def obstacle(program: str) -> str | None:
+    """Why that perf cannot record here, found by trying; None if it can."""
     with tempfile.TemporaryDirectory(prefix="opwatch-") as folder:
         command = [program, *_RECORD, "-o", f"{folder}/perf.data", "--", sys.executable, "-S", "-c", ""]
         done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if not done.returncode:
         return None
     if not re.search(r"perf_event_(paranoid|open)|permission", done.stderr, re.IGNORECASE):
-        lines = [line for line in map(str.strip, done.stderr.splitlines()) if line not in ("", "Error:")]
-        return f"perf fails ({lines[0][:200] if lines else f'exit status {done.returncode}'})"
+        return _failure(done)
     # perf blames kernel.perf_event_paranoid for every refusal, though up to 2 it lets us record our own processes.
     causes = []
     if _PARANOID.exists() and (level := int(_PARANOID.read_text())) > 2:
