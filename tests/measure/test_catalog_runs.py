@@ -17,6 +17,7 @@ WHEELS = [
     ),
     *(f"mxnet-mkl=={version}" for version in ("1.4.1", "1.5.0", "1.5.1.post0", "1.6.0")),
     *(f"mxnet-native=={version}" for version in ("1.7.0", "1.8.0.post0")),
+    "mxnet==2.0.0b1",
 ]
 
 

@@ -38,7 +38,7 @@ class MXNetAdapter(Adapter):
         return failures.explain_failure(error, case, phase)
 
     def control_calls(self, case: Case) -> list[tuple[str, dict[str, Any]]]:
-        if case["op"].startswith("gluon."):
+        if case["op"].startswith("gluon.") and not operators.IS_VERSION_2:
             return [(f"gluon.nn.{name}", {"data": [2, 2], "alpha": 0.5}) for name in ("LeakyReLU", "ELU")]
         return [(name, {"data": [2, 2], "axis": 0}) for name in ("sum", "nansum", "flip")]
 

@@ -19,6 +19,7 @@ _HYBRIDIZING = ("hybridize", "static_alloc", "static_shape", "backend")
 
 def bind(case: dict[str, Any], tensors: Tensors) -> tuple[Callable[[], Any], list[Any]]:
     """The forward call, and the parameters that have gradients."""
+    operators.require_first_gluon()
     inputs = dict(case["inputs"])
     hybridizing = {name: inputs.pop(name) for name in _HYBRIDIZING if name in inputs}
     namespace, _, names = case["op"].rpartition(".")

@@ -32,8 +32,7 @@ class OperatorCall(Call):
         self._heads: list[Any] = []
         if case["library"]:
             libraries.load(case["library"])
-        if hasattr(mx, "np"):
-            mx.util.set_np_shape(operators.is_numpy(case["op"]))
+        operators.follow_numpy(operators.is_numpy(case["op"]))
         mx.autograd.set_training(False)
         if case["op"].startswith("gluon."):
             forward, self._parameters = blocks.bind(case, self._tensors)

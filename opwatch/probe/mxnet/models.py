@@ -11,7 +11,7 @@ import numpy as np
 from .. import process
 from ..adapter import ModelError
 from ..values import SIGNED_SPREAD
-from . import networks
+from . import networks, operators
 from .tensors import Tensors
 
 PARAMETER_SLOT, LABEL_SLOT = 2000, 1000  # drawn apart from the inputs
@@ -23,6 +23,7 @@ def bind(case: dict[str, Any], tensors: Tensors) -> Callable[[], Any]:
         return functools.partial(process.import_anew, "mxnet")
     if case["model_hash"]:
         return _bind_exported(case, tensors)
+    operators.require_first_gluon()
     if set(case["inputs"]) != {"data"}:
         raise ModelError(f"{case['model']} takes one input, data. Give the shape of that one.")
     takes_words = case["model"] in networks.BY_NAME

@@ -22,6 +22,7 @@ _TUPLES = {
     *("axes", "axis", "batch_shape", "destination", "dimensions", "indices_or_sections", "new_shape", "newshape"),
     *("pad_width", "pvals", "range", "reps", "shape", "shift", "size", "source"),
 }
+IS_VERSION_2 = mx.__version__.startswith("2.")
 
 
 class Operator(NamedTuple):
@@ -50,6 +51,19 @@ def public_names() -> list[str]:
         for name, _ in inspect.getmembers(resolve(prefix), inspect.isclass if "gluon" in prefix else inspect.isfunction)
         if not name.startswith("_")
     )
+
+
+def follow_numpy(wanted: bool) -> None:
+    """Switches between NumPy's rules for shapes and MXNet's own. From 2.0 on, those for arrays go with them."""
+    if IS_VERSION_2:
+        mx.util.set_np(shape=wanted, array=wanted)
+    elif hasattr(mx, "np"):
+        mx.util.set_np_shape(wanted)
+
+
+def require_first_gluon() -> None:
+    if IS_VERSION_2:
+        raise lacks("Gluon of version 1, in which opwatch makes blocks and models")
 
 
 def lacks(what: str) -> NotInBuildError:

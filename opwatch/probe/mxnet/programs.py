@@ -9,7 +9,7 @@ import mxnet as mx
 
 from .. import results, workloads
 from ..adapter import Call
-from . import models
+from . import models, operators
 from .calls import OperatorCall, awaited
 from .tensors import Tensors
 
@@ -19,8 +19,7 @@ class Program(Call):
 
     def __init__(self, case: dict[str, Any], shared: str | None) -> None:
         self.case, self._tensors = case, Tensors(case, shared)
-        if hasattr(mx, "np"):
-            mx.util.set_np_shape(False)
+        operators.follow_numpy(operators.IS_VERSION_2 and bool(case["workload"]))  # as that version starts
         mx.autograd.set_training(False)
         if case["workload"]:
             self._tensors.context.__enter__()  # for good, as the default of the tensors that it makes
