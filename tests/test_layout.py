@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from opwatch.frameworks.known import FRAMEWORKS
 from tests.support.commands import ROOT
 
 # A module may import only from its own layer and those before it.
@@ -67,7 +68,19 @@ def test_the_probe_needs_only_what_a_build_has(folder):
         ast.parse(path.read_text(), feature_version=(3, 7))
 
 
-@pytest.mark.parametrize("folder", ["measure", "verdicts", "store", "tracker", "report", "../dags", "../tasks"])
+def test_a_frameworks_own_folders_are_reached_only_through_the_interface():
+    for name in FRAMEWORKS:
+        own = (ROOT / "opwatch/frameworks" / name, ROOT / "opwatch/probe" / name, ROOT / "opwatch/frameworks/known.py")
+        for path in (*modules("opwatch"), *modules("tasks"), *modules("dags")):
+            if not any(map(path.is_relative_to, own)):
+                assert not [
+                    each for each in imports(path) if re.match(rf"opwatch\.(frameworks|probe)\.{name}\b", each)
+                ], path
+
+
+@pytest.mark.parametrize(
+    "folder", ["builds/source", "measure", "verdicts", "store", "tracker", "report", "../dags", "../tasks"]
+)
 def test_what_is_the_same_for_every_framework_names_none(folder):
     paths = (path for path in (ROOT / "opwatch" / folder).rglob("*") if path.suffix in (".py", ".js", ".html"))
     assert [path.name for path in paths if re.search("mxnet|torch", path.read_text(), re.IGNORECASE)] == []

@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field
 from opwatch.builds import contents
 from opwatch.builds.installation import Installation
 from opwatch.builds.source.git import Remote
+from opwatch.builds.source.recipe import Recipe
 from opwatch.errors import InputError
 from opwatch.frameworks import known
 from opwatch.frameworks.framework import Framework, Reported
-from opwatch.frameworks.mxnet.recipes import Recipe
 from opwatch.identity import short_hash
 
 

@@ -13,11 +13,12 @@ from opwatch.builds.build import Pin
 from opwatch.builds.cache import environments
 from opwatch.builds.contents import file_hash
 from opwatch.builds.source import checkouts, git
+from opwatch.builds.source.recipe import Recipe
 from opwatch.builds.source.repository import Repository
 from opwatch.errors import InputError
 from opwatch.frameworks import known
+from opwatch.frameworks.compiling import Recipes
 from opwatch.frameworks.framework import Framework
-from opwatch.frameworks.mxnet.recipes import Recipe
 from opwatch.identity import short_hash
 
 MAX_RELEASES = 200
@@ -56,7 +57,7 @@ def pin(text: str, folder: Path, recipe: Recipe | None = None, tokens: Mapping[s
             raise InputError(f"There is no wheel at {path}. Check the path.")
         return Pin(kind="wheel", source=str(path), key=file_hash(path)[:16], framework=framework.name)
     if framework.is_checkout(path):
-        return _pin_checkout(path, recipe)
+        return _pin_checkout(path, recipe, framework.required_recipes())
     if "/" in text:
         if not (python := arguments.interpreter_in(path)).is_file():
             raise InputError(f"There is no Python interpreter at {path}. {_FORMS}")
@@ -89,7 +90,8 @@ def pin_commit(repository: Repository, commit: str, recipe: Recipe) -> Pin:
     remote = repository.remote
     address = f"file://{remote.url}" if remote.is_local else remote.url
     source = f"git+{address}@{commit[:12]}"
-    unmade = Pin(kind="commit", source=source, key="", remote=remote, commit=commit, inputs=repository.inputs(commit))
+    inputs = repository.inputs(commit, recipe.book.is_input)
+    unmade = Pin(kind="commit", source=source, key="", remote=remote, commit=commit, inputs=inputs)
     return unmade.made_by(recipe)
 
 
@@ -112,14 +114,14 @@ class NotCompiledError(InputError):
     pass
 
 
-def _pin_checkout(checkout: Path, recipe: Recipe | None) -> Pin:
+def _pin_checkout(checkout: Path, recipe: Recipe | None, book: Recipes) -> Pin:
     if recipe is None:
         advice = "Compile it, or pass --flavor to have it compiled in the cache."
-        if not (library := checkouts.own_library(checkout)):
-            raise NotCompiledError(f"{checkout} has no libmxnet.so in build/ or lib/. {advice}")
-        if edited := checkouts.edited_since(checkout, library):
+        if not (library := checkouts.own_library(checkout, book)):
+            raise NotCompiledError(f"{checkout} has no {book.library} in {' or '.join(book.outputs)}. {advice}")
+        if edited := checkouts.edited_since(checkout, book, library):
             raise NotCompiledError(f"{edited} is newer than {library}, which would not show that edit. {advice}")
-    inputs = checkouts.inputs(checkout, compiled=recipe is None)
+    inputs = checkouts.inputs(checkout, book, compiled=recipe is None)
     return Pin(kind="checkout", source=str(checkout), key="", inputs=inputs).made_by(recipe)
 
 

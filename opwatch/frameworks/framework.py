@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 
 from packaging.requirements import Requirement
 
+from opwatch.errors import InputError
+from opwatch.frameworks.compiling import Recipes
+
 
 class Reported(NamedTuple):
     """What a build says that it was made with."""
@@ -30,7 +33,7 @@ class Framework(ABC):
     gpu_flavor: str  # the same, for a GPU
     dtypes: Sequence[str]
     dependencies: Sequence[str]  # of every environment, which is made again if they change
-    has_recipes = False  # whether opwatch can compile it
+    recipes: Recipes | None = None  # None if opwatch cannot compile it
     is_movable = False  # whether its site-packages work on another host, and so can be shared through the store
     primitive_library = "oneDNN"
     variables: Mapping[str, str] = {}  # of every measured process
@@ -42,6 +45,15 @@ class Framework(ABC):
     def catalog(self) -> Path:
         """The folder with cases/, sizes.yaml, pairs.yaml and exclusions.yaml."""
         return Path(__file__).with_name(self.name)
+
+    @property
+    def has_recipes(self) -> bool:
+        return self.recipes is not None
+
+    def required_recipes(self) -> Recipes:
+        if not self.recipes:
+            raise InputError(f"opwatch does not compile {self.title}. Build a wheel first, and name that.")
+        return self.recipes
 
     @abstractmethod
     def owns_package(self, name: str) -> bool:

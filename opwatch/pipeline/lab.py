@@ -11,9 +11,9 @@ from opwatch.builds import pins
 from opwatch.builds.build import Build, Pin
 from opwatch.builds.cache import environments
 from opwatch.builds.cache.sharing import SharedBuilds
+from opwatch.builds.source.recipe import Recipe
 from opwatch.catalog.case import Case
 from opwatch.catalog.sizes import Footprint
-from opwatch.frameworks.mxnet.recipes import Recipe
 from opwatch.measure import host, sampler, workers
 from opwatch.measure.why import explain
 from opwatch.measure.why.clues import Slowdown, gather_clues

@@ -10,9 +10,9 @@ from opwatch.builds import arguments, inspection
 from opwatch.builds.build import Build, Pin
 from opwatch.builds.cache import environments
 from opwatch.builds.cache.sharing import SharedBuilds
+from opwatch.builds.source.recipe import Recipe
 from opwatch.errors import InputError, choose
 from opwatch.frameworks.framework import Framework
-from opwatch.frameworks.mxnet.recipes import Recipe
 from opwatch.names import FLAVORS
 from opwatch.pipeline.lab import Lab
 from opwatch.store.backend import Backend

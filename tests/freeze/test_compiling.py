@@ -15,13 +15,15 @@ from opwatch import locations
 from opwatch.builds.cache import environments
 from opwatch.builds.cache.sharing import SharedBuilds
 from opwatch.builds.source import compiling, pace
+from opwatch.builds.source.recipe import Recipe
 from opwatch.errors import InputError, UnbuildableError
+from opwatch.frameworks.known import DEFAULT
 from opwatch.packages import conda
 from opwatch.pipeline.workspace import Workspace
 from opwatch.store.backend import Folder
 from tests.support.builds import OLD, obtain
 from tests.support.commands import OPWATCH, descendants, opwatch, rows, section, still_running
-from tests.support.repository import BRANCH, CASES, Sources, night
+from tests.support.repository import CASES, Sources, head, log_of, night, steps
 
 USE = """
 import ctypes, json, mxnet
@@ -31,21 +33,8 @@ print(json.dumps([mxnet.base._LIB.UseLibraries(), sorted(paths)]))
 """
 
 
-def head(sources, flavor="mkl"):
-    return Workspace().pin(f"git+{sources.path}@{BRANCH}", flavor)
-
-
-def log_of(pin):
-    path = locations.cache() / "logs" / f"{pin.key}.log"
-    return path.read_text() if path.exists() else ""
-
-
 def tree_of(pin):
     return Path(re.search(r"cmake -S (\S+)/source", log_of(pin))[1])
-
-
-def steps(log):
-    return re.findall(r"^\[\d+/\d+\] (.*)", log, re.MULTILINE)
 
 
 def loaded_by(build):
@@ -169,7 +158,7 @@ def test_a_compile_that_runs_out_of_memory_goes_on_with_fewer_jobs(monkeypatch):
         self.tree.library.touch()
 
     monkeypatch.setattr(compiling.Compile, "run", run)
-    work = compiling.Compile(compiling.Tree(Path(), 0), None, Path("log"), "it")
+    work = compiling.Compile(compiling.Tree(Path(), 0, DEFAULT.recipes), None, Path("log"), "it")
     work.tree.output.mkdir()
     tried, fitting = [], 2
     work.build(8)
@@ -187,7 +176,7 @@ def test_the_jobs_fit_the_memory_and_the_cores(monkeypatch, cores, free_gb, cuda
     monkeypatch.delenv("CMAKE_BUILD_PARALLEL_LEVEL", raising=False)
     monkeypatch.setattr(pace.room, "available_bytes", lambda: free_gb * 10**9)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(cores))
-    assert pace.jobs(cuda) == jobs
+    assert pace.jobs(Recipe(flavor="cu101" if cuda else "mkl").requirements.gb_a_job) == jobs
 
 
 @pytest.mark.acceptance

@@ -10,10 +10,10 @@ import pytest
 from opwatch import locations
 from opwatch.builds.cache import environments, eviction
 from opwatch.builds.source import toolchain
+from opwatch.builds.source.recipe import Recipe
 from opwatch.errors import InputError, UnbuildableError
 from opwatch.frameworks.known import DEFAULT
-from opwatch.frameworks.mxnet import recipes
-from opwatch.frameworks.mxnet.recipes import Recipe
+from opwatch.frameworks.mxnet.book import book
 from opwatch.pipeline.branch.branch import Branch
 from opwatch.pipeline.dates import parse_date
 from opwatch.pipeline.workspace import Workspace
@@ -87,7 +87,7 @@ def test_a_recipe_follows_the_version(version, declares, flavor, expected):
     Path("CMakeLists.txt").write_text(declares)
     options = Recipe(flavor=flavor).choices(Path()).options
     assert {name: options.get(name) for name in expected} == expected
-    assert set(recipes.book().flavors) == set(DEFAULT.flavors)
+    assert set(book().flavors) == set(DEFAULT.flavors)
 
 
 def test_a_night_is_the_last_first_parent_commit_before_its_midnight(sources):

@@ -33,7 +33,7 @@ def description():
 
 
 def _in_version(part):
-    """The description is of the first version, with the changes of later ones as patches. Most merge into their part."""
+    """The description is of the first version, with the changes of later ones as patches."""
     for change in part.get("x-github-breaking-changes", ()):
         if change["version"] > VERSION:
             continue

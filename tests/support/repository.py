@@ -6,10 +6,13 @@ sources/CMakeLists.txt has the traits of the real tree that a build has to cope 
 import datetime
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
+from opwatch import locations
+from opwatch.pipeline.workspace import Workspace
 from tests.support.commands import section
 
 BRANCH, RELEASE = "v1.9.x", "1.9.1"
@@ -37,6 +40,19 @@ void Spin() {{
 def night(day):
     """The first night that has the commits of `day`."""
     return str(FIRST_DAY + datetime.timedelta(day + 1))
+
+
+def head(sources, flavor="mkl"):
+    return Workspace().pin(f"git+{sources.path}@{BRANCH}", flavor)
+
+
+def log_of(pin):
+    path = locations.cache() / "logs" / f"{pin.key}.log"
+    return path.read_text() if path.exists() else ""
+
+
+def steps(log):
+    return re.findall(r"^\[\d+/\d+\] (.*)", log, re.MULTILINE)
 
 
 class Sources:
@@ -128,7 +144,11 @@ class Sources:
 
     def _set_version(self, version):
         self.rewrite("python/mxnet/libinfo.py", RELEASE, version)
+        if version < "1.6":  # the recipes look for these words, which the real 1.5 does not have
+            self.rewrite("CMakeLists.txt", "enable_language(CUDA)", "")
+            self.rewrite("CMakeLists.txt", "MXNET_CUDA_ARCH", "UNUSED")
         if version >= "2":
+            self.rewrite("src/libraries.cc", "GE(7000)", "GE(8002)")
             self.rewrite("CMakeLists.txt", "USE_MKLDNN", "USE_ONEDNN")
             self.rewrite("CMakeLists.txt", "LAPACK MKLDNN", "LAPACK ONEDNN")
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import time
 from collections.abc import Iterable
@@ -27,7 +28,7 @@ from opwatch.packages import installer
 from opwatch.progress import say
 
 FINISHED = "build.json"  # written last: a folder without it is an interrupted build
-LAYOUT_VERSION = 2  # raised when that file changes, so that an older release's folder is not taken for damaged
+LAYOUT_VERSION = 3  # raised when that file changes, so that an older release's folder is not taken for damaged
 # By interpreter and framework, so that a command that pins an interpreter and then uses it asks it once.
 _adopted: dict[tuple[str, str], Build] = {}
 _added: list[Pin] = []
@@ -68,7 +69,8 @@ def obtain(pin: Pin, shared: SharedBuilds | None = None) -> Build:
     compiles = pin.recipe and not _finished(pin, folder) and not (shared and shared.has(folder.name))
     # The host's lock comes first, since its holder may be about to ask for this build.
     with making.holding_host(pin) if compiles else contextlib.nullcontext(), FileLock(folder.with_suffix(".lock")):
-        build = _finished(pin, folder) or _make(pin, folder, shared)
+        finished = _finished(pin, folder)
+        build = _on_this_host(finished, folder) if finished else _make(pin, folder, shared)
         if shared and not shared.has(folder.name):
             try:
                 shared.upload(folder.name, installer.packages(folder))
@@ -111,6 +113,21 @@ def _finished(pin: Pin, folder: Path) -> Build | None:
     return build if is_usable and integrity.is_intact(folder / "lib", stored["fingerprint"]) else None
 
 
+def _on_this_host(build: Build, folder: Path) -> Build:
+    """The host's driver and libraries may have changed since the build was made, and hosts can share a cache."""
+    if json.loads((folder / FINISHED).read_bytes())["uses_host_libraries"]:
+        return Build(pin=build.pin, **_describe(build.pin, folder))
+    if build.pin.inputs:
+        return build.with_variables(making.variables(build.pin, folder))
+    return build.with_variables(build.framework.library_variables(build.pin.source))
+
+
+def _uses_host_libraries(description: dict[str, Any]) -> bool:
+    """Whether a library that counts for its id, such as cuDNN, is not one that opwatch installed."""
+    counted = set(description["other_code"]) & set(description["library_paths"])
+    return not all(Path(path).is_relative_to(os.path.realpath(locations.cache())) for path in counted)
+
+
 def _make(pin: Pin, folder: Path, shared: SharedBuilds | None) -> Build:
     if is_damaged := (folder / FINISHED).exists():
         say(f"Warning: the cached build of {pin.name} is damaged or was moved, so it is made again.")
@@ -118,20 +135,20 @@ def _make(pin: Pin, folder: Path, shared: SharedBuilds | None) -> Build:
     _added.append(pin)
     shutil.rmtree(folder, ignore_errors=True)
     if fetched := bool(shared and _fetch(pin, folder, shared)):
-        done = "Fetched"
-        description = making.describe(pin, folder) if pin.inputs else _describe_release(pin, folder)
+        done, description = "Fetched", _describe(pin, folder)
     elif pin.inputs:
         say(f"Compiling {making.label(pin)}" if pin.recipe else f"Installing {pin.source}")
         done, description = "Compiled" if pin.recipe else "Installed", making.make(pin, folder)
     else:
         say(f"Installing {pin.source}")
         FRAMEWORKS[pin.framework].install(_target(pin), folder, afresh=is_damaged)
-        done, description = "Installed", _describe_release(pin, folder)
+        done, description = "Installed", _describe(pin, folder)
     build, seconds = Build(pin=pin, **description), time.monotonic() - start
     if not Path(build.library).is_relative_to(folder):
         raise InputError(f"{pin.source} loads {build.library}, not its own library. Take that off LD_LIBRARY_PATH.")
     stored = {
-        **build.model_dump(exclude={"pin", "python", "installation"}),
+        **build.model_dump(exclude={"pin", "python", "installation", "variables"}),
+        "uses_host_libraries": _uses_host_libraries(description),
         "compile_seconds": seconds if pin.recipe and not fetched else None,
         "fingerprint": integrity.fingerprint(folder / "lib"),
     }
@@ -150,7 +167,9 @@ def _fetch(pin: Pin, folder: Path, shared: SharedBuilds) -> bool:
     return False
 
 
-def _describe_release(pin: Pin, folder: Path) -> dict[str, Any]:
+def _describe(pin: Pin, folder: Path) -> dict[str, Any]:
+    if pin.inputs:
+        return making.describe(pin, folder)
     framework = FRAMEWORKS[pin.framework]
     return inspect(str(folder / "bin" / "python"), framework, pin.source, True, framework.library_variables(pin.source))
 

@@ -3,11 +3,11 @@
 import fnmatch
 import re
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 from opwatch.builds.source.compiling import Compile
 from opwatch.errors import UnbuildableError
-from opwatch.frameworks.mxnet import recipes
 
 OPENMP = re.compile(r"lib(gomp|omp|iomp5)\b")
 # These belong to the host that runs a build: the C library, and the GPU's driver.
@@ -44,15 +44,14 @@ def bundle(compile: Compile, package: Path) -> None:
                 links[needed] = same
     for name, target in links.items():
         (package / name).symlink_to(target)
-    for companion in _opened_later(found):
+    for companion in _opened_later(found, compile.tree.book.opened_later):
         shutil.copyfile(companion, package / companion.name)
 
 
-def _opened_later(libraries: dict[str, Path]) -> set[Path]:
-    return {
-        companion
-        for opener, opened in recipes.book().opened_later.items()
-        for name in fnmatch.filter(libraries, opener)
-        for companion in libraries[name].parent.glob(opened)
-        if companion.name not in libraries
-    }
+def _opened_later(libraries: Mapping[str, Path], by_opener: Mapping[str, str]) -> set[Path]:
+    """The files that these libraries open while they run, which the loader cannot list."""
+    companions: set[Path] = set()
+    for opener, opened in by_opener.items():
+        for name in fnmatch.filter(libraries, opener):
+            companions.update(libraries[name].parent.glob(opened))
+    return {path for path in companions if path.name not in libraries}

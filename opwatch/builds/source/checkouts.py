@@ -8,17 +8,14 @@ from opwatch.builds.contents import file_hash
 from opwatch.builds.source import submodules
 from opwatch.builds.source.git import GitError, git
 from opwatch.errors import InputError
-from opwatch.frameworks.mxnet import recipes
-from opwatch.frameworks.mxnet.recipes import Choices
+from opwatch.frameworks.compiling import Choices, Recipes
 from opwatch.identity import short_hash
 
-_OUTPUTS = ("build/", "lib/")  # of CMake, and of Make
 
-
-def inputs(checkout: Path, compiled: bool) -> str:
+def inputs(checkout: Path, book: Recipes, compiled: bool) -> str:
     """A hash of the files that a build depends on, as they are now. With `compiled`, its own libraries count too."""
-    library = own_library(checkout) if compiled else None
-    files = short_hash({name: file_hash(checkout / name) for name in _input_files(checkout)})
+    library = own_library(checkout, book) if compiled else None
+    files = short_hash({name: file_hash(checkout / name) for name in _input_files(checkout, book)})
     if not library:
         return short_hash(files, None)
     companions = sorted(file_hash(path) for path in built_beside(library))
@@ -30,26 +27,26 @@ def built_beside(library: Path) -> list[Path]:
     return [path for path in library.parent.rglob("lib*.so*") if path.is_file() and path.name != library.name]
 
 
-def own_library(checkout: Path) -> Path | None:
+def own_library(checkout: Path, book: Recipes) -> Path | None:
     """The one that the developer compiled last."""
-    found = [path for folder in _OUTPUTS if (path := checkout / folder / "libmxnet.so").is_file()]
+    found = [path for folder in book.outputs if (path := checkout / folder / book.library).is_file()]
     return max(found, key=lambda path: path.stat().st_mtime, default=None)
 
 
-def edited_since(checkout: Path, library: Path) -> str | None:
+def edited_since(checkout: Path, book: Recipes, library: Path) -> str | None:
     """A source file that is newer than the library."""
     compiled = library.stat().st_mtime
-    sources = (name for name in _input_files(checkout) if not name.endswith(".py"))
+    sources = (name for name in _input_files(checkout, book) if not name.endswith(".py"))
     return next((name for name in sources if (checkout / name).stat().st_mtime > compiled), None)
 
 
-def copy(checkout: Path, target: Path, choices: Choices) -> None:
-    """Makes `target` hold what the build needs, since MXNet's build writes into its sources.
+def copy(checkout: Path, target: Path, book: Recipes, choices: Choices) -> None:
+    """Makes `target` hold what the build needs, since a build may write into its sources.
 
     A file that is already the same keeps its time, so that only what was edited is compiled again.
     """
-    unneeded = [path for path in submodules.present(checkout) if choices.leaves_out(path)]
-    wanted = [name for name in _files(checkout) if not f"{name}/".startswith(tuple(f"{path}/" for path in unneeded))]
+    unneeded = tuple(f"{path}/" for path in submodules.present(checkout) if choices.leaves_out(path))
+    wanted = [name for name in _files(checkout, book) if not f"{name}/".startswith(unneeded)]
     for name in wanted:
         path = checkout / name
         if path.is_dir() and not path.is_symlink() and not any(path.iterdir()):
@@ -80,11 +77,11 @@ def _update(original: Path, duplicate: Path) -> None:
         shutil.copy(original, duplicate, follow_symlinks=False)
 
 
-def _input_files(checkout: Path) -> list[str]:
-    return [name for name in _files(checkout) if recipes.is_input(name) and (checkout / name).is_file()]
+def _input_files(checkout: Path, book: Recipes) -> list[str]:
+    return [name for name in _files(checkout, book) if book.is_input(name) and (checkout / name).is_file()]
 
 
-def _files(checkout: Path) -> list[str]:
+def _files(checkout: Path, book: Recipes) -> list[str]:
     """What git tracks or would track, in submodules too. A submodule that is not checked out is one name."""
     try:
         listed = git(checkout, "ls-files", "-z", "--cached", "--recurse-submodules")
@@ -92,5 +89,7 @@ def _files(checkout: Path) -> list[str]:
     except GitError as error:
         raise InputError(f"{checkout} is not a git checkout ({error}). Run `git init` in it.") from None
     return sorted(
-        name for name in listed.split("\0") if name and "__pycache__" not in name and not name.startswith(_OUTPUTS)
+        name
+        for name in listed.split("\0")
+        if name and "__pycache__" not in name and not name.startswith(tuple(book.outputs))
     )

@@ -11,12 +11,12 @@ from opwatch.builds.source import pace
 from opwatch.builds.source.toolchain import Toolchain
 from opwatch.builds.source.tree import Tree
 from opwatch.errors import OpwatchError, UnbuildableError
+from opwatch.frameworks.compiling import Choices
 from opwatch.progress import say
 from opwatch.tether import tethered
 
-TARGET = "mxnet"  # the default target adds examples, tools and unit tests
 _ERROR = re.compile(
-    r"\berror( \w+)?:|undefined reference|cannot find -l|^CMake Error|^(ninja|g?make.*): (error|\*\*\*)"
+    r"\berror( \w+)?:|^nvcc fatal|undefined reference|cannot find -l|^CMake Error|^(ninja|g?make.*): (error|\*\*\*)"
 )
 _OUT_OF_MEMORY = re.compile(r"Killed signal terminated|virtual memory exhausted|out of memory allocating|signal 9\b")
 _HOST_TROUBLE = re.compile(r"No space left on device|file DOWNLOAD (HASH mismatch|cannot compute hash)")
@@ -30,12 +30,19 @@ class Compile:
     def __init__(self, tree: Tree, tools: Toolchain, log: Path, name: str) -> None:
         self.tree, self.tools, self.log, self.name = tree, tools, log, name
 
-    def configure(self, options: Mapping[str, str], own: Mapping[str, str]) -> None:
+    def configure(self, choices: Choices, own: Mapping[str, str]) -> None:
         """`own` are the settings' options, which the sources must know."""
         # Objects are kept. A kept cache would hide a commit that changes an option's default.
         for stale in (self.tree.library, self.tree.output / "CMakeCache.txt", self.log):
             stale.unlink(missing_ok=True)
-        flags = [f"-D{option}={value}" for option, value in {**self.tools.options, **options}.items()]
+        prelude = self.tree.folder / "prelude.cmake"
+        prelude.write_text(f"{choices.prelude}\n")
+        options = {
+            **self.tools.options,
+            f"CMAKE_PROJECT_{self.tree.book.target}_INCLUDE": str(prelude),
+            **choices.options,
+        }
+        flags = [f"-D{option}={value}" for option, value in options.items()]
         said = self.run(["cmake", "-S", str(self.tree.source), "-B", str(self.tree.output), "-G", "Ninja", *flags])
         unused = said.partition("variables were not used by the project")[2].split()
         if unknown := sorted(set(own) & set(unused)):
@@ -45,7 +52,7 @@ class Compile:
 
     def build(self, jobs: int) -> None:
         try:
-            self.run(["ninja", "-j", str(jobs), TARGET], watch=pace.Progress(self.name).update)
+            self.run(["ninja", "-j", str(jobs), self.tree.book.target], watch=pace.Progress(self.name).update)
         except OutOfMemoryError:
             if jobs == 1:
                 raise
@@ -53,7 +60,7 @@ class Compile:
             self.build(jobs // 2)
         if not self.tree.library.is_file():
             raise UnbuildableError(
-                f"{self.name} compiles, but leaves no libmxnet.so in its build folder. See {self.log}."
+                f"{self.name} compiles, but leaves no {self.tree.library.name} in its build folder. See {self.log}."
             )
 
     def ask(self, *command: str) -> str:

@@ -10,19 +10,18 @@ from filelock import FileLock
 from opwatch import locations
 from opwatch.builds.contents import file_hash
 from opwatch.errors import OpwatchError
-from opwatch.frameworks.mxnet import recipes
+from opwatch.frameworks.compiling import Toolkit
 from opwatch.progress import say
 
 _OTHERWISE = 'or install CUDA yourself and set the flavor\'s toolchain = "host"'
 
 
-def install(version: str) -> Path:
-    toolkit = recipes.book().toolkits[version]
+def install(toolkit: Toolkit) -> Path:
     folder = locations.cache() / "cuda" / toolkit.sha256[:12]
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():
-            say(f"Downloading the CUDA {version} toolkit from NVIDIA, about 2.5 GB")
+            say("Downloading the CUDA toolkit from NVIDIA, about 2.5 GB")
             scratch = folder.with_suffix(".partial")
             shutil.rmtree(scratch, ignore_errors=True)
             scratch.mkdir()
@@ -33,7 +32,7 @@ def install(version: str) -> Path:
     return folder
 
 
-def _download(toolkit: recipes.Toolkit, scratch: Path) -> Path:
+def _download(toolkit: Toolkit, scratch: Path) -> Path:
     installer = scratch / "installer.run"
     try:
         with httpx.stream("GET", toolkit.url, follow_redirects=True, timeout=60) as reply, installer.open("wb") as file:

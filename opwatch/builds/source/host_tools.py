@@ -5,8 +5,8 @@ import re
 import shlex
 import subprocess
 
+from opwatch.builds.source.recipe import Recipe
 from opwatch.errors import InputError
-from opwatch.frameworks.mxnet import recipes
 
 MIN_CMAKE = (3, 13)
 
@@ -16,9 +16,9 @@ def compiler(variable: str) -> str:
     return os.environ.get(variable) or {"CC": "cc", "CXX": "c++", "CUDACXX": "nvcc"}[variable]
 
 
-def check(flavor: str) -> str:
+def check(recipe: Recipe) -> str:
     """Returns the compilers' names and versions."""
-    traits = recipes.book().flavors[flavor]
+    flavor, needs = recipe.flavor, recipe.requirements
     cmake = _version("cmake", "Install CMake")
     if _numbers(cmake) < MIN_CMAKE:
         raise InputError(
@@ -26,18 +26,18 @@ def check(flavor: str) -> str:
         )
     cxx = _version(compiler("CXX"), "Install g++, or set CXX")
     compilers = cxx.splitlines()[0]
-    if not traits.cuda:
+    if not needs.cuda:
         return compilers
-    advice = f"Install the CUDA {traits.cuda} toolkit, or set CUDACXX"
+    advice = f"Install the CUDA {needs.cuda} toolkit, or set CUDACXX"
     release = re.findall(r"release (\d+\.\d+)", _version(compiler("CUDACXX"), advice))
-    if release != [traits.cuda]:
-        raise InputError(f"{flavor} needs CUDA {traits.cuda}, and nvcc is {''.join(release) or 'unknown'}. {advice}.")
-    if "Free Software Foundation" in cxx and _numbers(cxx)[0] > (traits.max_gcc or 0):
+    if release != [needs.cuda]:
+        raise InputError(f"{flavor} needs CUDA {needs.cuda}, and nvcc is {''.join(release) or 'unknown'}. {advice}.")
+    if "Free Software Foundation" in cxx and _numbers(cxx)[0] > (needs.max_gcc or 0):
         raise InputError(
-            f"CUDA {traits.cuda} takes GCC up to {traits.max_gcc}, and this host has {compilers}. "
-            f"Install g++-{traits.max_gcc}, and set CC and CXX."
+            f"CUDA {needs.cuda} takes GCC up to {needs.max_gcc}, and this host has {compilers}. "
+            f"Install g++-{needs.max_gcc}, and set CC and CXX."
         )
-    return f"{compilers}, CUDA {traits.cuda}"
+    return f"{compilers}, CUDA {needs.cuda}"
 
 
 def _version(program: str, advice: str) -> str:

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from opwatch import hostlock, locations
+from opwatch.builds import contents
 from opwatch.builds.build import Pin
 from opwatch.builds.inspection import inspect
-from opwatch.builds.source import bundling, checkouts, pace, toolchain, tree, trial_link
+from opwatch.builds.source import bundling, checkouts, pace, toolchain, tree, trials
 from opwatch.builds.source.compiling import Compile
+from opwatch.builds.source.recipe import Recipe
 from opwatch.errors import InputError, UnbuildableError
+from opwatch.frameworks.compiling import Choices, Recipes
 from opwatch.frameworks.known import FRAMEWORKS
-from opwatch.frameworks.mxnet import cuda
-from opwatch.frameworks.mxnet.framework import DEPENDENCIES
-from opwatch.frameworks.mxnet.recipes import Choices, Recipe
 from opwatch.identity import short_hash
 from opwatch.packages import installer
 
@@ -35,25 +35,40 @@ def make(pin: Pin, folder: Path) -> dict[str, Any]:
         return _take_compiled(pin, folder)
     with holding_host(pin), tree.locked(pin.remote.url if pin.remote else pin.source, pin.recipe) as work:
         compile, choices = _configure(pin, pin.recipe, work)
-        compile.build(pace.jobs(bool(pin.recipe.cuda)))
-        bundling.bundle(compile, _install_package(work.source, folder))
+        compile.build(pace.jobs(pin.recipe.requirements.gb_a_job))
+        bundling.bundle(compile, _install_package(pin, work.source, folder))
         description = describe(pin, folder)
         _prove(description, choices, compile)
     return description
 
 
+def variables(pin: Pin, folder: Path) -> dict[str, str]:
+    """What the build in `folder` needs in its environment, on this host as it is now."""
+    has_cuda = bool(pin.recipe and pin.recipe.requirements.cuda)
+    return _book(pin).variables(_library(pin, folder), has_cuda)
+
+
+def _book(pin: Pin) -> Recipes:
+    return FRAMEWORKS[pin.framework].required_recipes()
+
+
+def _library(pin: Pin, folder: Path) -> Path:
+    return installer.packages(folder) / pin.framework / _book(pin).library
+
+
 def describe(pin: Pin, folder: Path) -> dict[str, Any]:
-    library = installer.packages(folder) / "mxnet" / "libmxnet.so"
-    driver = cuda.driver_stand_in() if pin.recipe and pin.recipe.cuda else []
-    # On the search path too, or NumPy, which is imported first, would bring in the host's libstdc++.
-    variables = {"MXNET_LIBRARY_PATH": str(library), **cuda.search_path(library.parent, *driver)}
-    description = inspect(str(folder / "bin" / "python"), FRAMEWORKS[pin.framework], pin.source, True, variables)
-    if not os.path.samefile(description["library"], library):
+    python = str(folder / "bin" / "python")
+    description = inspect(python, FRAMEWORKS[pin.framework], pin.source, True, variables(pin, folder))
+    if not os.path.samefile(description["library"], _library(pin, folder)):
         raise UnbuildableError(
-            f"{pin.source} loads {description['library']}, not the library just built. Check python/mxnet/libinfo.py."
+            f"{pin.source} loads {description['library']}, not the library just built. "
+            f"Check how {_book(pin).package} finds it."
         )
     # Its id is by what made it: two compiles of one commit can differ in their bytes.
     made_by = short_hash(pin.key, toolchain.identity(pin.recipe)) if pin.recipe else pin.key[:12]
+    # No toolchain's id says which cuDNN a host has.
+    if libraries := [path for path in description["other_code"] if path in description["library_paths"]]:
+        made_by = short_hash(made_by, sorted(contents.hashes(libraries, f"libraries of {folder}").values()))
     return {**description, "id": made_by, "commit": pin.commit}
 
 
@@ -66,35 +81,37 @@ def _configure(pin: Pin, recipe: Recipe, work: tree.Tree) -> tuple[Compile, Choi
     log = locations.cache() / "logs" / f"{pin.key}.log"
     compile = Compile(work, toolchain.prepare(recipe, choices, work.folder), log, label(pin))
     if not is_resumed:
-        compile.configure(choices.options, recipe.options)
-        trial_link.check(compile, choices)
+        compile.configure(choices, recipe.options)
+        trials.check(compile, choices)
         work.mark_configured(pin)
     return compile, choices
 
 
 def _require_unchanged(pin: Pin) -> None:
-    if pin.kind == "checkout" and pin.inputs != checkouts.inputs(Path(pin.source), compiled=pin.recipe is None):
+    if pin.kind != "checkout":
+        return
+    if pin.inputs != checkouts.inputs(Path(pin.source), _book(pin), compiled=pin.recipe is None):
         raise InputError(f"{pin.source} has changed since it was planned. Start a new run.")
 
 
 def _take_compiled(pin: Pin, folder: Path) -> dict[str, Any]:
     """The library that a checkout's owner compiled, with the libraries that were built beside it."""
     _require_unchanged(pin)
-    library = checkouts.own_library(Path(pin.source))
+    library = checkouts.own_library(Path(pin.source), _book(pin))
     assert library
-    package = _install_package(Path(pin.source), folder)
+    package = _install_package(pin, Path(pin.source), folder)
     for shared in (library, *checkouts.built_beside(library)):
         shutil.copy(shared, package)
     return describe(pin, folder)
 
 
-def _install_package(source: Path, folder: Path) -> Path:
+def _install_package(pin: Pin, source: Path, folder: Path) -> Path:
     """Laid out as a wheel is, so that nothing depends on the sources, which will change."""
     installer.make_environment(folder)
-    installer.install(DEPENDENCIES, folder)
-    package = installer.packages(folder) / "mxnet"
-    shutil.copytree(source / "python/mxnet", package, ignore=shutil.ignore_patterns("__pycache__", "libmxnet.so"))
-    for name in ("include/mxnet/lib_api.h", "src/lib_api.cc"):  # for C++ operators
+    installer.install(FRAMEWORKS[pin.framework].dependencies, folder)
+    book, package = _book(pin), _library(pin, folder).parent
+    shutil.copytree(source / book.package, package, ignore=shutil.ignore_patterns("__pycache__", book.library))
+    for name in book.package_extras:
         if (source / name).is_file():
             (package / name).parent.mkdir(parents=True)
             shutil.copy(source / name, package / name)
@@ -114,7 +131,7 @@ def _prove(description: Mapping[str, Any], choices: Choices, compile: Compile) -
             f"{name} loads two OpenMP runtimes, whose threads would fight for the cores: {' and '.join(runtimes)}. "
             "Check the flavor's options, and LD_LIBRARY_PATH."
         )
-    if description["features"] is not None and (unmet := choices.unmet(description["features"])):
+    if description["features"] is not None and (unmet := compile.tree.book.unmet(choices, description["features"])):
         raise UnbuildableError(
             f"{name} was configured with {', '.join(unmet)}, and its library reports otherwise: CMake switches off "
             f"what it cannot find. Install what is missing, or change the flavor's options. The log is {compile.log}."

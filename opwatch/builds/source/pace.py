@@ -7,15 +7,14 @@ import time
 from opwatch import hostlock, room
 from opwatch.progress import rough_time, say
 
-GB_A_JOB = {"cpu": 3, "cuda": 10}  # for MXNet's largest operator files
 REPORT_SECONDS = 60.0
 _STEP = re.compile(r"^\[(\d+)/(\d+)\] ", re.MULTILINE)
 
 
-def jobs(cuda: bool) -> int:
+def jobs(gb_a_job: int) -> int:
     if (asked := os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", "")).isdecimal() and int(asked):
         return int(asked)
-    fitting = int(room.available_bytes() / 1e9 / GB_A_JOB["cuda" if cuda else "cpu"])
+    fitting = int(room.available_bytes() / 1e9 / gb_a_job)
     return max(1, min(len(os.sched_getaffinity(0)), fitting))
 
 

@@ -5,6 +5,7 @@ import datetime
 import re
 import shutil
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,6 @@ from filelock import FileLock
 from opwatch import locations
 from opwatch.builds.source.git import GitError, Remote, git, version
 from opwatch.errors import InputError, OpwatchError, hint
-from opwatch.frameworks.mxnet import recipes
 from opwatch.identity import short_hash
 
 _PULL_REQUEST = re.compile(r"(?:refs/)?((?:pull|merge-requests)/\d+)(?:/head)?")
@@ -33,7 +33,7 @@ class Repository:
         self.remote = remote
         self.mirror = locations.cache() / "repositories" / f"{short_hash(remote.url)}.git"
         self._is_fresh = False
-        self._inputs: dict[str, str] = {}
+        self._inputs: dict[tuple[str, Callable[[str], bool] | None], str] = {}
 
     def resolve(self, ref: str) -> str:
         """The commit that a branch, tag, commit or pull request stands for now."""
@@ -101,12 +101,14 @@ class Repository:
         merge = ["commit-tree", "--no-gpg-sign", "-p", head, "-p", other, "-m", f"Merge {other[:12]}", tree]
         return git(self.mirror, *merge, variables=dated).strip()
 
-    def inputs(self, commit: str) -> str:
-        """A hash of the files and submodules that a build of the commit depends on."""
-        if commit not in self._inputs:
+    def inputs(self, commit: str, is_input: Callable[[str], bool] | None = None) -> str:
+        """A hash of the commit's files and submodules, or of those whose paths `is_input` accepts."""
+        if (commit, is_input) not in self._inputs:
             entries = git(self.mirror, "ls-tree", "-r", "-z", commit).split("\0")
-            self._inputs[commit] = short_hash([each for each in entries if recipes.is_input(each.partition("\t")[2])])
-        return self._inputs[commit]
+            if is_input:
+                entries = [each for each in entries if is_input(each.partition("\t")[2])]
+            self._inputs[commit, is_input] = short_hash(entries)
+        return self._inputs[commit, is_input]
 
     def _merged_tree(self, head: str, other: str) -> str:
         if version() >= (2, 38):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from opwatch.builds.source.git import GitError, git
 from opwatch.errors import OpwatchError, UnbuildableError
-from opwatch.frameworks.mxnet.recipes import Choices
+from opwatch.frameworks.compiling import Choices
 
 
 def present(source: Path, prefix: str = "") -> Iterator[str]:

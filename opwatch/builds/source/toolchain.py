@@ -1,6 +1,5 @@
-"""The programs and libraries that compile MXNet: pinned ones from conda-forge, or the host's own."""
+"""The programs and libraries that compile a framework: pinned ones from conda-forge, or the host's own."""
 
-import functools
 import os
 import platform
 import shlex
@@ -8,12 +7,12 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from opwatch import documents, locations
+from opwatch import locations
 from opwatch.builds import inheritance
 from opwatch.builds.source import cuda_toolkit, host_tools
+from opwatch.builds.source.recipe import Recipe
 from opwatch.errors import InputError
-from opwatch.frameworks.mxnet import recipes
-from opwatch.frameworks.mxnet.recipes import Choices, Recipe
+from opwatch.frameworks.compiling import Choices
 from opwatch.identity import short_hash
 from opwatch.packages import conda
 
@@ -25,12 +24,13 @@ class Toolchain(NamedTuple):
     variables: dict[str, str]  # the whole environment of a compile; its PATH has cmake, ninja and patchelf
     options: dict[str, str]  # for CMake
     folders: list[Path]  # where the pinned one is installed
+    nvcc: str | None  # its path, for a CUDA flavor
 
 
 def check(recipe: Recipe) -> str:
     """Says what would compile the recipe, or why nothing here can. It installs nothing."""
     if recipe.uses_host_tools:
-        return host_tools.check(recipe.flavor)
+        return host_tools.check(recipe)
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
         raise InputError('The pinned toolchain is for x86-64 Linux. Set the flavor\'s toolchain = "host".')
     return "the pinned toolchain from conda-forge"
@@ -38,23 +38,18 @@ def check(recipe: Recipe) -> str:
 
 def identity(recipe: Recipe) -> str:
     """A hash of all that shapes a build besides its sources and the settings."""
-    rules, book = recipe.rules(), recipes.book()
-    tools = check(recipe) if recipe.uses_host_tools else [_sets()[name] for rule in rules for name in rule.packages]
-    toolkit = book.toolkits.get(recipe.cuda or "")
-    return short_hash(
-        tools, [rule.model_dump() for rule in rules], book.optional_submodules, toolkit and toolkit.sha256
-    )
+    needs = recipe.requirements
+    return short_hash(check(recipe) if recipe.uses_host_tools else needs.packages_id, needs.rules_id)
 
 
 def prepare(recipe: Recipe, choices: Choices, tree: Path) -> Toolchain:
     """Installs what is missing."""
     tools = _host(recipe) if recipe.uses_host_tools else _pinned(recipe, choices, tree)
-    # -w wins over a bundled project's -Werror. It goes in the command, since MXNet 1.5 overwrites CMAKE_CXX_FLAGS.
+    # -w wins over a bundled project's -Werror. It goes in the command, since some sources overwrite CMAKE_CXX_FLAGS.
     flags = {"CC": "-w", "CXX": "-w -falign-functions=128" if recipe.realigned else "-w"}
     variables = {
         "CCACHE_DIR": str(locations.cache() / "ccache"),
         "CCACHE_BASEDIR": str(tree),
-        "CUDAFLAGS": "-w",
         "LC_ALL": "C",
         **inheritance.for_compile(recipe.uses_host_tools),
         **tools.variables,
@@ -62,20 +57,20 @@ def prepare(recipe: Recipe, choices: Choices, tree: Path) -> Toolchain:
     }
     languages = ("C", "CXX", "CUDA") if shutil.which("ccache", path=variables["PATH"]) else ()
     launchers = {f"CMAKE_{language}_COMPILER_LAUNCHER": "ccache" for language in languages}
-    return Toolchain(variables, launchers | tools.options, tools.folders)
-
-
-def install(sets: list[str]) -> Path:
-    packages = [package for name in sets for package in _sets()[name]]
-    return conda.install(packages, locations.cache() / "conda", exactly="the pinned toolchain")
+    options = launchers | tools.options
+    if tools.nvcc:
+        variables.setdefault("CUDACXX", shlex.quote(tools.nvcc))  # the host's own may have flags in it
+        options["CUDA_NVCC_EXECUTABLE"] = tools.nvcc  # for sources that find CUDA the old way
+    return tools._replace(variables=variables, options=options)
 
 
 def _pinned(recipe: Recipe, choices: Choices, tree: Path) -> Toolchain:
-    prefix = install(choices.packages)
-    toolkits = [cuda_toolkit.install(recipe.cuda)] if recipe.cuda else []
+    prefix = conda.install(choices.packages, locations.cache() / "conda", exactly="the pinned toolchain")
+    installer = recipe.requirements.toolkit
+    toolkits = [cuda_toolkit.install(installer)] if installer else []
     programs = {"CC": "gcc", "CXX": "g++", "FC": "gfortran"}
     paths = {variable: str(prefix / "bin" / f"{_TRIPLE}-{name}") for variable, name in programs.items()}
-    # --as-needed drops OpenCV's highgui, which MXNet links and never calls, and whose Qt is not installed.
+    # --as-needed drops OpenCV's highgui, which sources link and never call, and whose Qt is not installed.
     linking = ["-Wl,--as-needed"]
     for folder in (prefix / "lib", *(toolkit / "lib64" for toolkit in toolkits)):
         linking += [f"-L{folder}", f"-Wl,-rpath,{folder}"]
@@ -95,21 +90,17 @@ def _pinned(recipe: Recipe, choices: Choices, tree: Path) -> Toolchain:
         **{f"CMAKE_FIND_ROOT_PATH_MODE_{kind}": "ONLY" for kind in ("LIBRARY", "INCLUDE", "PACKAGE")},
     }
     for toolkit in toolkits:
-        variables |= {"CUDACXX": shlex.quote(str(toolkit / "bin/nvcc")), "CUDAHOSTCXX": paths["CXX"]}
-        # For MXNet 1.5 and 1.6, which find CUDA the old way.
+        variables["CUDAHOSTCXX"] = paths["CXX"]
+        # For sources that find CUDA the old way.
         options |= {"CUDA_TOOLKIT_ROOT_DIR": str(toolkit), "CUDA_HOST_COMPILER": paths["CXX"]}
-    return Toolchain(variables, options, [prefix, *toolkits])
+    return Toolchain(variables, options, [prefix, *toolkits], str(toolkits[0] / "bin/nvcc") if toolkits else None)
 
 
 def _host(recipe: Recipe) -> Toolchain:
-    host_tools.check(recipe.flavor)
+    host_tools.check(recipe)
     path = os.environ.get("PATH", os.defpath)
     if not all(shutil.which(package.split()[0]) for package in _HELPERS):
         path += f"{os.pathsep}{conda.install(_HELPERS, locations.cache() / 'conda') / 'bin'}"
     compilers = {variable: host_tools.compiler(variable) for variable in ("CC", "CXX")}
-    return Toolchain({**compilers, "CUDAHOSTCXX": compilers["CXX"], "PATH": path}, {}, [])
-
-
-@functools.cache
-def _sets() -> dict[str, list[str]]:
-    return dict(documents.read(Path(__file__).with_name("packages.yaml"), "YAML"))
+    nvcc = shutil.which(shlex.split(host_tools.compiler("CUDACXX"))[0]) if recipe.requirements.cuda else None
+    return Toolchain({**compilers, "CUDAHOSTCXX": compilers["CXX"], "PATH": path}, {}, [], nvcc)

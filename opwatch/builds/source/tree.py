@@ -11,18 +11,19 @@ from opwatch import locations
 from opwatch.builds.build import Pin
 from opwatch.builds.source import checkouts, submodules, toolchain
 from opwatch.builds.source.git import git
+from opwatch.builds.source.recipe import Recipe
 from opwatch.builds.source.repository import Repository
 from opwatch.errors import OpwatchError
-from opwatch.frameworks.mxnet.recipes import Recipe
+from opwatch.frameworks.compiling import Recipes
 from opwatch.identity import short_hash
 from opwatch.progress import say
 
 
 class Tree:
-    def __init__(self, folder: Path, lock: int) -> None:
-        self.folder, self.lock = folder, lock
+    def __init__(self, folder: Path, lock: int, book: Recipes) -> None:
+        self.folder, self.lock, self.book = folder, lock, book
         self.source, self.output = folder / "source", folder / "build"
-        self.library = self.output / "libmxnet.so"
+        self.library = self.output / book.library
         self._configured = folder / "configured"
 
     def is_configured_for(self, pin: Pin) -> bool:
@@ -44,7 +45,7 @@ class Tree:
             if pin.remote and pin.commit:
                 self._check_out(Repository(pin.remote), pin.commit, recipe)
             else:
-                checkouts.copy(Path(pin.source), self.source, recipe.choices(Path(pin.source)))
+                checkouts.copy(Path(pin.source), self.source, self.book, recipe.choices(Path(pin.source)))
         except OpwatchError:
             filling.unlink()
             raise
@@ -71,4 +72,4 @@ def locked(origin: str, recipe: Recipe) -> Iterator[Tree]:
             lock_descriptor(lock.fileno())
         folder.mkdir(exist_ok=True)
         folder.with_suffix(".use").touch()
-        yield Tree(folder, lock.fileno())
+        yield Tree(folder, lock.fileno(), recipe.book)

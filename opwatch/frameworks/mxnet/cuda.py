@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from opwatch import locations
-from opwatch.frameworks.mxnet import recipes
+from opwatch.frameworks.mxnet.book import book
 from opwatch.packages import conda
 
 # Lets a build be imported where there is no driver. It must never hide a real driver's library.
@@ -16,7 +16,7 @@ _DRIVER_STAND_IN = ["cuda-compat"]
 def wheel_variables(source: str) -> dict[str, str]:
     """The environment that a wheel needs, by its name."""
     named = re.search(r"mxnet[-_]cu(\d+)(\d)", source.rpartition("/")[2], re.IGNORECASE)
-    packages = recipes.book().runtimes.get(f"{named[1]}.{named[2]}") if named else None
+    packages = book().runtimes.get(f"{named[1]}.{named[2]}") if named else None
     if not packages:
         return {}
     return search_path(conda.install(packages, locations.cache() / "conda") / "lib", *driver_stand_in())

@@ -9,7 +9,9 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from opwatch.frameworks.framework import Framework, Reported, Traits
-from opwatch.frameworks.mxnet import cuda, recipes, zoo
+from opwatch.frameworks.mxnet import cuda, zoo
+from opwatch.frameworks.mxnet.book import book
+from opwatch.frameworks.mxnet.recipes import MXNetRecipes
 from opwatch.packages import installer
 
 _WHICH_WHEEL = "up to 1.6, mkl is mxnet-mkl and native is mxnet; from 1.7, mkl is mxnet and native is mxnet-native"
@@ -22,11 +24,12 @@ DEPENDENCIES = ("numpy==1.23.5", "requests==2.34.2", "graphviz==0.8.4", "setupto
 
 
 class MXNet(Framework):
-    name, title, supported = "mxnet", "MXNet", "1.4.1 to 1.9.1"
+    name, title, supported = "mxnet", "MXNet", "1.4.1 to 2.0"
     flavors, usual_flavor, gpu_flavor = ("mkl", "native", "cu101", "cu101mkl", "cu92", "cu90"), "native", "cu101"
     dtypes = ("float16", "float32", "float64", "int8", "uint8", "int32", "int64")
     dependencies = DEPENDENCIES
-    has_recipes = is_movable = True
+    recipes = MXNetRecipes()
+    is_movable = True
     primitive_library = "MKL-DNN"
     variables: Mapping[str, str] = {"MXNET_CPU_TEMP_COPY": "1"}  # one scratch buffer to warm up, not four in turn
     # Operators then run one by one, in the order of their calls, and the profiler names each.
@@ -66,13 +69,13 @@ class MXNet(Framework):
         return Traits("mkl" if _has_mkl(reported) else "native", False, version)
 
     def objection(self, reported: Reported, flavor: str) -> str | None:
-        wanted, found = recipes.book().flavors[flavor], self.traits(reported, on_gpu=False)
+        wanted, found = book().flavors[flavor], self.traits(reported, on_gpu=False)
         right_cuda = found.has_cuda == bool(wanted.cuda) and found.cuda in (wanted.cuda, None)
         is_right = right_cuda and wanted.mkl in (_has_mkl(reported), None)
         return None if is_right else f"Name a {flavor} build: {_WHICH_WHEEL}."
 
     def cuda_of(self, flavor: str) -> str | None:
-        return recipes.book().flavors[flavor].cuda
+        return book().flavors[flavor].cuda
 
     def operator(self, written: str) -> str | None:
         return re.sub(r"^(mx\.|mxnet\.)?((nd|ndarray)\.)?", "", written)

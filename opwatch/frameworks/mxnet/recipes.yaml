@@ -20,9 +20,15 @@ toolkits:
     url: https://developer.download.nvidia.com/compute/cuda/10.1/Prod/local_installers/cuda_10.1.243_418.87.00_linux.run
     sha256: e7c22dc21278eb1b82f34a60ad7640b41ad3943d929bebda3008b72536855d31
 
-# CMake options, and sets of source/packages.yaml. Each rule that applies is laid over those above it, and null takes an
+# By CUDA's version, the sets of toolchain.yaml that have a cuDNN, each under its CUDNN_VERSION. Sources get the oldest
+# that passes their own assertions. 2.0 asserts 8.0.2, which conda-forge does not have for CUDA 10.1.
+cudnn:
+  "10.1": {7605: cudnn7}
+
+# CMake options, and sets of toolchain.yaml. Each rule that applies is laid over those above it, and null takes an
 # option away. A rule can be for some flavors, some MXNet versions, or sources whose CMakeLists.txt has some text. Every
-# option whose default depends on the host or on another option is spelt out.
+# option whose default depends on the host or on another option is spelt out. A prelude is CMake code that runs at the
+# end of the sources' project().
 rules:
   - packages: [gcc8]
     options:
@@ -55,9 +61,13 @@ rules:
   - flavors: [cu101, cu101mkl, cu92, cu90]
     mentions: MXNET_CUDA_ARCH
     options: {CUDA_ARCH_NAME: null, MXNET_CUDA_ARCH: Auto}
+  # 1.7 to 1.9 switch to /usr/local/cuda/bin/nvcc, if it exists, unless the language is already enabled. 1.5 has rules of
+  # its own for .cu files, and with the language enabled it would compile each of them twice.
+  - flavors: [cu101, cu101mkl, cu92, cu90]
+    mentions: enable_language(CUDA)
+    prelude: enable_language(CUDA)
   # P100, V100 and T4, with PTX that a newer GPU's driver compiles. "Auto" would make a build depend on its host.
   - flavors: [cu101, cu101mkl]
-    packages: [cudnn7]
     options: {CUDA_ARCH_NAME: Manual, CUDA_ARCH_BIN: 60 70 75, CUDA_ARCH_PTX: "75", CUDA_ARCH_LIST: 6.0;7.0;7.5+PTX}
   - flavors: [cu101, cu101mkl]
     mentions: MXNET_CUDA_ARCH
@@ -79,11 +89,6 @@ functions:
   USE_CUDA: cudaMalloc
   USE_CUDNN: cudnnGetVersion
 
-# Libraries that open others from their own folder while they run, which the loader cannot list.
-opened_later:
-  libmkl_*: libmkl_*.so*
-  libnvrtc.so*: libnvrtc-builtins.so*
-
 # The feature by which a compiled library shows that an option took effect.
 features:
   USE_CUDA: CUDA
@@ -93,9 +98,3 @@ features:
   USE_OPENMP: OPENMP
   USE_OPENCV: OPENCV
   USE_LAPACK: LAPACK
-
-# A change to these paths alone makes no new build.
-not_inputs:
-  - (docs?|examples?|benchmark|tests|ci|cd|docker|\.github|R-package|scala-package|perl-package|julia|matlab)/.*
-  - .*\.(md|rst|ipynb)
-  - (LICENSE|NOTICE|KEYS|DISCLAIMER|CODEOWNERS)[\w.-]*

@@ -6,9 +6,14 @@
 #ifdef WITH_OPENCV
 #include <opencv2/imgcodecs.hpp>
 #endif
+#ifdef WITH_CUDNN
+#include <cudnn.h>
+#define STATIC_ASSERT_CUDNN_VERSION_GE(least) static_assert(CUDNN_VERSION >= least, "cuDNN is too old")
+STATIC_ASSERT_CUDNN_VERSION_GE(7000);
+#endif
 
 extern "C" {
-int from_intgemm(), from_mkldnn(), from_openmp(), cudnnGetVersion();
+int from_intgemm(), from_mkldnn(), from_openmp(), cublasGetProperty(int, int*);
 void spotrf_(const char*, int*, float*, int*, int*);
 
 // Returns 16, if the libraries compute.
@@ -36,7 +41,10 @@ float UseLibraries() {
   status += from_openmp();
 #endif
 #ifdef WITH_CUDNN
-  status += cudnnGetVersion() < 7000;
+  status += cudnnGetVersion() != CUDNN_VERSION;
+#endif
+#ifdef WITH_CUDA
+  status += cublasGetProperty(0, &one);
 #endif
   return status ? 0 : value * value;
 }

@@ -1,0 +1,36 @@
+"""How a user has asked for sources to be compiled. The flavor's framework says what that comes to."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from opwatch.frameworks import known
+from opwatch.frameworks.compiling import Choices, Recipes, Requirements
+
+
+class Recipe(BaseModel, frozen=True):
+    flavor: str
+    options: dict[str, str] = Field(default_factory=dict)  # the settings' own
+    realigned: bool = False  # the same code at other addresses, to tell a commit's doing from a compile's luck
+    toolchain: str = "pinned"
+
+    def asked(self) -> dict[str, Any]:
+        """What a pin's key is made of. The usual toolchain is left out, since stored keys are without it."""
+        return self.model_dump(exclude={"toolchain"} if self.toolchain == "pinned" else None)
+
+    @property
+    def book(self) -> Recipes:
+        """The recipes of the flavor's framework."""
+        return known.of_flavor(self.flavor).required_recipes()
+
+    @property
+    def requirements(self) -> Requirements:
+        return self.book.requirements(self.flavor, self.options)
+
+    @property
+    def uses_host_tools(self) -> bool:
+        return self.toolchain == "host" or self.requirements.needs_host_tools
+
+    def choices(self, source: Path) -> Choices:
+        return self.book.choices(self.flavor, self.options, source, self.uses_host_tools)
