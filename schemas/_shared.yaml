@@ -47,7 +47,7 @@ cause:
 framework:
   framework: [string, "mxnet or torch, by the flavor; null for an import without one"]
 gpu:
-  device_ns: [float, "The median time of a call by a GPU's own events, where `time_ns` is its latency; null where the framework has none"]
+  device_ns: [float, "The median time for which a call keeps a GPU busy, where `time_ns` is its latency; null where the two cannot be told apart"]
 reason_kind:
   reason_kind: [string, "Why the verdict is what it is, as one of [the kinds](method.md#the-account-of-a-run). Decisions read this, and never `reason`"]
 answer_check:

@@ -6,7 +6,7 @@ nullable: [baseline_commit, candidate_commit, ratio, ratio_low, ratio_high, corr
   detectable, baseline_value, candidate_value, finding, rule]
 columns:
   pairing: [string, "`own` for the run's two builds; `finding-…` for an open finding's older baseline; `issue-…` for an open issue's candidate"]
-  metric: [string, "time, memory, output, tail, growth or first_call"]
+  metric: [string, "time, memory, output, tail, growth, first_call or, on a GPU, device"]
   verdict: [string, "regressed, improved, unchanged, inconclusive, broke, fixed, new or skipped"]
   reason: [string, "The verdict in words"]
   stage: [string, "The stage whose samples the verdict rests on"]

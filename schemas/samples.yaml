@@ -5,7 +5,7 @@ nullable: [value, calls, batches, cpu_ns, page_faults, reason]
 columns:
   pairing: [string, "As in `comparisons`"]
   stage: [string, "screen or confirm"]
-  metric: [string, "As in `comparisons`; or usual, the warm time that `tail` and `first_call` are set against; or device, as `device_ns` in `measurements`"]
+  metric: [string, "As in `comparisons`; or usual, the warm time that `tail` and `first_call` are set against"]
   side: [string, "baseline or candidate"]
   pair: [int, "The process pair"]
   round: [int, "The round, in which each side gives one sample"]

@@ -14,10 +14,11 @@ _BASIC = ("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "LD_LIBRARY_PATH", "CXX")
 # These choose which framework is loaded: right for the user's own interpreter, wrong for an isolated wheel.
 _SELECTING = ("PYTHONPATH", "PYTHONHOME", "MXNET_LIBRARY_PATH", "PYENV_ROOT", "PYENV_VERSION")
 _OF_FRAMEWORKS = ("MXNET_", "TORCH_", "PYTORCH_", "ATEN_")
-_TUNING = (*_OF_FRAMEWORKS, "OPENBLAS_", "MKLDNN_", "DNNL_", "ONEDNN_", "CUDA_")
+_OF_NVIDIA = ("CUDA_", "CUDNN_", "CUBLAS", "NVIDIA_TF32_")
+_TUNING = (*_OF_FRAMEWORKS, "OPENBLAS_", "MKLDNN_", "DNNL_", "ONEDNN_", *_OF_NVIDIA)
 _BEARING_ON_SPEED = (
     *("OMP_", "KMP_", "GOMP_", "MKL_", "OPENBLAS_", *_OF_FRAMEWORKS, "MKLDNN_", "DNNL_", "ONEDNN_"),
-    *("MALLOC_", "GLIBC_TUNABLES", "LD_PRELOAD"),
+    *("MALLOC_", "GLIBC_TUNABLES", "LD_PRELOAD", "CUDNN_", "CUBLAS", "NVIDIA_TF32_", "CUDA_MPS_"),
 )
 _NUMBER = re.compile(r"-?\d{0,12}(\.\d{1,6})?|true|false|on|off", re.IGNORECASE)
 _TUNING_IN_WORDS = re.compile(
@@ -25,10 +26,13 @@ _TUNING_IN_WORDS = re.compile(
     r"|MXNET_(ENGINE_TYPE|(CPU|GPU|CPU_PINNED)_MEM_POOL_TYPE|SUBGRAPH_BACKEND|HOME)"
     r"|ATEN_CPU_CAPABILITY|PYTORCH_(CUDA_)?ALLOC_CONF"
     r"|(MKLDNN|DNNL|ONEDNN)_(MAX_CPU_ISA|CPU_ISA_HINTS|DEFAULT_FPMATH_MODE|VERBOSE)"
-    r"|CUDA_(VISIBLE_DEVICES|CACHE_PATH|MODULE_LOADING|HOME|PATH)"
+    r"|CUDA_(VISIBLE_DEVICES|CACHE_PATH|MODULE_LOADING|HOME|PATH|MPS_(PIPE|LOG)_DIRECTORY|MPS_PINNED_DEVICE_MEM_LIMIT)"
+    r"|CUBLAS_WORKSPACE_CONFIG|CUDNN_(ERRATA_JSON_FILE|LIB_CONFIG)"
 )
 # These describe the host, or opwatch overrides them.
-_NOT_STEERING = re.compile(r"OPENBLAS_(CORETYPE|NUM_THREADS)|CUDA_VISIBLE_DEVICES|.*_(HOME|PATH|VERSION)")
+_NOT_STEERING = re.compile(r"OPENBLAS_(CORETYPE|NUM_THREADS)|CUDA_VISIBLE_DEVICES|.*_(HOME|PATH|VERSION|DIRECTORY)")
+# NVIDIA's images set these, and no library reads them.
+_OF_INSTALL = re.compile(r"CU(DNN|BLAS)_(VERSION|ROOT(_DIR)?|HOME|PATH)")
 _FOR_ANY_COMPILE = ("TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR", "CCACHE_DIR", "CCACHE_MAXSIZE", "CCACHE_DISABLE")
 _PROXIES = ("http_proxy", "https_proxy", "HTTPS_PROXY", "no_proxy", "NO_PROXY")  # MXNet 1.5 downloads MKLML
 _FOR_HOST_TOOLS = (
@@ -85,7 +89,8 @@ def ignored(given: Mapping[str, str], chosen: Collection[str]) -> tuple[list[str
 
     Those that the user has `chosen` a value of are left out.
     """
-    ours = sorted(name for name in os.environ if name.startswith(_BEARING_ON_SPEED) and name not in chosen)
+    bearing = (name for name in os.environ if name.startswith(_BEARING_ON_SPEED) and not _OF_INSTALL.fullmatch(name))
+    ours = sorted(name for name in bearing if name not in chosen)
     overridden = [name for name in ours if name in given and given[name] != os.environ[name]]
     return overridden, [name for name in ours if name not in given]
 

@@ -225,6 +225,10 @@ class Case(BaseModel, frozen=True):
         return [unquote(each.removeprefix("file:")) for each in fillings if each.startswith("file:")]
 
     @property
+    def is_on_gpu(self) -> bool:
+        return self.ctx != "cpu"
+
+    @property
     def is_program(self) -> bool:
         """A model or a workload, as opposed to one operator's call."""
         return bool(self.model or self.workload)
@@ -298,9 +302,13 @@ def timings_of(cases: Iterable[Case]) -> set[TimingId]:
     return {TimingId(case.id, phase) for case in cases for phase in case.phases}
 
 
+def ids_on_gpu(cases: Iterable[Case]) -> frozenset[str]:
+    return frozenset(case.id for case in cases if case.is_on_gpu)
+
+
 def context_of(cases: Iterable[Case]) -> str:
     """A GPU, if any of the cases needs one."""
-    return next((case.ctx for case in cases if case.ctx != "cpu"), "cpu")
+    return next((case.ctx for case in cases if case.is_on_gpu), "cpu")
 
 
 def _change_of(path: Path) -> str:

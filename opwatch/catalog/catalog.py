@@ -40,11 +40,11 @@ class Catalog:
         own = (pair for path in paths for pair in like_calls.read(path, self.framework))
         return [*like_calls.ours(self.framework), *(pair for pair in own if self._is_ours(pair.first.case))]
 
-    def suite(self, name: str) -> list[Case]:
+    def suite(self, name: str, on_gpu: bool = False) -> list[Case]:
         listed = ((category, path) for category, path in self._files if category != PAIRS)
         own = filter(self._is_ours, (case for each in listed for case in _cases_in(*each, name, self.framework)))
         paired = [half.case for pair in self.pairs() for half in pair.halves] if name == "full" else []
-        cases = {case.id: case for case in (*shipped.suite(name, self.framework), *own)}
+        cases = {case.id: case for case in (*shipped.suite(name, self.framework, on_gpu), *own)}
         for case in paired:
             cases.setdefault(case.id, case)
         return list(cases.values())

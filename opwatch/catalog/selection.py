@@ -86,7 +86,7 @@ def select(selection: Selection, settings: Settings, flavor: str, found: Sequenc
     """`found` has the cases of the findings that the selection names."""
     framework = known.of_flavor(flavor)
     catalog, suite = Catalog(settings.catalog, framework), settings.suite
-    name = selection.suite_name(suite)
+    name, on_gpu = selection.suite_name(suite), (selection.ctx or settings.flavors[flavor].ctx) != "cpu"
     if selection.shapes and not selection.models:
         raise InputError("--shape gives the input of a --model. Name a model, or leave it out.")
     programs = [case for written in selection.workloads for case in workloads.read(written, framework)]
@@ -97,10 +97,12 @@ def select(selection: Selection, settings: Settings, flavor: str, found: Sequenc
     if selection.cases or selection.findings:
         cases = _narrow(brought, selection, name, catalog)
     elif not programs:
-        cases = _narrow(catalog.suite(name), selection, name, catalog)
+        cases = _narrow(catalog.suite(name, on_gpu), selection, name, catalog)
     else:  # operators and categories come beside them, as they would without them
         rest = selection.model_copy(update={"workloads": [], "models": []}).suite_name(suite)
-        cases = _narrow(catalog.suite(rest), selection, rest, catalog) if selection.ops or selection.categories else []
+        cases = []
+        if selection.ops or selection.categories:
+            cases = _narrow(catalog.suite(rest, on_gpu), selection, rest, catalog)
     threaded = (selection.suite or suite) == "full" and name == "full"
     variants = (
         variant for case in (*cases, *programs) for variant in vary(case, selection, settings.flavors[flavor], threaded)

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,8 +15,11 @@ from opwatch.frameworks.framework import Framework
 from opwatch.frameworks.known import DEFAULT, FRAMEWORKS
 from opwatch.names import Dtype, is_float
 
-Sizes = dict[str, tuple[int, int, int]]
+Sizes = dict[str, tuple[int, int, int] | tuple[int, int, int, int]]
+GPU_SIZE = 3  # its place among a letter's sizes
 ALLOWANCES = {"tolerance", "quantised", "cancels", "uninitialised"}  # the fields that say how an answer may differ
+HALF_TYPES = ("float16", "bfloat16")
+_NEEDS_DIGITS = re.compile(r"distinct|definite|triangular|spectrum|near_one|rising|counting|(below|lengths):\S+")
 
 
 class Group(documents.Section):
@@ -23,6 +27,7 @@ class Group(documents.Section):
 
     ops: list[Operator]
     cases: list[Inputs]
+    gpu: list[Inputs] | None = None  # at a GPU's size; without it, the first case that uses letters
     quick: list[Operator] = Field(default_factory=list)  # their first case is in the quick suite
     sizes: Sizes = Field(default_factory=dict)
     hybridize: bool = False  # each case comes a second time, hybridised
@@ -46,29 +51,61 @@ class Group(documents.Section):
         return {**shared, "values": rules}
 
     def all_cases(self, op: str, framework: Framework, category: str) -> Iterator[Case]:
-        def case(inputs: Inputs, **own: Any) -> Case:
-            shared = {"framework": framework.name, "category": category, "library": self.library}
-            return Case(op=op, inputs=inputs, **{**shared, **self.traits(inputs), **own}).with_files()
-
+        case = functools.partial(self._case, op, framework, category)
         listed = list(self.all_inputs(framework))
         yield from map(case, listed)
         yield from (case({**listed[0], "layout": layout}) for layout in self.layouts)
         yield from (case(listed[0], dtype=dtype, backward=self.backward and is_float(dtype)) for dtype in self.dtypes)
 
+    def gpu_cases(self, op: str, framework: Framework, category: str) -> Iterator[Case]:
+        """Those that are large enough for a GPU. The first comes again in each half type that suits its values."""
+        case = functools.partial(self._case, op, framework, category)
+        listed = list(self.gpu_inputs(framework))
+        yield from map(case, listed)
+        if listed and self._suits_half_types(listed[0]):
+            yield from (case(listed[0], dtype=dtype) for dtype in HALF_TYPES if dtype in framework.dtypes)
+
+    def _case(self, op: str, framework: Framework, category: str, inputs: Inputs, **own: Any) -> Case:
+        shared = {"framework": framework.name, "category": category, "library": self.library}
+        return Case(op=op, inputs=inputs, **{**shared, **self.traits(inputs), **own}).with_files()
+
+    def _suits_half_types(self, inputs: Inputs) -> bool:
+        """Not if that changes no tensor, or if its values need more digits than those types have."""
+        rules = self.traits(inputs)["values"]
+        tensors = [name for name, value in inputs.items() if isinstance(value, list)]
+        is_typed = bool(tensors) and all(" " in rules.get(name, "") for name in tensors)
+        return not (is_typed or "dtype" in inputs or any(map(_NEEDS_DIGITS.fullmatch, rules.values())))
+
+    def gpu_inputs(self, framework: Framework = DEFAULT) -> Iterator[Inputs]:
+        letters = {**_sizes(framework), **self.sizes}
+        on_cpu = {letter: sizes[0] for letter, sizes in letters.items()}
+        on_gpu = {letter: sizes[-1] for letter, sizes in letters.items() if len(sizes) > GPU_SIZE}
+        listed = self.gpu
+        if listed is None:
+            lettered = [written for written in self.cases if _sized_inputs(written, on_cpu) != written]
+            listed = [
+                each for each in lettered[:1] if _sized_inputs(each, on_cpu | on_gpu) == _sized_inputs(each, on_gpu)
+            ]
+        for written in listed:
+            yield _sized_inputs(written, on_gpu)
+            if self.hybridize:
+                yield {**_sized_inputs(written, on_gpu), "hybridize": True}
+
     def all_inputs(self, framework: Framework = DEFAULT) -> Iterator[Inputs]:
         letters = {**_sizes(framework), **self.sizes}
         for written in self.cases:
             sized = [
-                {
-                    name: _sized(value, {letter: sizes[at] for letter, sizes in letters.items()})
-                    for name, value in written.items()
-                }
-                for at in range(3)
+                _sized_inputs(written, {letter: sizes[at] for letter, sizes in letters.items()})
+                for at in range(GPU_SIZE)
             ]
             for inputs in sized[: 1 if sized[0] == written else None]:
                 yield inputs
                 if self.hybridize:
                     yield {**inputs, "hybridize": True}
+
+
+def _sized_inputs(written: Inputs, sizes: dict[str, int]) -> Inputs:
+    return {name: _sized(value, sizes) for name, value in written.items()}
 
 
 def _sized(value: Any, sizes: dict[str, int]) -> Any:
@@ -110,14 +147,16 @@ def elementwise() -> set[str]:
 
 
 @functools.cache
-def suite(name: str, framework: Framework = DEFAULT) -> tuple[Case, ...]:
-    quick = name == "quick"
-    return tuple(
-        case
-        for category, group in _groups(framework)
-        for op in (group.quick if quick else group.ops)
-        for case in itertools.islice(group.all_cases(op, framework, category), 1 if quick else None)
-    )
+def suite(name: str, framework: Framework = DEFAULT, on_gpu: bool = False) -> tuple[Case, ...]:
+    """On a GPU, the cases of its size come first, so they are the ones that the quick suite takes."""
+    cases: list[Case] = []
+    for category, group in _groups(framework):
+        for op in group.quick if name == "quick" else group.ops:
+            own = group.all_cases(op, framework, category)
+            if on_gpu:
+                own = itertools.chain(group.gpu_cases(op, framework, category), own)
+            cases += itertools.islice(own, 1 if name == "quick" else None)
+    return tuple(cases)
 
 
 @functools.cache

@@ -9,8 +9,11 @@ from typing import Annotated
 
 import typer
 
+from opwatch import documents
+from opwatch.builds.build import Pin
 from opwatch.builds.cache import environments
 from opwatch.builds.source import toolchain
+from opwatch.catalog import shipped
 from opwatch.catalog.case import context_of
 from opwatch.catalog.catalog import Catalog
 from opwatch.catalog.selection import Selection
@@ -35,6 +38,11 @@ def doctor(
     noise: Annotated[
         bool, typer.Option("--noise", help="Also measure this host's noise, which takes about a minute.")
     ] = False,
+    ctx: Annotated[str | None, typer.Option(metavar="cpu|gpu(N)", help="Where --noise measures. Default: cpu.")] = None,
+    build: Annotated[
+        str | None,
+        typer.Option("--build", metavar="BUILD", help="What --noise measures. Default: a branch's baseline."),
+    ] = None,
     max_age: Annotated[
         str | None,
         typer.Option(metavar="AGE", help="Only check that every branch has a complete night this recent, such as 30h."),
@@ -42,10 +50,13 @@ def doctor(
     config: Config = None,
 ) -> None:
     """Check the settings, the store, the tracker and the builds. Files nothing."""
+    if (ctx or build) and not noise:
+        raise InputError("--ctx and --build say what --noise measures. Add --noise, or leave them out.")
+    where = documents.validate(Selection, {"ctx": ctx}, "The options").ctx or "cpu"
     workspace = Workspace(config)
     checks = _set_up(workspace) if max_age is None else _nights(workspace, _age(max_age))
     if noise:
-        checks["noise"] = partial(_noise, workspace)
+        checks["noise"] = partial(_noise, workspace, where, build)
     failures = []
     for name, check in checks.items():
         try:
@@ -134,7 +145,7 @@ def _builds(branch: Branch, flavor: str) -> str:
         made = [environments.obtain(pin) for pin in found if environments.holds(pin)]
         for build in made:
             build.prove_flavor(flavor)
-            require_device(watched.cases, build)
+            require_device(watched.cases, build, branch.workspace.settings.measure.memory_mb)
     except OpwatchError as error:
         if watched.optional:
             return f"optional, and would be skipped: {error}"
@@ -158,6 +169,22 @@ def _host() -> str:
     return f"{here.hardware_class}, {here.cores} cores; {perf.outlook()}"
 
 
-def _noise(workspace: Workspace) -> str:
-    branch = Branch(workspace, next(iter(workspace.settings.branches)))
-    return check_noise(environments.obtain(branch.baseline(next(iter(branch.settings.flavors)))), workspace.settings)
+def _noise(workspace: Workspace, ctx: str, named: str | None) -> str:
+    if ctx != "cpu":
+        gpu.find(ctx)  # before any download
+    build = workspace.obtain(workspace.pin(named, None) if named else _some_baseline(workspace, ctx))
+    cases = [case.but(ctx=ctx) for case in shipped.suite("quick", build.framework)]
+    require_device(cases, build, workspace.settings.measure.memory_mb)
+    return check_noise(build, workspace.settings, ctx)
+
+
+def _some_baseline(workspace: Workspace, ctx: str) -> Pin:
+    """That of the first flavor which is watched on that kind of device. On the CPU, a CUDA flavor will do."""
+    settings = workspace.settings
+    watched = [(name, flavor) for name, branch in settings.branches.items() for flavor in branch.flavors]
+    on_gpu = [(name, flavor) for name, flavor in watched if settings.flavors[flavor].ctx != "cpu"]
+    suitable = on_gpu if ctx != "cpu" else sorted(watched, key=on_gpu.__contains__)
+    if not suitable:
+        raise InputError(f"No branch in the settings has a flavor that runs on {ctx}. Name a build with --build.")
+    name, flavor = suitable[0]
+    return Branch(workspace, name).baseline(flavor)

@@ -1,5 +1,7 @@
 """Comparing the two sides' answers: those of the first call, of the second, and of one after all the timed calls."""
 
+import functools
+import re
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -15,6 +17,10 @@ from opwatch.verdicts.samples import BASELINE, CANDIDATE, SIDES
 FIRST, SECOND, LAST = range(3)  # the answers that a probe keeps
 _WHEN = {SECOND: "in the second call", LAST: "after repeated calls"}
 TELLING_VALUES = 8  # an array with so many different values is not the same in two processes by chance
+_ON_MATRIX_UNITS = re.compile(
+    r"conv|rnn|lstm|gru|mm|mv\b|matmul|dot|linear|dense|fully_?connected|att|einsum|linalg|cdist|affine|syrk",
+    re.IGNORECASE,
+)
 
 Ask = Callable[..., Any]  # takes a side, a request and its arguments, and gives the reply, or None if that side failed
 Replies = Mapping[str, Mapping[str, Any]]  # by side
@@ -59,6 +65,7 @@ class AnswerCheck:
         self._digests: list[tuple[str, str]] = []  # the baseline's and the candidate's, for each answer
         self._differences: list[_Difference] = []
         self._left_out: list[str] = []
+        self._is_repeatable = len({each["digest"] for each in prepared[BASELINE]["answers"]}) == 1
         for both in zip(prepared[BASELINE]["answers"], prepared[CANDIDATE]["answers"], strict=False):
             self.add(dict(zip(SIDES, both, strict=True)))
 
@@ -117,19 +124,38 @@ class AnswerCheck:
         if not all(self._ask(side, "save_answer", path=str(paths[side]), number=number) for side in SIDES):
             return []
         allowed, expected = self._allowance(number), _load(paths[BASELINE])
-        found = answers.distances(expected, _load(paths[CANDIDATE]), allowed)
+        found = self._distances(expected, _load(paths[CANDIDATE]), allowed)
         remembered = Path(self._folder.path, f"{self._case.id}-{self._phase}-{number}.npz")
         if not remembered.exists():
             if self._folder.remembers:
                 paths[BASELINE].rename(remembered)
             return [_Difference(number, each) for each in found]
 
-        own = answers.distances(_load(remembered), expected, allowed)
+        own = self._distances(_load(remembered), expected, allowed)
         differences = []
         for at, each in enumerate(found):
             is_steady = len(own) == len(found) > 1 and own[at] == answers.IDENTICAL and _is_telling(expected[at])
             differences.append(_Difference(number, each, own[at] if is_steady else answers.farthest(own), is_steady))
         return differences
+
+    def _distances(self, expected: list[Array], actual: list[Array], allowed: Allowance) -> list[Distance]:
+        found = answers.distances(expected, actual, allowed)
+        if answers.farthest(found).is_wrong and self._widening > 1:
+            return answers.distances(expected, actual, allowed._replace(widening=self._widening))
+        return found
+
+    @functools.cached_property
+    def _widening(self) -> float:
+        """A GPU's threads may add in any order. The baseline's first two calls show how far that moves its answer."""
+        case = self._case
+        if self._is_repeatable or not case.is_on_gpu or case.updates_inputs or (case.model and case.training):
+            return 1
+        path, repeated = Path(self._folder.path, f"repeated-{threading.get_ident()}.npz"), []
+        for number in (FIRST, SECOND):
+            if not self._ask(BASELINE, "save_answer", path=str(path), number=number):
+                return 1
+            repeated.append(_load(path))
+        return answers.widening_for(repeated[FIRST], repeated[SECOND], self._allowance(FIRST))
 
     def _allowance(self, number: int) -> Allowance:
         size = self._ask(BASELINE, "input_size") if self._case.cancels else None
@@ -154,6 +180,7 @@ def allowance(case: Case, phase: str, inputs: InputSize | None) -> Allowance:
         cancelling=inputs if case.cancels else None,
         uninitialised=case.uninitialised,
         vectors_only=not case.workload,
+        tf32=case.is_on_gpu and bool(case.is_program or case.library or _ON_MATRIX_UNITS.search(case.op)),
     )
 
 

@@ -1,10 +1,10 @@
 """The GPU that a context names, as its driver describes it."""
 
-import contextlib
 import os
 import re
 import shutil
 import subprocess
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -31,17 +31,22 @@ class Gpu(BaseModel, frozen=True):
         )
 
 
+class _Device(NamedTuple):
+    card: str  # its id for nvidia-smi, which knows no slices and ignores CUDA_VISIBLE_DEVICES
+    slice: str | None = None  # the size of a MIG slice, such as 3g.40gb
+
+
 def find(ctx: str, cuda: str | None = None, processes: int = 2) -> Gpu:
     """Says which piece is missing. The driver must support the version `cuda`, and take `processes` at once."""
-    found, device = describe(ctx), _device(ctx)
+    found, card = describe(ctx), _device(ctx).card
     oldest = _OLDEST_DRIVER.get(cuda or "") or _OLDEST_DRIVER.get((cuda or "").partition(".")[0], 0)
     if int(found.driver.partition(".")[0]) < oldest:
         raise _unusable(f"the driver {found.driver} is too old for CUDA {cuda}", "Upgrade it")
-    mode = _ask(device, "compute_mode").stdout.strip()
+    mode = _ask(card, "compute_mode").stdout.strip()
     if mode == "Prohibited" or (mode.startswith("Exclusive") and processes > 1):
         raise _unusable(
             f"{ctx} is in the compute mode {mode}, and opwatch needs {processes} of its processes on it at once",
-            f"Have root run `nvidia-smi --id={device} --compute-mode=DEFAULT`",
+            f"Have root run `nvidia-smi --id={card} --compute-mode=DEFAULT`",
         )
     if (free := free_mb(ctx)) is not None and free < processes * CONTEXT_MB:
         raise _unusable(
@@ -52,42 +57,65 @@ def find(ctx: str, cuda: str | None = None, processes: int = 2) -> Gpu:
 
 
 def describe(ctx: str) -> Gpu:
-    if not shutil.which("nvidia-smi"):
-        raise _unusable("this host has no NVIDIA driver (no nvidia-smi)", "Install the driver")
-    answer = _ask(device := _device(ctx), "name,driver_version")
+    device = _device(ctx)
+    answer = _ask(device.card, "name,driver_version")
     if answer.returncode or not (named := re.fullmatch(r"(.+), (\d+\.[\d.]+)", answer.stdout.strip())):
         said = (answer.stdout + answer.stderr).strip().partition("\n")[0][:200]
         raise _unusable(f"the driver finds no {ctx} ({said})", "Check `nvidia-smi`")
-    capability = re.fullmatch(r"(\d+)\.(\d+)", _ask(device, "compute_cap").stdout.strip())
-    return Gpu(model=named[1], driver=named[2], capability=tuple(map(int, capability.groups())) if capability else ())
+    capability = re.fullmatch(r"(\d+)\.(\d+)", _ask(device.card, "compute_cap").stdout.strip())
+    model = f"{named[1]} MIG {device.slice}" if device.slice else named[1]
+    return Gpu(model=model, driver=named[2], capability=tuple(map(int, capability.groups())) if capability else ())
 
 
 def free_mb(ctx: str) -> int | None:
-    """None on the CPU, and where the driver doesn't say."""
-    free = "" if ctx == "cpu" else _ask(_device(ctx), "memory.free").stdout.strip()
+    """None on the CPU, and where the driver doesn't say. What it says of a card is not true of a slice."""
+    if ctx == "cpu" or (device := _device(ctx)).slice:
+        return None
+    free = _ask(device.card, "memory.free").stdout.strip()
     return int(free) if free.isdigit() else None
 
 
-def clock_mhz(ctx: str) -> int | None:
-    """The clock at this moment. None if the driver doesn't say, which is no reason to lose a measurement."""
-    with contextlib.suppress(InputError, OSError, ValueError):
-        return int(_ask(_device(ctx), "clocks.sm").stdout)
-    return None
+def card_of(ctx: str) -> str:
+    """The driver's index or UUID of the card that the context is, or is a slice of."""
+    return _device(ctx).card
 
 
-def _device(ctx: str) -> str:
-    """Its id for nvidia-smi, which ignores CUDA_VISIBLE_DEVICES."""
+def _device(ctx: str) -> _Device:
+    if not shutil.which("nvidia-smi"):
+        raise _unusable("this host has no NVIDIA driver (no nvidia-smi)", "Install the driver")
     index, visible = int(re.findall(r"\d+", ctx)[0]), os.environ.get("CUDA_VISIBLE_DEVICES")
-    devices = [str(index)] if visible is None else [each for each in visible.split(",")[index:] if each]
-    if not devices or devices[0].startswith("-"):
+    names = [str(index)] if visible is None else [each.strip() for each in visible.split(",")[index:] if each]
+    if not names or names[0].startswith("-"):
         raise _unusable(f"CUDA_VISIBLE_DEVICES hides {ctx}", "Change that variable")
-    return devices[0]
+    cards, slices = _listed()
+    if visible is None and slices:  # CUDA then shows a process nothing but the first slice
+        if index:
+            raise _unusable(f"with MIG there is no {ctx}", "Name a slice in CUDA_VISIBLE_DEVICES and use gpu(0)")
+        return next(iter(slices.values()))
+    # CUDA takes the start of a UUID too.
+    card = next((number for uuid, number in cards.items() if uuid.startswith(names[0])), names[0])
+    named_slices = (each for uuid, each in slices.items() if uuid.startswith(names[0]) or each.card == card)
+    return next(named_slices, _Device(card))
 
 
-def _ask(device: str, fields: str) -> subprocess.CompletedProcess[str]:
-    command = ["nvidia-smi", f"--id={device}", f"--query-gpu={fields}", "--format=csv,noheader,nounits"]
+def _listed() -> tuple[dict[str, str], dict[str, _Device]]:
+    """Each card's index and each MIG slice, by their UUIDs."""
+    cards, slices, card = {}, {}, ""
+    for line in _run("-L").stdout.splitlines():
+        if whole := re.fullmatch(r"GPU (\d+): .* \(UUID: (\S+)\)", line.strip()):
+            card = cards[whole[2]] = whole[1]
+        elif part := re.fullmatch(r"MIG (\S+) +Device +\d+: \(UUID: (\S+)\)", line.strip()):
+            slices[part[2]] = _Device(card, part[1])
+    return cards, slices
+
+
+def _ask(card: str, fields: str) -> subprocess.CompletedProcess[str]:
+    return _run(f"--id={card}", f"--query-gpu={fields}", "--format=csv,noheader,nounits")
+
+
+def _run(*arguments: str) -> subprocess.CompletedProcess[str]:
     try:
-        return subprocess.run(command, capture_output=True, text=True, timeout=60)
+        return subprocess.run(["nvidia-smi", *arguments], capture_output=True, text=True, timeout=60)
     except subprocess.TimeoutExpired:
         raise _unusable("the driver does not answer", "Check `nvidia-smi`") from None
 

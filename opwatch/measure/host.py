@@ -122,6 +122,12 @@ def cores_for(threads: int) -> list[int]:
     return idlest_cores(threads)
 
 
+def cores_apart_from(busy: Sequence[int]) -> list[int]:
+    """Those that share no physical core with these."""
+    taken = set(map(_siblings, busy))
+    return [core for core in sorted(os.sched_getaffinity(0)) if _siblings(core) not in taken]
+
+
 def spare_core(busy: int) -> int | None:
     """Another core near the same memory: pages first touched from a far one would be slow from ours."""
 

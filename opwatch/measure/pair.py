@@ -1,18 +1,22 @@
 """Two newly started processes, one for each build, that share their cores."""
 
 import contextlib
+import math
 import os
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
+from opwatch import room
 from opwatch.builds import process
 from opwatch.builds.build import Build
+from opwatch.measure import host
 from opwatch.measure.workers import Worker
 from opwatch.probe.baton import GO, STOP
 from opwatch.settings import MeasureSettings
 
 GRACE_SECONDS = 1  # for a process that only waited for its turn to say so
+MOST_AHEAD = 3  # pairs; a confirmation of a few cases uses them up about that much faster than they start
 
 
 class Pair:
@@ -83,3 +87,39 @@ class Pair:
     def _stop_waiting(self) -> None:
         for _, end in self._batons.values():
             os.write(end, STOP)
+
+
+class PairSupply:
+    """New pairs, one after another. Given idle cores, it starts the next ones there before they are asked for."""
+
+    def __init__(
+        self,
+        numbers: Iterator[int],
+        builds: Mapping[str, Build],
+        threads: Mapping[str, int],
+        settings: MeasureSettings,
+        idle_cores: list[int],
+    ) -> None:
+        self._start = lambda: Pair(next(numbers), builds, threads, settings)
+        self._idle_cores = idle_cores
+        fitting = room.available_bytes() // (2 * settings.memory_mb << 20) - 1
+        cores = min(len(idle_cores), (room.cpu_quota() or math.inf) - 1)
+        self._ahead = int(min(MOST_AHEAD, cores // 2, fitting))
+        self._started: list[Pair] = []
+
+    def take(self) -> Pair:
+        """The caller closes it."""
+        if self._ahead < 1:
+            return self._start()
+        with host.pinned(self._idle_cores):
+            while len(self._started) <= self._ahead:
+                self._started.append(self._start())
+        return self._started.pop(0)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with contextlib.ExitStack() as stack:
+            for pair in self._started:
+                stack.enter_context(pair)

@@ -15,11 +15,12 @@ from opwatch.builds.build import Build
 from opwatch.catalog.case import Case
 from opwatch.catalog.sizes import Footprint
 from opwatch.errors import InputError, OpwatchError
-from opwatch.measure import gpu, host
+from opwatch.measure import host
 from opwatch.measure.agenda import Agenda, Claim, Group, Job
 from opwatch.measure.answer_check import AnswerFolder
 from opwatch.measure.conditions import Conditions
-from opwatch.measure.pair import Pair
+from opwatch.measure.gpu_rounds import Clock
+from opwatch.measure.pair import Pair, PairSupply
 from opwatch.measure.turns import Effort
 from opwatch.measure.visit import Visit
 from opwatch.settings import MeasureSettings
@@ -37,7 +38,7 @@ CLOSE_LOOK = Effort(precision=0.01, seconds=0.05, rounds=5, patience=0.4, depth=
 class Measured:
     samples: list[Sample]
     out_of_time: bool
-    gpu_clocks_mhz: list[int]  # one from each pair, read while it worked
+    gpu_clocks_mhz: list[int]  # one from each round that counted
     footprints: dict[TimingId, Footprint]
 
 
@@ -98,14 +99,14 @@ class _Sampler:
         self._leaders: dict[TimingId, int] = defaultdict(lambda: random.randrange(2))
         self._numbers = itertools.count(1)
         self._live: set[Pair] = set()
-        self._is_ending = False
-        self._clocks: dict[int, int | None] = {}  # by pair
+        self._is_ending = self._uses_gpu = False
+        self._clocks: dict[str, Clock] = {}  # by context
         self.samples: list[Sample] = []
         self.footprints: dict[TimingId, Footprint] = {}
 
     @property
     def gpu_clocks_mhz(self) -> list[int]:
-        return [clock for clock in self._clocks.values() if clock]
+        return [reading for clock in self._clocks.values() for reading in clock.steady_readings]
 
     def finish(self, groups: list[Group], conditions: Conditions) -> bool:
         """Whether every job got all that it wanted before the deadline."""
@@ -115,7 +116,9 @@ class _Sampler:
         except InputError as error:
             self._refuse(groups, str(error))
             return True
-        self._is_ending = False
+        contexts = {group[0].case.ctx for group in groups} - {"cpu"}
+        self._clocks |= {ctx: Clock(ctx) for ctx in contexts - self._clocks.keys()}
+        self._is_ending, self._uses_gpu = False, bool(contexts)
         with ThreadPoolExecutor(len(lanes)) as pool:
             running = [pool.submit(self._run_lane, agenda, conditions, cores, len(lanes) == 1) for cores in lanes]
             try:
@@ -136,14 +139,21 @@ class _Sampler:
             side: build.with_variables(dict(variables))
             for (side, build), variables in zip(self._builds.items(), conditions.variables, strict=True)
         }
-        spare_core = host.spare_core(cores[0]) if is_alone and len(cores) == 1 else None
         if not is_alone:
             os.sched_setaffinity(0, cores)  # this thread's, and so its pairs' as they start
+        # A GPU has one pair at a time, so the next ones may as well import their framework meanwhile.
+        idle_cores = host.cores_apart_from(cores) if self._uses_gpu else []
+        with PairSupply(self._numbers, builds, threads, self._settings, idle_cores) as supply:
+            # Two sides that prepared at once on a GPU would choose their kernels in each other's way.
+            has_spare_core = is_alone and len(cores) == 1 and not self._uses_gpu
+            self._use_pairs(agenda, supply, cores, host.spare_core(cores[0]) if has_spare_core else None)
+
+    def _use_pairs(self, agenda: Agenda, supply: PairSupply, cores: list[int], spare_core: int | None) -> None:
         while queue := agenda.open_queue():
             with contextlib.ExitStack() as stack:
                 stack.callback(agenda.close_queue, queue)
                 start = time.monotonic()
-                pair = stack.enter_context(Pair(next(self._numbers), builds, threads, self._settings))
+                pair = stack.enter_context(supply.take())
                 pair.spare_core = spare_core
                 self._live.add(pair)
                 stack.callback(self._live.remove, pair)
@@ -165,16 +175,11 @@ class _Sampler:
             return True
         order = sorted(pair.workers, reverse=(self._leaders[job.id] + claim.place) % 2 == 1)
         visit = Visit(pair, order, claim, self._stage.confirms)
-        visit.take(self._effort or self._effort_for(claim, spare_seconds), self._answers)
+        visit.take(
+            self._effort or self._effort_for(claim, spare_seconds), self._answers, self._clocks.get(job.case.ctx)
+        )
         if self._has_changed(job, pair, agenda):
             return False  # its processes may have loaded the new file
-        was_timed = any(sample.metric == TIME for sample in visit.samples)
-        if job.case.ctx != "cpu" and was_timed and pair.number not in self._clocks:
-            # An idle GPU lowers its clock, and asking the driver during a timed call could slow that call.
-            with ThreadPoolExecutor(1) as background:
-                reading = background.submit(gpu.clock_mhz, job.case.ctx)
-                visit.keep_busy(reading.done)
-            self._clocks[pair.number] = reading.result()
         if visit.footprint and job.id not in self.footprints:
             self.footprints[job.id] = Footprint(**visit.footprint)
         self.samples.extend(visit.samples)

@@ -21,6 +21,8 @@ FINEST = 0.004  # two processes of one build differ by more than this, however l
 SHARE_OF_CHANGE = 0.08  # a large change needs no more precision than this
 ROUGH = 0.025  # a pair with a larger standard error mostly leads to further pairs, which cost more than further rounds
 
+Round = dict[str, Sequence[float]]  # each side's wall time, CPU time and page faults, with the leader first
+
 
 @dataclass(frozen=True)
 class Effort:

@@ -11,8 +11,9 @@ from opwatch.builds.process import ProbeError
 from opwatch.measure import tails
 from opwatch.measure.agenda import Claim
 from opwatch.measure.answer_check import AnswerCheck, AnswerFolder
+from opwatch.measure.gpu_rounds import Clock, GpuRounds
 from opwatch.measure.pair import Pair
-from opwatch.measure.turns import LEAST_ROUNDS, Effort, Turns
+from opwatch.measure.turns import LEAST_ROUNDS, Effort, Round, Turns
 from opwatch.measure.workers import Worker
 from opwatch.probe.timing import FAULT_NS
 from opwatch.verdicts.metrics import DEVICE, FIRST_CALL, GROWTH, MEMORY, OUTPUT, TAIL, TIME, USUAL, WATCHED, log_ratio
@@ -26,8 +27,7 @@ MORE_PEAKS, ALIKE_PEAKS = 3, 0.03
 BRIEF_CALLS, STRETCH_CALLS, MAX_STRETCH_CALLS, STRETCH_NS = 1, 12, 100, 2_000_000
 LONGEST_WATCHED_NS = {False: 5e6, True: 250e6}  # for an operator, and for a program; longer calls would cost too much
 REPEATED_NS, REPEATED_CALLS, REPEATED_LONG_CALLS = 2e8, 60, 8  # before the last answer of a confirmation
-
-Round = dict[str, Sequence[float]]  # each side's wall time, CPU time and page faults, with the leader first
+A_FEW_ROUNDS = Effort(precision=1, seconds=0)
 
 
 class Visit:
@@ -43,7 +43,8 @@ class Visit:
         self.footprint: Mapping[str, Any] | None = None
         self.spoiled = False  # a process died, so the pair is over
 
-    def take(self, effort: Effort | CallCounts, folder: AnswerFolder) -> None:
+    def take(self, effort: Effort | CallCounts, folder: AnswerFolder, clock: Clock | None = None) -> None:
+        """`clock` is that of the case's GPU, if it runs on one."""
         metrics = self._claim.metrics
         asked = {"keep_answer": OUTPUT in metrics, "warm_long": isinstance(effort, CallCounts) or TIME not in metrics}
         requests = {
@@ -55,16 +56,8 @@ class Visit:
         check = None
         if OUTPUT in metrics and len(prepared) == len(SIDES):
             check = AnswerCheck(self._case, self._phase, folder, self._ask_if_live, prepared)
-        if TIME in metrics and prepared:
-            call_ns = [reply["call_ns"] for reply in prepared.values()]
-            if isinstance(effort, CallCounts):
-                self._count_off(max(call_ns), effort)
-            else:
-                self._alternate(call_ns, effort)
-            if self._case.ctx != "cpu":
-                for side, nanoseconds in self._each("gpu_time").items():
-                    if nanoseconds is not None:
-                        self._record(DEVICE, side, value=nanoseconds)
+        if prepared:
+            self._time([reply["call_ns"] for reply in prepared.values()], effort, clock)
         if metrics.intersection(WATCHED) and len(self._live) == len(SIDES):
             self._watch(prepared)
         if MEMORY in metrics:  # after all that is timed, since it empties the heap
@@ -73,10 +66,15 @@ class Visit:
         if check:
             self._finish_check(check, max(reply["call_ns"] for reply in prepared.values()))
 
-    def keep_busy(self, is_done: Callable[[], bool]) -> None:
-        """Go on calling, untimed, while something else watches the device."""
-        while self._live and not is_done():
-            self._each("sample", calls=1)
+    def _time(self, call_ns: list[float], effort: Effort | CallCounts, clock: Clock | None) -> None:
+        metrics = self._claim.metrics
+        if isinstance(effort, CallCounts):
+            self._count_off(max(call_ns), effort)
+            metrics, effort = metrics - {TIME}, A_FEW_ROUNDS
+        if clock:
+            self._alternate_on_gpu(call_ns, effort, metrics, clock)
+        elif TIME in metrics:
+            self._alternate(call_ns, effort)
 
     def _finish_check(self, check: AnswerCheck, call_ns: float) -> None:
         """Compare the answer of one more call, and record how the answers differ."""
@@ -117,15 +115,30 @@ class Visit:
                 turns, retakes = self._turns([wall for wall, *_ in rounds[-1].values()], effort), retakes - 1
                 start = time.monotonic()
                 continue
-            for number, replies in enumerate(rounds, done):
-                self.samples += [
-                    self._sample(TIME, side, number, position, wall, turns.batch, turns.batches, cpu, faults)
-                    for position, (side, (wall, cpu, faults)) in enumerate(replies.items())
-                ]
+            self._record_rounds(rounds, turns, done)
             done, ratios = done + len(rounds), round_ratios(*map(self._times, SIDES))
             is_paired = len(self._live) == len(SIDES)
             if effort.is_met(ratios, time.monotonic() - start) if is_paired else done >= effort.rounds:
                 return
+
+    def _alternate_on_gpu(self, call_ns: list[float], effort: Effort, metrics: set[str], clock: Clock) -> None:
+        turns = Turns.suiting(call_ns, 0, effort, by_baton=False)  # what a call moves never meets the CPU's caches
+        rounds = GpuRounds(self._each, clock, metrics, turns, max(call_ns))
+        calls = rounds.device_calls
+        rounds.take(effort)
+        self._record_rounds(rounds.latencies, turns)
+        for number, times in enumerate(rounds.device_times):
+            for position, (side, nanoseconds) in enumerate(times.items()):
+                self._record(DEVICE, side, round=number, position=position, value=nanoseconds, calls=calls, batches=1)
+        for side in self._live if rounds.left_out else ():
+            self._record(DEVICE, side, reason=rounds.left_out)
+
+    def _record_rounds(self, rounds: list[Round], turns: Turns, done: int = 0) -> None:
+        for number, replies in enumerate(rounds, done):
+            for position, (side, (wall, cpu, faults)) in enumerate(replies.items()):
+                self.samples.append(
+                    self._sample(TIME, side, number, position, wall, turns.batch, turns.batches, cpu, faults)
+                )
 
     def _turns(self, call_ns: list[float], effort: Effort) -> Turns:
         # Only the driver can stop an idle side's threads, and a user's own code may do anything to a pipe.

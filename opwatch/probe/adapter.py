@@ -90,15 +90,18 @@ class Adapter(ABC):
         """A framework keeps freed GPU memory for itself, where the other side's process cannot have it."""
 
     def peak_bytes(self, run: Callable[[], Any], is_on_gpu: bool) -> int | None:
-        """What a warm call needs at most, by the framework's allocator. These three are None if it does not tell."""
-        return None
-
-    def gpu_call_ns(self, run: Callable[[], Any]) -> float | None:
-        """One call's time by the GPU's own clock."""
+        """What a warm call needs at most, by the framework's allocator. These two are None if it does not tell."""
         return None
 
     def gpu_kept_bytes(self) -> int | None:
         return None
+
+    @abstractmethod
+    def gpu_call_ns(self, run: Callable[[], Any], calls: int, head_start_ns: float) -> float | None:
+        """The mean time that these calls keep the GPU busy, without the host's part.
+
+        The GPU may be held up for `head_start_ns`, while the host queues them. None if the host's part got in.
+        """
 
     def fit_inputs(self, case: Case) -> dict[str, Any]:
         """The shapes of an exported model's inputs."""

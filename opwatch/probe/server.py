@@ -14,11 +14,10 @@ from typing import Any, Iterator
 
 import numpy as np
 
-from . import baton, gaps, memory, process, results, threads, timing, workloads
+from . import baton, gaps, memory, poisoning, process, results, threads, timing, workloads
 from .adapter import Adapter, Call, TracedTotal
 from .kept_answers import KeptAnswers
 
-GPU_TIMED_CALLS = 5
 SHARED_SEED = 1  # of a case whose random values are to be compared
 
 
@@ -109,10 +108,10 @@ class Probe:
     def watch(self, calls: int) -> tuple[list[int], float]:
         return memory.watch(self._work, calls, self.kept_bytes)
 
-    def gpu_time(self) -> float | None:
-        """A call's, without the way to the GPU and back."""
-        times = [self._adapter.gpu_call_ns(self.call.run) for _ in range(GPU_TIMED_CALLS)]
-        return None if None in times else sorted(each or 0.0 for each in times)[len(times) // 2]
+    def gpu_turn(self, device_calls: int, head_start_ns: float, calls: int, batch: int) -> dict[str, Any]:
+        """The time on the device, and then the latency. Either is left out if it has no calls."""
+        device_ns = self._adapter.gpu_call_ns(self.call.run, device_calls, head_start_ns) if device_calls else None
+        return {"device_ns": device_ns, "latency": self.sample(calls, batch) if calls else None}
 
     def start_tracing(self) -> None:
         self._adapter.start_tracing()
@@ -204,7 +203,8 @@ def serve(adapter: Adapter, request_fd: int, reply_fd: int) -> None:
                 if probe.case and probe.case["workload"]:
                     case = probe.case
                     workloads.print_stack(error)
-                reply = gaps.explain_failure(adapter, error, case, arguments.get("phase", "forward"))
+                lost_gpu = probe.case and poisoning.lost_gpu(adapter, error, probe.case)
+                reply = lost_gpu or gaps.explain_failure(adapter, error, case, arguments.get("phase", "forward"))
             # A file name in another encoding brings surrogates into a text, which no table could store.
             replies.write(json.dumps(reply, ensure_ascii=False).encode(errors="replace") + b"\n")
             replies.flush()

@@ -18,6 +18,8 @@ from . import atomic
 SHARED_FROM, SHARED_UP_TO = 1 << 14, 1 << 25  # elements: worth a file, and not too much for a temporary folder
 DENSE, STORAGES = "default", ("csr", "row_sparse")
 SIGNED_SPREAD = 0.56  # the root mean square of the rule `signed`
+TILE = 262_147  # elements; a prime, so that the rows of a tiled tensor differ
+_OF_EACH_ELEMENT = ("positive", "signed", "weights", "above_one", "near_one", "below", "lengths", "binary")
 SPARSITY = 10  # a sparse tensor keeps one in this many of its elements or rows
 
 
@@ -40,6 +42,11 @@ class Contents(NamedTuple):
     def has_gradient(self) -> bool:
         is_discrete = self.rule in ("binary", "below", "lengths", "counting", "cycle")
         return self.dtype.startswith(("float", "bfloat", "complex")) and self.storage == DENSE and not is_discrete
+
+    def tile(self) -> Contents | None:
+        """A part that can be repeated to fill it, if it is large and its elements don't depend on each other."""
+        is_tiled = self.rule in _OF_EACH_ELEMENT and self.storage == DENSE and np.prod(self.shape) > 2 * TILE
+        return self._replace(shape=(TILE,)) if is_tiled else None
 
 
 def contents(rule: str, shape: tuple[int, ...], dtype: str, slot: int, inputs: dict[str, Any]) -> Contents:

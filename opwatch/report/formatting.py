@@ -8,7 +8,7 @@ from typing import Any
 from opwatch.catalog.sizes import data_name
 from opwatch.rows import CaseColumns, Comparison
 from opwatch.verdicts.findings import Judged, difference, is_note
-from opwatch.verdicts.metrics import FIRST_CALL, GROWTH, IN_BYTES, MEMORY, OUTPUT, TAIL, TIME
+from opwatch.verdicts.metrics import DEVICE, FIRST_CALL, GROWTH, IN_BYTES, MEMORY, OUTPUT, TAIL, TIME
 from opwatch.verdicts.rules import BROKE, FIXED, IMPROVED, INCONCLUSIVE, NEW, REGRESSED, SKIPPED, UNCHANGED
 
 JsonRow = Mapping[str, Any]  # of a command's own output, as opposed to a row of the store
@@ -19,6 +19,7 @@ _CHANGES = {
     TAIL: "is {} slower on average, from some slow calls",
     GROWTH: "keeps {} the memory from call to call",
     FIRST_CALL: "is {} slower in its first call",
+    DEVICE: "is {} slower on the GPU itself",
 }
 
 
@@ -120,7 +121,7 @@ def worth_showing(rows: Iterable[Comparison]) -> list[Comparison]:
             return bool(row["metric"] == OUTPUT)
         timing = timed.get((row["case_id"], row["phase"]))
         repeats = timing is not None and (timing["verdict"], timing["ratio"]) == (row["verdict"], None)
-        is_quiet = row["verdict"] == UNCHANGED or (row["metric"], row["verdict"]) == (TAIL, SKIPPED)
+        is_quiet = row["verdict"] == UNCHANGED or (row["metric"] in (TAIL, DEVICE) and row["verdict"] == SKIPPED)
         return bool(row["metric"] == TIME or is_note(row) or not (is_quiet or repeats))
 
     return sorted(filter(adds_something, rows), key=_worst_first)

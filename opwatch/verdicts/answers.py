@@ -18,6 +18,7 @@ FAR = 1e29  # the most that wrong values count for
 # Shares of an element's size plus the array's typical size: room for another order of summation or another
 # approximation of exp. Several float64 kernels use float32 constants.
 TOLERANCES = {"bfloat16": 1e-1, "float16": 3e-2, "float32": 1e-3, "float64": 1e-6}
+TF32_TOLERANCE = 1e-2  # a GPU's matrix units may round float32 to 10 bits, and each cuDNN chooses where
 COMPOUNDED_TOLERANCE = 5e-2  # the least for a step that builds on another
 # Values that vary by less than this share of their size may owe all their variation to rounding.
 _LEAST_VARIATIONS = {"bfloat16": 2.0**-7, "float16": 2.0**-9, "float32": 1e-5, "float64": 1e-7}
@@ -29,6 +30,8 @@ _BFLOAT16_STEP = 2.0**-7
 _RESULT_STEPS, _SUMMING_STEPS = 4, 64
 _WHOLE_BY_CHANCE = 1e-4  # floats that are less likely than this to be whole by chance are indices or counts
 _RARE_OVERFLOW = 0.01  # a share of draws with a long tail that may exceed the range of float16 by chance
+# In tolerances. Answers that scatter by more are random, and with more room zeros would pass in bfloat16.
+_MOST_SCATTER, _ROOM_FOR_SCATTER = 2.5, 2.5
 _LISTED_ARRAYS = 8
 
 
@@ -58,6 +61,8 @@ class Allowance(NamedTuple):
     uninitialised: bool = False  # the arrays may hold anything, even NaN
     vectors_only: bool = False  # only the arrays with the most axes have arbitrary signs, and eigenvalues keep theirs
     compounds: bool = False  # the step builds on the one before it, which magnifies rounding as training does
+    tf32: bool = False  # float32 may have gone through a GPU's matrix units
+    widening: float = 1  # of the tolerance, for a kernel that adds in another order in each call
 
 
 IDENTICAL = Distance(0.0, "identical")
@@ -89,6 +94,12 @@ def distances(expected: Sequence[Array], actual: Sequence[Array], allowed: Allow
         with np.errstate(all="ignore"):
             found.append(_distance(before, after, _type(old), allowed, where))
     return found
+
+
+def widening_for(first: Sequence[Array], second: Sequence[Array], allowed: Allowance) -> float:
+    """How much more two builds may differ, given two answers of one of them to the same inputs."""
+    scatter = distance(first, second, allowed).tolerances or 0
+    return max(1, _ROOM_FOR_SCATTER * scatter) if scatter <= _MOST_SCATTER else 1
 
 
 def values_of(array: Array) -> Array:
@@ -181,12 +192,14 @@ def _tolerances(before: Array, after: Array, dtype: str, allowed: Allowance) -> 
     share = allowed.tolerance
     if share is None:
         share = TOLERANCES.get(_float_type(before, dtype), 0)
+        if allowed.tf32 and _float_type(before, dtype) == "float32":
+            share = TF32_TOLERANCE
         if allowed.compounds:
             share = max(share, COMPOUNDED_TOLERANCE)
     sizes = np.abs(before).astype(np.float64)
     finite = sizes[np.isfinite(sizes)]
     typical = finite.mean() if finite.size else 0
-    return share * (sizes + typical)
+    return allowed.widening * share * (sizes + typical)
 
 
 def _are_whole_numbers(before: Array, after: Array, dtype: str) -> bool:

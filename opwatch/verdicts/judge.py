@@ -2,14 +2,14 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from opwatch.verdicts import behaviour
 from opwatch.verdicts.behaviour import Behaviour
 from opwatch.verdicts.estimate import estimate
-from opwatch.verdicts.metrics import METRICS, OUTPUT, TIME
+from opwatch.verdicts.metrics import OUTPUT, TIME
 from opwatch.verdicts.reasons import ReasonKind
 from opwatch.verdicts.rules import ALARMS, BROKE, INCONCLUSIVE, MIN_PAIRS, SKIPPED, UNCHANGED, Rules
 from opwatch.verdicts.samples import CANDIDATE, CHANGED, CONFIRM, SCREEN, Evidence, TimingId
@@ -53,6 +53,7 @@ def judge(
     interruption: Interruption | None = None,
 ) -> list[Judgement]:
     """One judgement a metric. `interruption` says why the run could not confirm all that it wanted to."""
+    metrics = rules.metrics_of(timing.case_id)
     screen, confirm = screened.get(timing, Evidence()), confirmed.get(timing, Evidence())
     evidence, stage = deciding_evidence(screened, timing, confirming=False), SCREEN
     retried = deciding_evidence(confirmed, timing, confirming=True)
@@ -60,7 +61,7 @@ def judge(
     for failure in itertools.chain.from_iterable(each.failures[CANDIDATE] for each in seen):
         if failure.status == CHANGED:
             changed = Behaviour(SKIPPED, ReasonKind.CASE_CHANGED, f"since the run was planned, {failure.reason}")
-            return _of_a_failure(changed, CONFIRM if confirm.pairs else SCREEN, pairs=0, is_own_failure=True)
+            return _of_a_failure(changed, metrics, CONFIRM if confirm.pairs else SCREEN, pairs=0, is_own_failure=True)
     if retried.never_ran or retried.failures[CANDIDATE] or retried.answers[CANDIDATE]:
         evidence, stage = retried, CONFIRM
     found = behaviour.judge(evidence, confirming=stage == CONFIRM)
@@ -70,7 +71,7 @@ def judge(
     if evidence.never_ran and not found.is_suspect:
         ran_in_screen = bool(screen.log_ratios[TIME]) and not screen.never_ran
         if found.verdict == BROKE or not ran_in_screen:
-            return _of_a_failure(found, stage, evidence.pairs, is_own_failure=evidence is confirm)
+            return _of_a_failure(found, metrics, stage, evidence.pairs, is_own_failure=evidence is confirm)
         reason = f"it ran in the screen, and then failed; {found.reason}"
         found = Behaviour(INCONCLUSIVE, ReasonKind.INTERMITTENT, reason)
     if found.verdict == INCONCLUSIVE and interruption:
@@ -81,12 +82,12 @@ def judge(
     # A failure that does not repeat takes nothing away from the pairs that ran.
     why_few = _with_failure(interruption, retried if retried.failed else evidence)
     judged = []
-    for metric in METRICS:
+    for metric in metrics:
         if metric == OUTPUT:
             judged.append(Judgement(OUTPUT, *found, stage, len(evidence.answers[CANDIDATE])))
         else:
             judged.append(_judge_ratio(timing, metric, screen, confirm, rules, why_few))
-    timed = judged[METRICS.index(TIME)]
+    timed = judged[metrics.index(TIME)]
     if screen.pairs and timed.ratio is None:  # a case whose screen was cut short passes on no metric
         return [_no_better_than(timed, each) for each in judged]
     return judged
@@ -100,12 +101,14 @@ def across_hardware(screened: Judgement, confirmed: Judgement, threshold: float)
     return confirmed
 
 
-def _of_a_failure(found: Behaviour, stage: str, pairs: int, is_own_failure: bool) -> list[Judgement]:
+def _of_a_failure(
+    found: Behaviour, metrics: Sequence[str], stage: str, pairs: int, is_own_failure: bool
+) -> list[Judgement]:
     """Every metric has the failure's verdict. One break is one alarm, on the output of the phase that fails."""
     if found.verdict == BROKE and not is_own_failure:
         found = Behaviour(SKIPPED, ReasonKind.PART_OF_A_BREAK, "the forward pass fails")
     judged = []
-    for metric in METRICS:
+    for metric in metrics:
         kind = found.kind
         if found.verdict == BROKE and metric != OUTPUT:
             kind = ReasonKind.PART_OF_A_BREAK

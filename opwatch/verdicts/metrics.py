@@ -8,10 +8,10 @@ from typing import NamedTuple
 from opwatch import names
 from opwatch.team_rules import Terms
 
-TIME, MEMORY, OUTPUT, TAIL, GROWTH, FIRST_CALL = METRICS = names.METRICS
+METRICS, GPU_METRICS = names.METRICS, names.GPU_METRICS
+TIME, MEMORY, OUTPUT, TAIL, GROWTH, FIRST_CALL, DEVICE = GPU_METRICS
 WATCHED = (TAIL, GROWTH, FIRST_CALL)  # what a warm, repeated call hides
 USUAL = "usual"  # only a sample: the warm time that `tail` and `first_call` are set against
-DEVICE = "device"  # only a sample: a call's time by a GPU's own clock
 IN_BYTES = (MEMORY, GROWTH)
 
 
@@ -30,7 +30,12 @@ RESOLUTIONS = {
     TAIL: Resolution(2, 6, least_threshold=0.15),  # the host's own interruptions count as slow calls too
     GROWTH: Resolution(2, 6, floor=4 << 10, least_threshold=0.25),
     FIRST_CALL: Resolution(2, 6, floor=20e6, least_threshold=0.25),  # a process has one, which faults its pages in
+    DEVICE: Resolution(4, 6, floor=5e3),  # a GPU takes a few microseconds to start any kernel
 }
+
+
+def judged_metrics(on_gpu: bool) -> tuple[str, ...]:
+    return GPU_METRICS if on_gpu else METRICS
 
 
 def threshold_of(metric: str, configured: float, terms: Terms | None = None, baseline: Sequence[float] = ()) -> float:

@@ -7,7 +7,7 @@ from typing import Self
 
 from opwatch.team_rules import Terms
 from opwatch.verdicts.estimate import PLAIN_TAIL, Estimate, estimate
-from opwatch.verdicts.metrics import RESOLUTIONS, TIME, threshold_of
+from opwatch.verdicts.metrics import DEVICE, RESOLUTIONS, TIME, judged_metrics, threshold_of
 
 METHOD_VERSION = 4
 REGRESSED, IMPROVED, UNCHANGED, INCONCLUSIVE = "regressed", "improved", "unchanged", "inconclusive"
@@ -33,6 +33,10 @@ class Rules:
     terms: Mapping[tuple[str, str], Terms] = field(default_factory=dict)  # the team's own, by case id and metric
     # The thresholds that opened the findings which are being followed. No later setting or rule loosens them.
     ceilings: Mapping[tuple[str, str], float] = field(default_factory=dict)
+    on_gpu: frozenset[str] = frozenset()  # the ids of the cases that run on one
+
+    def metrics_of(self, case_id: str) -> tuple[str, ...]:
+        return judged_metrics(case_id in self.on_gpu)
 
     @property
     def tail(self) -> float:
@@ -70,7 +74,7 @@ class Rules:
         if len(log_ratios) < MIN_PAIRS[metric]:
             return False
         found = estimate(log_ratios)
-        return not self.is_unchanged(found) if metric == TIME else abs(found.centre) > self.step()
+        return not self.is_unchanged(found) if metric in (TIME, DEVICE) else abs(found.centre) > self.step()
 
     def screen_is_done(self, metric: str, log_ratios: Sequence[float]) -> bool:
         if len(log_ratios) < MIN_PAIRS[metric]:

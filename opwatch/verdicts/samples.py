@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from opwatch.verdicts import metrics
 from opwatch.verdicts.estimate import middle_half
-from opwatch.verdicts.metrics import FIRST_CALL, IN_BYTES, OUTPUT, RESOLUTIONS, TAIL, TIME, USUAL
+from opwatch.verdicts.metrics import DEVICE, FIRST_CALL, IN_BYTES, OUTPUT, RESOLUTIONS, TAIL, TIME, USUAL
 
 BASELINE, CANDIDATE = SIDES = ("baseline", "candidate")
 FORWARD, BACKWARD = "forward", "backward"
@@ -96,6 +96,8 @@ class Evidence:
         def both(metric: str) -> Iterable[tuple[float, float]]:
             return zip(values[metric, BASELINE], values[metric, CANDIDATE], strict=False)
 
+        if device_rounds := [metrics.log_ratio(DEVICE, *each) for each in both(DEVICE)]:
+            self.log_ratios[DEVICE].append(middle_half(device_rounds)[0])
         for metric in IN_BYTES:
             self.log_ratios[metric] += [metrics.log_ratio(metric, *each) for each in both(metric)]
         for metric in (TAIL, FIRST_CALL):

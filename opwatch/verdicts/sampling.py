@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from opwatch.verdicts import behaviour
-from opwatch.verdicts.metrics import MEMORY, METRICS, OUTPUT, RESOLUTIONS, TIME
+from opwatch.verdicts.metrics import DEVICE, MEMORY, OUTPUT, RESOLUTIONS, TIME
 from opwatch.verdicts.rules import LOOKS, MIN_PAIRS, Rules
 from opwatch.verdicts.samples import CANDIDATE, FORWARD, Evidence, TimingId
 
@@ -66,7 +66,8 @@ class Screen(_ByThreshold):
         wanted = {
             metric
             for metric, ratios in evidence.log_ratios.items()
-            if metric not in evidence.left_out
+            if metric in self.rules.metrics_of(timing.case_id)
+            and metric not in evidence.left_out
             and not rules_for(self.rules, timing, metric, evidence).screen_is_done(metric, ratios)
         }
         return wanted if evidence.pairs else wanted | {OUTPUT}
@@ -112,7 +113,7 @@ class Survey(SamplingRule):
     """A fixed number of pairs, with no verdict to reach."""
 
     pairs: int
-    metrics: Collection[str] = field(default=(TIME, MEMORY), kw_only=True)
+    metrics: Collection[str] = field(default=(TIME, MEMORY, DEVICE), kw_only=True)
 
     def wants(self, timing: TimingId, evidence: Evidence) -> set[str]:
         return set() if evidence.failed or evidence.pairs >= self.pairs else set(self.metrics)
@@ -163,7 +164,7 @@ def suspects(screened: Mapping[TimingId, Evidence], rules: Rules) -> Suspects:
         deciding = deciding_evidence(screened, timing, confirming=False)
         if behaviour.judge(deciding, confirming=False).is_suspect:
             # A failure that doesn't repeat leaves every metric still to be judged.
-            metrics = list(METRICS) if deciding.failed else [*metrics, OUTPUT]
+            metrics = list(rules.metrics_of(timing.case_id)) if deciding.failed else [*metrics, OUTPUT]
         if metrics:
             asked[timing] = dict.fromkeys(metrics)
     return asked

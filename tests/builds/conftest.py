@@ -1,22 +1,44 @@
 import os
+import runpy
+import types
 from pathlib import Path
 
 import pytest
 
-# The clock is high only if a call is made while the driver is being asked.
-CLOCK = "rm -f called; for _ in $(seq 100); do [ -e called ] && echo 1530 && exit; sleep 0.01; done; echo 135"
+from opwatch.measure import gpu_rounds
+
+# As on a real host, nvidia-smi knows a card by its index or its whole UUID, and no slice.
+CARD = "GPU-0c1d2e3f-aaaa-bbbb-cccc-000000000000"
+NVML = """
+NVML_CLOCK_SM = 1
+class NVMLError(Exception): pass
+def nvmlInit(): pass
+def nvmlDeviceGetHandleByIndex(index): return index
+def nvmlDeviceGetClockInfo(handle, kind): return 1530
+"""
 
 
 @pytest.fixture
 def driver(monkeypatch):
-    """A script in place of nvidia-smi."""
+    """A script in place of nvidia-smi, and a module in place of the driver's library."""
 
-    def install(card="Tesla V100-SXM2-16GB, 470.57.02", capability="7.0", mode="Default", free=16000):
+    def install(card="Tesla V100-SXM2-16GB, 470.57.02", capability="7.0", mode="Default", free=16000, slices=None):
         answers = {"name,driver_version": card, "compute_cap": capability, "compute_mode": mode, "memory.free": free}
         known = "".join(f'"--id=0 --query-gpu={fields}") echo "{text}";; ' for fields, text in answers.items())
-        Path("nvidia-smi").write_text(f'#!/bin/sh\ncase "$1 $2" in {known}*=clocks.sm) {CLOCK};; *) exit 6;; esac\n')
+        listed = [f"GPU 0: {card.partition(',')[0]} (UUID: {CARD})"]
+        for number, (uuid, size) in enumerate((slices or {}).items()):
+            listed.append(f"  MIG {size}     Device  {number}: (UUID: {uuid})")
+        known += '"-L ") echo "' + "\n".join(listed) + '";; '
+        Path("nvidia-smi").write_text(
+            f'#!/bin/sh\ncase "$1 $2" in {known}*) echo No devices were found; exit 6;; esac\n'
+        )
         Path("nvidia-smi").chmod(0o755)
 
+    library = Path("driver/pynvml.py").absolute()
+    library.parent.mkdir()
+    library.write_text(NVML)
+    monkeypatch.setenv("PYTHONPATH", str(library.parent))
+    monkeypatch.setattr(gpu_rounds, "pynvml", types.SimpleNamespace(**runpy.run_path(library)))
     monkeypatch.setenv("PATH", str(Path.cwd()), prepend=os.pathsep)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     return install

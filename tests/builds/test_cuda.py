@@ -11,8 +11,10 @@ from opwatch.builds.cache import environments
 from opwatch.catalog.case import Case
 from opwatch.errors import InputError
 from opwatch.measure import gpu, host
+from opwatch.measure.gpu_rounds import NOT_APART
 from opwatch.measure.requirements import require_device
 from opwatch.measure.sampler import measure
+from opwatch.measure.visit import Visit
 from opwatch.pipeline.night.plan import NightRequest, draft_runs
 from opwatch.pipeline.origins import ADHOC
 from opwatch.pipeline.run import purposes
@@ -21,7 +23,7 @@ from opwatch.pipeline.run.notes import Builds
 from opwatch.pipeline.workspace import Workspace
 from opwatch.verdicts.samples import SIDES
 from opwatch.verdicts.sampling import Survey
-from tests.support.builds import cases, faulty, obtain, site_packages
+from tests.support.builds import LATEST, OLD, cases, faulty, obtain, site_packages
 from tests.support.commands import branch, opwatch, rows
 from tests.support.sampling import SETTINGS, processes_at_each_start
 
@@ -30,9 +32,8 @@ CU101 = "mxnet-cu101==1.9.1"
 CPU_AS_GPU = """
 def plant(nd):
     import mxnet, pathlib
-    mxnet.gpu, exp = mxnet.cpu, nd.exp
+    mxnet.gpu = mxnet.cpu
     mxnet.Context.empty_cache = lambda _: pathlib.Path("emptied").touch()
-    nd.exp = with_fault(exp, lambda call: (pathlib.Path("called").touch(), call())[1])
 """
 
 
@@ -69,9 +70,29 @@ def test_the_driver_says_which_piece_is_missing(driver, monkeypatch):
         gpu.find("gpu(0)")
 
 
+@pytest.mark.parametrize(
+    ("visible", "size"),
+    [(None, "3g.40gb"), ("0", "3g.40gb"), ("MIG-bbbb", "1g.10gb"), ("MIG-GPU-0c1d2e3f/7/0", "2g.20gb")],
+)
+def test_a_mig_slice_is_a_gpu_of_its_own_size(driver, monkeypatch, visible, size):
+    slices = {"MIG-aaaa-0": "3g.40gb", "MIG-bbbb-1": "1g.10gb", "MIG-GPU-0c1d2e3f/7/0": "2g.20gb"}
+    driver("NVIDIA A100, 535.1", "8.0", free=100, slices=slices)
+    if visible:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    assert (gpu.find("gpu(0)").model, gpu.card_of("gpu(0)")) == (f"NVIDIA A100 MIG {size}", "0")
+    with pytest.raises(InputError, match="no usable GPU"):
+        gpu.find("gpu(1)")
+
+
+def test_a_card_is_found_by_the_start_of_its_uuid(driver, monkeypatch):
+    driver()
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "GPU-0c1d")
+    assert gpu.find("gpu(0)").model == "Tesla V100-SXM2-16GB"
+
+
 @pytest.fixture
-def cuda_build():
-    python = faulty("cpu-as-gpu", {})
+def cuda_build(request):
+    python = faulty("cpu-as-gpu", {}, getattr(request, "param", OLD))
     with (site_packages(python) / "sitecustomize.py").open("a") as file:
         file.write(CPU_AS_GPU)
     made = obtain(python)
@@ -109,13 +130,36 @@ def test_the_gpu_check_is_capped_by_the_settings(driver, cuda_build, monkeypatch
 
 def test_a_gpu_holds_one_pair_at_a_time_and_its_clock_is_read_while_they_work(driver, cuda_build, monkeypatch):
     driver()
-    alive = processes_at_each_start(monkeypatch)
+    alive, spare_cores, take = processes_at_each_start(monkeypatch), set(), Visit.take
+    monkeypatch.setattr(host, "cores_apart_from", lambda _: [])
+    monkeypatch.setattr(Visit, "take", lambda self, *rest: spare_cores.add(self._pair.spare_core) or take(self, *rest))
     case = Case(op="exp", inputs={"data": [4]}, ctx="gpu", backward=False)
     measured = measure(dict.fromkeys(SIDES, cuda_build), [case], Survey(2), SETTINGS, math.inf)
     assert {sample.status for sample in measured.samples} == {"ok"}
-    assert (alive, measured.gpu_clocks_mhz) == ([2, 2], [1530, 1530])
+    assert (alive, set(measured.gpu_clocks_mhz), spare_cores) == ([2, 2], {1530}, {None})
+    assert {sample.reason for sample in measured.samples if sample.metric == "device"} == {NOT_APART}  # before 1.6
     assert host.this_host("gpu(0)", measured.gpu_clocks_mhz).gpu.clock_mhz == 1530
     assert Path("emptied").exists()
+
+
+@pytest.mark.parametrize("cuda_build", [LATEST], indirect=True)
+def test_mxnets_time_on_the_device_leaves_out_the_way_through_python(driver, cuda_build):
+    driver()
+    small, large = (Case(op="exp", inputs={"data": [size]}, ctx="gpu", backward=False) for size in (4, 1 << 18))
+    samples = measure(dict.fromkeys(SIDES, cuda_build), [small, large], Survey(1), SETTINGS, math.inf).samples
+
+    def share(case):
+        device, time = ([s.value for s in samples if (s.case_id, s.metric) == (case.id, m)] for m in ("device", "time"))
+        return min(device) / min(time)
+
+    assert share(small) < 0.4 < share(large)
+
+
+def test_a_gpu_that_is_newer_than_the_kernels_is_named_before_the_wait(driver, cuda_build, capfd):
+    driver("NVIDIA H100, 550.1", "9.0")
+    made = cuda_build.model_copy(update={"libraries": [*cuda_build.libraries, "libcudart.so.10.1.243"]})
+    require_device([Case(op="exp", inputs={"data": [4]}, ctx="gpu")], made)
+    assert "newer than any kernel of a CUDA 10.1 build" in capfd.readouterr().err
 
 
 @pytest.mark.acceptance

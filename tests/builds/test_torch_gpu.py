@@ -1,12 +1,16 @@
 """PyTorch's way to a GPU, with the CPU in its place. As on a real one, work ends only at a sync."""
 
 import contextlib
+import subprocess
 from pathlib import Path
 
 import pytest
 
+from benchmarks import loop
 from opwatch.api import query
+from opwatch.catalog import workloads
 from opwatch.catalog.case import Case
+from opwatch.frameworks import known
 from opwatch.measure import gpu
 from opwatch.measure.why import attribution
 from opwatch.verdicts.samples import SIDES
@@ -14,61 +18,63 @@ from tests.support.builds import TORCH, cases, customised, obtain
 from tests.support.commands import opwatch, rows
 from tests.support.sampling import SETTINGS
 
-KERNEL_NS, OUTPUT_BYTES = 2e6, 5 << 20
-CPU_AS_GPU = f"""
-import pathlib, time, torch
-
-class Device:
-    is_set, busy_ns, queued_ns, peak = False, 0, 0, 0
-
-class OnTheCpu(torch.overrides.TorchFunctionMode):
-    def __torch_function__(self, function, types, arguments=(), named=None):
-        moved = lambda value: "cpu" if isinstance(value, str) and value == "cuda:0" else value
-        if function is torch.exp:
-            pathlib.Path("called").touch()
-            Device.busy_ns, Device.queued_ns = Device.busy_ns + {KERNEL_NS}, Device.queued_ns + {KERNEL_NS}
-            Device.peak = 1000 + {OUTPUT_BYTES}
-        return function(*map(moved, arguments), **{{name: moved(value) for name, value in (named or {{}}).items()}})
-
-class Event:
-    def __init__(self, enable_timing=False):
-        assert enable_timing
-    def record(self):
-        self.at = Device.busy_ns
-    def elapsed_time(self, end):
-        assert not Device.queued_ns, "device not ready"
-        return (end.at - self.at) / 1e6
-
-def synchronize():
-    time.sleep(Device.queued_ns / 1e9)
-    Device.queued_ns = 0
-
-torch.version.cuda = "12.6"
-vars(torch.cuda).update(
-    Event=Event,
-    synchronize=synchronize,
-    set_device=lambda _: setattr(Device, "is_set", True),
-    is_initialized=lambda: Device.is_set,
-    empty_cache=pathlib.Path("emptied").touch,
-    memory_allocated=lambda: 1000,
-    max_memory_allocated=lambda: Device.peak,
-    reset_peak_memory_stats=lambda: setattr(Device, "peak", 1000),
-)
-OnTheCpu().__enter__()
-"""
+KERNEL_NS, OUTPUT_BYTES = 2e5, 5 << 20  # as in the stand-in
 EXP = ("--cases", cases(("torch.exp", {"input": [4]})), "--forward-only", "--ctx", "gpu")
+
+
+def gpu_build(name, plant=""):
+    return customised(name, Path(__file__).parents[1].joinpath("support/cpu_as_gpu.py").read_text() + plant)
 
 
 def test_a_run_has_the_latency_the_gpus_own_time_its_memory_and_its_clock(driver):
     driver("NVIDIA H100, 550.1", "9.0")
-    python = customised("cpu-as-gpu", CPU_AS_GPU)
+    python = gpu_build("plain")
     (row,) = rows("bench", python, *EXP, "--runs", 6, "--warmup", 1)
-    assert (row["device_ns"], row["memory_bytes"]) == (KERNEL_NS, OUTPUT_BYTES)
+    assert (row["device_ns"], row["memory_bytes"]) == (pytest.approx(KERNEL_NS, 0.01), OUTPUT_BYTES)
     assert row["time_ns"] > KERNEL_NS
     run = query("SELECT flavor, gpu_model, gpu_clock_mhz FROM runs")
     assert (run.to_numpy().tolist(), Path("emptied").exists()) == ([["gpu_cuda", "NVIDIA H100", 1530]], True)
     driver("NVIDIA H100, 470.57", "9.0")
     assert "too old for CUDA 12.6" in opwatch("bench", python, *EXP, status=2).stderr
+
+
+def test_a_kernel_is_judged_apart_from_the_host_and_a_fault_costs_only_its_case(driver):
+    driver("NVIDIA H100, 550.1", "9.0")
+    both = "HOST_NS['cos'] = 2e6; KERNEL_NS['cos'] = 2e4; WAITING.add('tan')\n"
+    plants = "KERNEL_NS['cos'] *= 2; HOST_NS['sin'] = 1e6; RUINING.add('neg')"
+    names = ("neg", "cos", "sin", "tan")
+    selected = ("--cases", cases(*((f"torch.{name}", {"input": [4]}) for name in names)), *EXP[2:])
+    Path("opwatch.toml").write_text("[verdicts]\nthreshold = 0.25")
+    found = rows("compare", gpu_build("old", both), gpu_build("new", both + plants), *selected, status=1)
+    verdicts = {(row["op"][6:], row["metric"]): row["verdict"] for row in found}
+    assert [[verdicts[name, metric] for metric in ("time", "device", "output")] for name in names] == [
+        ["broke", "broke", "broke"],
+        ["unchanged", "regressed", "unchanged"],
+        ["regressed", "unchanged", "unchanged"],
+        ["unchanged", "skipped", "unchanged"],
+    ]
+
+
+WORKLOAD = """
+import torch
+def bench_step():
+    made = torch.ones(2)
+    shuffled = torch.randperm(4, generator=torch.Generator()).tolist()  # as a DataLoader's sampler does
+    assert (made.device.type, sorted(shuffled)) == ("meta", [0, 1, 2, 3])
+    def step():
+        assert torch.ones(2).device.type == "cpu" and not torch._C._len_torch_function_stack()
+    return step
+"""
+
+
+def test_the_default_device_holds_only_while_a_workload_is_set_up():
+    """The device `meta` stands in. PyTorch's own hook is the real one, and a loader's indices cannot live there."""
+    Path("step.py").write_text(WORKLOAD)
+    (case,) = workloads.read("step.py", known.FRAMEWORKS["torch"])
+    code = loop.of_cases("torch") + "import probe.torch.devices as d; d.enter = lambda _: 'meta'\n"
+    code += "bind(json.load(sys.stdin), 'forward')()"
+    command = loop.command(obtain(TORCH).python, code)
+    subprocess.run(command, input=case.model_dump_json(), text=True, check=True, env=loop.environment())
 
 
 def test_a_build_without_cuda_never_falls_back_to_the_cpu(driver):

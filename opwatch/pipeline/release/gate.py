@@ -26,7 +26,7 @@ from opwatch.rows import Comparison, NightState, Run
 from opwatch.verdicts import finding_status, merging
 from opwatch.verdicts.account import Account, account_of_steps, worth_naming
 from opwatch.verdicts.findings import Finding
-from opwatch.verdicts.metrics import METRICS, TIME
+from opwatch.verdicts.metrics import TIME, judged_metrics
 from opwatch.verdicts.reasons import ReasonKind
 from opwatch.verdicts.samples import BASELINE, CANDIDATE, TimingId
 
@@ -236,7 +236,8 @@ class _Candidate:
             rows += account.alarms
         suspects = []
         for row in rows:
-            case, metrics = self._history.case_of(row), [row["metric"]] if row["ratio"] else METRICS
+            case = self._history.case_of(row)
+            metrics = [row["metric"]] if row["ratio"] else judged_metrics(case.is_on_gpu)
             suspects += [Suspect(case=case, phase=row["phase"], metric=metric) for metric in metrics]
         due = []
         if baseline.key == self._baseline.key:

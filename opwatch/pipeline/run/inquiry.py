@@ -18,7 +18,7 @@ from opwatch.progress import say
 from opwatch.report.formatting import plural
 from opwatch.team_rules import Terms
 from opwatch.verdicts.judge import Judgement
-from opwatch.verdicts.metrics import MEMORY, OUTPUT, TIME
+from opwatch.verdicts.metrics import DEVICE, MEMORY, OUTPUT, TIME
 from opwatch.verdicts.overall.grouping import Clue, Clues
 from opwatch.verdicts.rules import Rules
 from opwatch.verdicts.samples import Evidence
@@ -33,7 +33,7 @@ class Alarm(NamedTuple):
 
     @classmethod
     def of(cls, case: Case, phase: str, judged: Judgement, evidence: Evidence, rules: Rules) -> Self:
-        usual = statistics.median(evidence.baseline[TIME]) if judged.metric == TIME else 0
+        usual = statistics.median(evidence.baseline[judged.metric]) if judged.metric in (TIME, DEVICE) else 0
         slowdown = Slowdown(case, phase, usual, usual * ((judged.ratio or 1) - 1))
         is_muted = rules.terms.get((case.id, judged.metric), Terms()).muted
         return cls(Suspect(case=case, phase=phase, metric=judged.metric), slowdown, is_muted)
@@ -65,7 +65,7 @@ class Inquiry:
     def explanations(self, alarms: Sequence[Alarm], clues: Clues) -> dict[str, Explanation]:
         """For each of the costliest operators, of the case that shows its slowdown most clearly."""
         by_operator: dict[str, list[Alarm]] = defaultdict(list)
-        for alarm in (each for each in alarms if each.suspect.metric in (TIME, MEMORY)):  # those of a warm call
+        for alarm in (each for each in alarms if each.suspect.metric in (TIME, DEVICE, MEMORY)):  # those of a warm call
             case, clue = alarm.suspect.case, clues.timings.get(alarm.slowdown.key, Clue())
             by_operator[case.op if case.is_program else clue.operator or case.op].append(alarm)
         clearest = [max(own, key=lambda alarm: alarm.slowdown.rise).suspect for own in by_operator.values()]

@@ -10,7 +10,7 @@ from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
 from opwatch.report.formatting import plural
 from opwatch.store.staging import Staging
-from opwatch.verdicts.samples import OWN, SCREEN
+from opwatch.verdicts.samples import CANDIDATE, OWN, SCREEN
 from opwatch.verdicts.sampling import Counted, Screen
 
 SCREEN_SHARE = 0.75  # of the budget; the rest is kept for confirming
@@ -51,5 +51,7 @@ def screen(workspace: Workspace, plan: RunPlan, category: str) -> None:
         host = workspace.lab.host(context_of(plan.cases), sampled.gpu_clocks_mhz)
         ignored = workspace.lab.ignored_variables(builds, plan.cases, plan.measure)
         note = Sampling(host=host, seconds=sampled.seconds, out_of_time=sampled.out_of_time, warnings=ignored)
+        if host.gpu and (too_new := host.gpu.warning(builds[CANDIDATE].cuda or "")):
+            note.warnings.append(too_new)
         note.footprints = {timing.key: seen for timing, seen in sampled.footprints.items()}
         staging.save_samples(name, columns.samples_table(plan, cases, OWN, SCREEN, sampled.samples), note)

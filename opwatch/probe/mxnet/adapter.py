@@ -10,6 +10,7 @@ import numpy as np
 from .. import memory
 from ..adapter import Adapter, Call, Case, NotInBuildError, TracedTotal
 from . import calls, describe, failures, libraries, models, operators, programs, tensors, tracing
+from .attribution import profiler
 from .attribution.tracer import Tracer
 
 
@@ -65,6 +66,16 @@ class MXNetAdapter(Adapter):
         context = tensors.context_of(case)
         if hasattr(context, "empty_cache"):  # from 1.5
             context.empty_cache()
+
+    def gpu_call_ns(self, run: Callable[[], Any], calls: int, head_start_ns: float) -> float | None:
+        """The engine's streams are private. But its profiler times each operator from its launch to its end."""
+        if tuple(map(int, mx.__version__.split(".")[:2])) < (1, 6):  # whose profiler leaks each operator's tensors
+            return None
+        with profiler.recording() as events:
+            for _ in range(calls):
+                run()
+            mx.nd.waitall()
+        return sum(nanoseconds for _, _, nanoseconds in events) / calls
 
     def fit_inputs(self, case: Case) -> dict[str, Any]:
         model = models.Exported(case)

@@ -60,14 +60,8 @@ class TorchAdapter(Adapter):
         devices.sync()
         torch.cuda.empty_cache()
 
-    def gpu_call_ns(self, run: Callable[[], Any]) -> float:
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        devices.sync()
-        start.record()
-        run()
-        end.record()
-        devices.sync()
-        return float(start.elapsed_time(end)) * 1e6
+    def gpu_call_ns(self, run: Callable[[], Any], calls: int, head_start_ns: float) -> float | None:
+        return devices.busy_ns(run, calls, head_start_ns)
 
     def peak_bytes(self, run: Callable[[], Any], is_on_gpu: bool) -> int:
         if not is_on_gpu:

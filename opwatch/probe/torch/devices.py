@@ -1,10 +1,17 @@
-"""Where a case runs, and waiting for it."""
+"""Where a case runs, waiting for it, and timing it there."""
 
 from __future__ import annotations
+
+import contextlib
+import functools
+from typing import Any, Callable, Iterator
 
 import torch
 
 from ..adapter import Case
+
+CYCLES_A_NS = 2  # about the fastest clock of any GPU, so a wait is seldom shorter than was asked for
+_DRAWING = ("randperm", "randint", "rand", "randn")
 
 
 def enter(case: Case) -> str:
@@ -20,3 +27,44 @@ def sync() -> None:
     """Calls on the CPU have finished when they return. But a workload may use a GPU whatever its context is."""
     if torch.cuda.is_initialized():
         torch.cuda.synchronize()
+
+
+def busy_ns(run: Callable[[], Any], calls: int, head_start_ns: float) -> float | None:
+    """A kernel that only waits holds the GPU up, so that it then finds both events and all the calls in its queue."""
+    start, end = _events(torch.cuda.current_device())
+    torch.cuda._sleep(int(head_start_ns * CYCLES_A_NS))
+    start.record()
+    for _ in range(calls):
+        run()
+    end.record()
+    began_too_soon = start.query()
+    sync()
+    return None if began_too_soon else float(start.elapsed_time(end)) * 1e6 / calls
+
+
+@functools.lru_cache(maxsize=None)
+def _events(device: int) -> list[Any]:
+    events = [torch.cuda.Event(enable_timing=True) for _ in range(2)]
+    for event in events:
+        event.record()  # which is when CUDA makes it
+    return events
+
+
+@contextlib.contextmanager
+def by_default(device: str) -> Iterator[None]:
+    """New tensors are made there. It hooks into every call and switches fused kernels off, so it is for set-up only."""
+    if device == "cpu":
+        yield
+        return
+    with torch.device(device), _DrawingBesideGenerator():
+        yield
+
+
+class _DrawingBesideGenerator(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    """A shuffling DataLoader has its generator on the CPU, and a draw on another device would refuse that."""
+
+    def __torch_function__(self, function: Any, _: Any, arguments: Any = (), named: Any = None) -> Any:
+        named = named or {}
+        if getattr(function, "__name__", "") in _DRAWING and named.get("generator") and not named.get("device"):
+            named = {**named, "device": named["generator"].device}
+        return function(*arguments, **named)

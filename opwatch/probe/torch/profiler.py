@@ -14,6 +14,7 @@ from ..adapter import TracedTotal
 from . import devices, operators
 
 ATEN, GRADIENT = "aten::", "autograd::engine::evaluate_function: "
+_WAITS = re.compile(r"cuda(\w+Synchronize|Memcpy\w*)")
 _MARK = "the second call"
 _ABOUT_PLACEMENT = ("dtype", "layout", "device", "pin_memory", "memory_format")  # the profiler gives these as numbers
 
@@ -52,11 +53,19 @@ def trace(run: Callable[[], Any], steps: int, innermost: bool) -> list[TracedTot
 
 
 def _microseconds(event: Any, is_alone: bool, is_on_gpu: bool) -> float:
-    device = "cpu"
-    if is_on_gpu:
-        device = "device" if hasattr(event, "device_time_total") else "cuda"  # renamed in 2.4
-    name = f"self_{device}_time_total" if is_alone else f"{device}_time_total"
-    return float(getattr(event, name))
+    """The host and a GPU work side by side, so an operator takes as long as the slower of the two."""
+    on_host = float(event.self_cpu_time_total if is_alone else event.cpu_time_total - _waiting(event))
+    if not is_on_gpu:
+        return on_host
+    device = "device" if hasattr(event, "device_time_total") else "cuda"  # renamed in 2.4
+    return max(on_host, float(getattr(event, f"self_{device}_time_total" if is_alone else f"{device}_time_total")))
+
+
+def _waiting(event: Any) -> float:
+    """The host's time in it that only went on waiting for kernels, which may be those of earlier operators."""
+    if _WAITS.fullmatch(event.name):
+        return float(event.cpu_time_total)
+    return sum(map(_waiting, event.cpu_children))
 
 
 def _each_alone(events: list[Any]) -> Iterator[tuple[Any, str, str, None]]:

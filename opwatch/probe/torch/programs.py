@@ -26,9 +26,8 @@ class Program(Call):
         torch.set_grad_enabled(bool(case["workload"] or case["training"]))
         if case["workload"]:
             startup.finish_import()
-            if self._tensors.device != "cpu":
-                torch.set_default_device(self._tensors.device)
-            self.run, self.stated = workloads.bind(case)
+            with devices.by_default(self._tensors.device):
+                self.run, self.stated = workloads.bind(case)
         else:
             self.run = _model(case, self._tensors)
         devices.sync()
@@ -56,7 +55,8 @@ def _model(case: Case, tensors: Tensors) -> Callable[[], Any]:
     if set(case["inputs"]) - {"layout"} != {"data"}:
         raise ModelError(f"{case['model']} takes one input, data. Give the shape of that one.")
     takes_words = case["model"] in networks.OF_WORDS
-    network = {**networks.OF_WORDS, **networks.OF_IMAGES}[case["model"]]().to(tensors.device, tensors.dtype)
+    with devices.by_default(tensors.device):
+        network = {**networks.OF_WORDS, **networks.OF_IMAGES}[case["model"]]().to(tensors.device, tensors.dtype)
     for at, (name, parameter) in enumerate(network.named_parameters()):
         parameter.data.copy_(_seeded(tensors, name, parameter, PARAMETER_SLOT + at))
     if tensors.layout == "channels_last":

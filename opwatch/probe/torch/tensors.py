@@ -46,6 +46,10 @@ class Tensors:
         return drawn if other.layout != torch.strided else torch.empty_like(other).copy_(drawn)
 
     def upload(self, wanted: values.Contents) -> Any:
+        tile = wanted.tile() if self.device != "cpu" else None
+        if tile:  # drawing and sending a tensor of a GPU's size would take far longer than timing its kernel
+            count = int(np.prod(wanted.shape))
+            return self.upload(tile).repeat(count // values.TILE + 1)[:count].view(wanted.shape).clone()
         drawn = torch.from_numpy(np.array(values.draw(wanted, self._shared)))
         # Always a copy, so that it is aligned as PyTorch's own tensors are.
         tensor = drawn.to(self.device, getattr(torch, wanted.dtype), copy=True)

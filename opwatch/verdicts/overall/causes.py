@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar, cast
 from opwatch.identity import short_hash
 from opwatch.rows import CauseColumns, FindingEvent
 from opwatch.verdicts.findings import Finding, Judged, difference, severity
-from opwatch.verdicts.metrics import FIRST_CALL, IN_BYTES, TAIL, TIME
+from opwatch.verdicts.metrics import DEVICE, FIRST_CALL, IN_BYTES, TAIL, TIME
 from opwatch.verdicts.rules import BROKE
 
 FIXED_COST = "a fixed cost on every call"
@@ -57,7 +57,7 @@ class Cause(NamedTuple, Generic[Row]):
 
     @property
     def cost_ns(self) -> float:
-        return self.model_ns or self.added(TIME, TAIL)
+        return self.model_ns or self.added(TIME, TAIL) or self.added(DEVICE)
 
 
 def ranked(alarms: Iterable[Row]) -> list[Cause[Row]]:

@@ -7,6 +7,7 @@
     - {data: [4, 4]}
     - {data: [1024, 1024]}
     - {data: [10007, 1]}
+  gpu: [{data: [M, N]}]
 - ops: [softmax, log_softmax, softmin]
   quick: [softmax]
   values: {data: signed}
@@ -16,6 +17,7 @@
     - {data: [64, 21, 64], axis: 1}
     - {data: [4, 4], axis: -1}
     - {data: [10007, 3], axis: -1, temperature: 2}
+  gpu: [{data: [8192, 1000], axis: -1}]
 - ops: [SoftmaxActivation]
   values: {data: signed}
   cases:

@@ -6,10 +6,12 @@
     - {lhs: [4, 4], rhs: [4, 4]}
     - {lhs: [32, 64, 128], rhs: [1, 64, 1]}
     - {lhs: [10007, 1], rhs: [1, 3]}
+  gpu: [{lhs: [M, N], rhs: [M, N]}, {lhs: [M, N], rhs: [1, N]}]
 - ops: [broadcast_equal, broadcast_not_equal, broadcast_greater, broadcast_greater_equal, broadcast_lesser,
         broadcast_lesser_equal, broadcast_logical_and, broadcast_logical_or, broadcast_logical_xor]
   backward: false
   cases: *broadcasts
+  gpu: [{lhs: [M, N], rhs: [M, N]}]
 - ops: [broadcast_mod]
   cases: [{lhs: [M, N], rhs: [1, N]}]
 - ops: [elemwise_add, elemwise_sub, elemwise_mul, elemwise_div]
@@ -20,6 +22,7 @@
     - {lhs: [4, 4], rhs: [4, 4]}
     - {lhs: [1024, 1024], rhs: [1024, 1024]}
     - {lhs: [10007, 1], rhs: [10007, 1]}
+  gpu: [{lhs: [M, N], rhs: [M, N]}]
 - ops: [_maximum, _minimum, _power, _hypot, _mod]
   elementwise: true
   cases: &equals [{lhs: [M, N], rhs: [M, N]}]

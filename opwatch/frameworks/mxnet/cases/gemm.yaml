@@ -15,6 +15,7 @@
     - {lhs: [1024, 1024], rhs: [1024, 1024]}
     - {lhs: [1000, 10], rhs: [1000, 10], transpose_b: true}
     - {lhs: [10007, 37], rhs: [10007, 1], transpose_a: true}
+  gpu: [{lhs: [2*S, 2*S], rhs: [2*S, 2*S]}]
 - ops: [batch_dot]
   cases:
     - {lhs: [12, 128, 64], rhs: [12, 128, 64], transpose_b: true}  # BERT's attention

@@ -20,6 +20,7 @@
     - {data: [1024, 1024], index: [1024], axis: 1}
     - {data: [4, 4], index: [4], axis: 0}
     - {data: [10007, 1], index: [10007], axis: 1}
+  gpu: [{data: [256*M, 8], index: [256*M], axis: 1}]
 - ops: [one_hot]
   values: {indices: "below:depth"}
   backward: false

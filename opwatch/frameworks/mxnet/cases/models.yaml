@@ -2,14 +2,18 @@
 - ops: [resnet18_v1]
   quick: [resnet18_v1]
   cases: [{data: [1, 3, 64, 64]}]
+  gpu: [{data: [16, 3, 224, 224]}]
 - ops: [resnet50_v1, mobilenetv2_1.0, squeezenet1.1]
   cases: [{data: [1, 3, 224, 224]}]
+  gpu: [{data: [32, 3, 224, 224]}]
 - ops: [lstm_language_model, gru_language_model]
   quick: [lstm_language_model]
   cases: [{data: [35, 4]}]
+  gpu: [{data: [35, 128]}]
 - ops: [transformer_encoder]
   quick: [transformer_encoder]
   cases: [{data: [1, 16]}, {data: [1, 128]}]
+  gpu: [{data: [32, 128]}]
 - ops: [import_mxnet]
   cases: [{}]
 
@@ -17,6 +21,7 @@
 - ops: [resnet18_v1, mobilenet0.5]
   training: true
   cases: [{data: [4, 3, 64, 64]}]
+  gpu: [{data: [16, 3, 224, 224]}]
 - ops: [lstm_language_model]
   training: true
   cases: [{data: [35, 4]}]

@@ -5,6 +5,7 @@
     - {data: [1, 3, 224, 224], gamma: [3], beta: [3], moving_mean: [3], moving_var: [3]}
     # ResNet's first stage
     - {data: [4, 64, 56, 56], gamma: [64], beta: [64], moving_mean: [64], moving_var: [64], fix_gamma: false}
+  gpu: [{data: [B, C, H, W], gamma: [C], beta: [C], moving_mean: [C], moving_var: [C], fix_gamma: false}]
 - ops: [BatchNorm]
   values: *signed
   training: true

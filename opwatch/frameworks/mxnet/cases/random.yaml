@@ -4,7 +4,7 @@
   quick: [random_uniform]
   check: shape
   backward: false
-  sizes: &smaller {M: [256, 4, 1009], N: [256, 4, 1]}  # a draw costs up to 200 ns
+  sizes: &smaller {M: [256, 4, 1009, 2048], N: [256, 4, 1, 1024]}  # a draw costs up to 200 ns
   cases: [{shape: [M, N]}]
 - &like
   <<: *drawn

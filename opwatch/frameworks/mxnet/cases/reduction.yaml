@@ -6,9 +6,11 @@
     - {data: [1024, 1024]}
     - {data: [10000, 100], axis: 0}
     - {data: [10007, 1], axis: 1}
+  gpu: [{data: [M, N], axis: 1}, {data: [M, N], axis: 0}]
 - ops: [max, min]
   values: {data: distinct}
   cases: *axes
+  gpu: [{data: [M, N], axis: 1}]
 - ops: [prod, nanprod]
   values: {data: near_one}
   cases:

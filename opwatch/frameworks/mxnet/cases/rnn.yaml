@@ -14,6 +14,8 @@
     - {data: [2, 2, 4], parameters: [40], state: [1, 2, 4], state_size: 4, num_layers: 1, mode: rnn_relu}
     - {data: [101, 1, 1], parameters: [280], state: [1, 1, 7], state_cell: [1, 1, 7], state_size: 7, num_layers: 1,
        mode: lstm}
+  gpu: [{data: [35, 256, 256], parameters: [1052672], state: [2, 256, 256], state_cell: [2, 256, 256], state_size: 256,
+         num_layers: 2, mode: lstm}]
 - ops: [SequenceMask, SequenceLast, SequenceReverse]
   values: {sequence_length: "lengths:data[0]"}
   cases: [{data: [T, C, S], sequence_length: [C], use_sequence_length: true}]

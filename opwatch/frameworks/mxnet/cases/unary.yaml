@@ -8,19 +8,23 @@
     - {data: [4, 4]}
     - {data: [1024, 1024]}
     - {data: [10007, 1]}
+  gpu: [{data: [M, N]}]
 - ops: [gamma, gammaln, log, log10, log1p, log2, rcbrt, rsqrt, sqrt]
   quick: [sqrt]
   elementwise: true
   cases: *shapes
+  gpu: [{data: [M, N]}]
 - ops: [arccosh]
   elementwise: true
   values: {data: above_one}
   cases: *shapes
+  gpu: [{data: [M, N]}]
 - ops: [ceil, fix, floor, logical_not, rint, round, sign, trunc]
   elementwise: true
   values: *signed
   backward: false
   cases: *shapes
+  gpu: [{data: [M, N]}]
 - ops: [contrib.round_ste, contrib.sign_ste, contrib.div_sqrt_dim]
   values: *signed
   cases: [{data: [M, N]}]

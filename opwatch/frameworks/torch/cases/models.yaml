@@ -2,15 +2,19 @@
 - ops: [resnet18]
   quick: [resnet18]
   cases: [{data: [1, 3, 64, 64]}]
+  gpu: [{data: [16, 3, 224, 224]}]
 - ops: [resnet50, mobilenet_v2]
   layouts: [channels_last]
   cases: [{data: [1, 3, 224, 224]}]
+  gpu: [{data: [32, 3, 224, 224]}]
 - ops: [lstm_language_model, gru_language_model]
   quick: [lstm_language_model]
   cases: [{data: [35, 4]}]
+  gpu: [{data: [35, 128]}]
 - ops: [transformer_encoder, transformer_decoder]
   quick: [transformer_decoder]
   cases: [{data: [1, 16]}, {data: [1, 128]}]
+  gpu: [{data: [32, 128]}]
 - ops: [import_torch]
   cases: [{}]
 
@@ -18,9 +22,12 @@
 - ops: [resnet18]
   training: true
   cases: [{data: [4, 3, 64, 64]}]
+  gpu: [{data: [32, 3, 224, 224]}]
 - ops: [lstm_language_model]
   training: true
   cases: [{data: [35, 4]}]
+  gpu: [{data: [35, 128]}]
 - ops: [transformer_decoder]
   training: true
   cases: [{data: [2, 64]}]
+  gpu: [{data: [32, 128]}]

@@ -6,11 +6,13 @@
     - {input: [16, 1000]}
     - {input: [32000], descending: true}
     - {input: [4, 4]}
+  gpu: [{input: [2048, 1000]}]
 - ops: [torch.argsort]
   values: *distinct
   backward: false
   dtypes: [int32, int64]
   cases: [{input: [65536], stable: true}]
+  gpu: [{input: [4000000], stable: true}]
 - ops: [torch.topk]
   quick: [torch.topk]
   tolerance: 0  # the largest values lie close together, and are only copied
@@ -18,17 +20,22 @@
   cases:
     - {input: [8, 32000], k: 50}
     - {input: [256, 1000], k: 5}
+  gpu: [{input: [128, 32000], k: 50}]
 - ops: [torch.kthvalue]
   values: *distinct
   cases: [{input: [64, 1000], k: 100}]
+  gpu: [{input: [4096, 1000], k: 100}]
 - ops: [torch.median, torch.cummax]
   values: *distinct
   cases: [{input: [64, 1000], dim: 1}]
+  gpu: [{input: [4096, 1000], dim: 1}]
 - ops: [torch.unique]
   values: {input: below:1000 int64}
   backward: false
   cases: [{input: [65536], return_counts: true}]
+  gpu: [{input: [4000000], return_counts: true}]
 - ops: [torch.searchsorted]
   values: {sorted_sequence: rising}
   backward: false
   cases: [{sorted_sequence: [1000], input: [65536]}]
+  gpu: [{sorted_sequence: [1000], input: [M*N]}]

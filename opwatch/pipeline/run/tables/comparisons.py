@@ -16,7 +16,7 @@ from opwatch.team_rules import Terms
 from opwatch.verdicts.findings import is_alarm, series
 from opwatch.verdicts.judge import Interruption, Judgement, judge
 from opwatch.verdicts.life_cycle import is_news
-from opwatch.verdicts.metrics import METRICS
+from opwatch.verdicts.metrics import judged_metrics
 from opwatch.verdicts.overall import grouping
 from opwatch.verdicts.overall.causes import named
 from opwatch.verdicts.reasons import ReasonKind
@@ -87,7 +87,7 @@ def _of_pairing(staged: Staged, name: str, pairing: Pairing) -> Iterator[Compari
         screen, confirm = staged.screen, staged.confirm
         for case in staged.cases:
             for timing in (TimingId(case.id, phase) for phase in case.phases):
-                cases[timing], wanted[timing] = case, set(METRICS)
+                cases[timing], wanted[timing] = case, set(judged_metrics(case.is_on_gpu))
     else:
         screen, confirm = StageSamples(), staged.stage_samples(name, CONFIRM)
     rules, made = staged.plan.rules(staged.family_size, pairing.suspects), pairing.baseline

@@ -13,7 +13,7 @@ from opwatch.rows import Comparison, FindingEvent
 from opwatch.verdicts import life_cycle
 from opwatch.verdicts.findings import FOUND
 from opwatch.verdicts.life_cycle import Change, Joinable, Past, Tonight
-from opwatch.verdicts.metrics import MEMORY, TIME
+from opwatch.verdicts.metrics import DEVICE, MEMORY, TIME
 from opwatch.verdicts.samples import CANDIDATE, TimingId
 
 
@@ -32,7 +32,7 @@ def finding_events(
         pins = confirmation.pairings[verdict["pairing"]].baseline.pin, candidate.pin
         event = event_row(change, cases[verdict["case_id"]], pins, confirmation.host.name, candidate.revision, at)
         found = confirmation.explanations.get(TimingId(event["case_id"], event["phase"]).key)
-        if found and change.event == FOUND and event["metric"] in (TIME, MEMORY):
+        if found and change.event == FOUND and event["metric"] in (TIME, DEVICE, MEMORY):
             event["explanation"] = found.model_dump_json()
         events.append(event)
     return events
