@@ -81,3 +81,10 @@ def test_a_slowdown_planted_in_pytorch_reaches_both_phases_of_its_own_operator_o
     timings = compare(TORCH, copy.python, flags, Path("home").absolute()).timings
     slower = {(row["op"], row["phase"]) for row in timings if row["verdict"] == "regressed"}
     assert slower == {("torch.exp", "forward"), ("torch.exp", "backward")}
+
+
+@pytest.mark.acceptance
+def test_the_gpu_check_runs_to_its_end_with_the_cpu_standing_in():
+    report = benchmark("gpu", "--ctx", "cpu", "--runs", "1", "--cases", "1")
+    assert "The CPU stands in for a GPU" in report
+    assert "| torch.tanh; 0 others lost |" in report

@@ -4,7 +4,7 @@ import contextlib
 import math
 import os
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from opwatch import room
@@ -100,7 +100,7 @@ class PairSupply:
         settings: MeasureSettings,
         idle_cores: list[int],
     ) -> None:
-        self._start = lambda: Pair(next(numbers), builds, threads, settings)
+        self._start: Callable[[], Pair] = lambda: Pair(next(numbers), builds, threads, settings)
         self._idle_cores = idle_cores
         fitting = room.available_bytes() // (2 * settings.memory_mb << 20) - 1
         cores = min(len(idle_cores), (room.cpu_quota() or math.inf) - 1)

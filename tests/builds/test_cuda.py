@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 
 from opwatch import locations
-from opwatch.builds import process
+from opwatch.builds import inheritance, process
+from opwatch.builds.build import Build
 from opwatch.builds.cache import environments
 from opwatch.catalog.case import Case
 from opwatch.errors import InputError
-from opwatch.measure import gpu, host
+from opwatch.measure import gpu, host, requirements
 from opwatch.measure.gpu_rounds import NOT_APART
 from opwatch.measure.requirements import require_device
 from opwatch.measure.sampler import measure
@@ -24,7 +25,7 @@ from opwatch.pipeline.workspace import Workspace
 from opwatch.verdicts.samples import SIDES
 from opwatch.verdicts.sampling import Survey
 from tests.support.builds import LATEST, OLD, cases, faulty, obtain, site_packages
-from tests.support.commands import branch, opwatch, rows
+from tests.support.commands import branch, in_process, opwatch, rows
 from tests.support.sampling import SETTINGS, processes_at_each_start
 
 CU101 = "mxnet-cu101==1.9.1"
@@ -127,6 +128,15 @@ def test_the_gpu_check_is_capped_by_the_settings(driver, cuda_build, monkeypatch
     make_builds(workspace, plan.model_copy(update={"purpose": purposes.compare(ADHOC, "cases")}))
     assert set(caps) == {5000}
 
+    with Path("opwatch.toml").open("a") as file:
+        file.write("\n[flavors.mkl]\nctx = 'gpu'")
+    monkeypatch.setattr(environments, "obtain", lambda *_: cuda_build)
+    monkeypatch.setattr(Build, "prove_flavor", lambda *_: None)
+    allocations = []
+    monkeypatch.setattr(requirements, "require_allocation", lambda *given: allocations.append(given[-1]))
+    in_process("doctor")
+    assert set(allocations) == {5000}
+
 
 def test_a_gpu_holds_one_pair_at_a_time_and_its_clock_is_read_while_they_work(driver, cuda_build, monkeypatch):
     driver()
@@ -176,3 +186,14 @@ def test_the_build_stage_installs_and_proves_the_wheel(driver, monkeypatch):
     hidden = environments.obtain(made.pin).with_variables({"CUDA_VISIBLE_DEVICES": ""})
     with pytest.raises(InputError, match=r"cannot compute on gpu\(0\)"):
         require_device([plan.cases[0].but(ctx="gpu")], hidden)
+
+
+@pytest.mark.quick
+def test_nvidias_variables_are_passed_on_or_named(monkeypatch):
+    passed = {"NVIDIA_TF32_OVERRIDE": "0", "CUBLAS_WORKSPACE_CONFIG": ":4096:8", "CUDA_MPS_PIPE_DIRECTORY": "/run/mps"}
+    for name, value in {**passed, "CUDNN_LOGDEST_DBG": "stdout", "CUDNN_VERSION": "9.1.0.70"}.items():
+        monkeypatch.setenv(name, value)
+    given = inheritance.for_probe(isolated=True)
+    assert passed.items() <= given.items()
+    assert [name for name in inheritance.ignored(given, ())[1] if name.startswith("CU")] == ["CUDNN_LOGDEST_DBG"]
+    assert inheritance.steering().keys() & passed.keys() == {"NVIDIA_TF32_OVERRIDE", "CUBLAS_WORKSPACE_CONFIG"}

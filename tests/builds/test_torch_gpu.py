@@ -8,11 +8,12 @@ import pytest
 
 from benchmarks import loop
 from opwatch.api import query
-from opwatch.catalog import workloads
+from opwatch.catalog import shipped, workloads
 from opwatch.catalog.case import Case
 from opwatch.frameworks import known
-from opwatch.measure import gpu
+from opwatch.measure import gpu, noise
 from opwatch.measure.why import attribution
+from opwatch.pipeline.workspace import Workspace
 from opwatch.verdicts.samples import SIDES
 from tests.support.builds import TORCH, cases, customised, obtain
 from tests.support.commands import opwatch, rows
@@ -75,6 +76,36 @@ def test_the_default_device_holds_only_while_a_workload_is_set_up():
     code += "bind(json.load(sys.stdin), 'forward')()"
     command = loop.command(obtain(TORCH).python, code)
     subprocess.run(command, input=case.model_dump_json(), text=True, check=True, env=loop.environment())
+
+
+def test_an_operator_inside_a_step_takes_as_long_as_the_slower_of_the_host_and_the_gpu():
+    """The events are as PyTorch's profiler gives them on a GPU."""
+    code = """
+from types import SimpleNamespace as Event
+from probe.torch.profiler import _microseconds
+def operator(host, kernel, wait=0):
+    waiting = Event(name="cudaStreamSynchronize", cpu_time_total=wait)
+    times = dict(self_cpu_time_total=host, cpu_time_total=host + wait, self_device_time_total=kernel)
+    return Event(name="aten::exp", cpu_children=[waiting], device_time_total=kernel, **times)
+for event in (operator(90, 4), operator(8, 300), operator(8, 4, wait=5000)):
+    print(_microseconds(event, True, True), _microseconds(event, False, True))
+"""
+    command = loop.command(obtain(TORCH).python, loop.of_cases("torch") + code)
+    printed = subprocess.check_output(command, text=True, env=loop.environment())
+    assert list(map(float, printed.split())) == [90, 90, 300, 300, 8, 8]
+
+
+def test_the_noise_check_finds_a_planted_slowdown_and_says_what_the_gpu_resolves(driver, monkeypatch):
+    driver("NVIDIA H100, 550.1", "9.0")
+    suite = [Case(op="torch.exp", inputs={"input": [1000, 2]}, category="unary", backward=False)]
+    monkeypatch.setattr(shipped, "suite", lambda *_: suite)
+    monkeypatch.setattr(noise, "GPU_PAIRS", 4)
+    Path("opwatch.toml").write_text("[verdicts]\nthreshold = 0.5")
+    said = noise.check_noise(obtain(gpu_build("rows", "ROW_NS['exp'] = 1000")), Workspace().settings, "gpu(0)")
+    assert "Kernels with 100% more to do were found in 1 of 1 cases, as 83.3% slower" in said
+    assert "The time on the GPU itself scatters by 0.0%" in said
+    assert "This GPU can serve a threshold of" in said
+    assert "Add --noise" in opwatch("doctor", "--ctx", "gpu", status=2).stderr
 
 
 def test_a_build_without_cuda_never_falls_back_to_the_cpu(driver):

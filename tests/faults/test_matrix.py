@@ -69,7 +69,8 @@ def test_a_worker_killed_in_each_stage(site):
     with up() as api:
         site.store.fault = kill_its_task
         trigger(api)
-        assert (finished_run(api, "manual", 600)["state"], spared) == ("success", {})
+        # Airflow takes five minutes to miss the heartbeat of the worker that is killed whole.
+        assert (finished_run(api, "manual", 1200)["state"], spared) == ("success", {})
     site.assert_sound()
 
 

@@ -10,6 +10,7 @@ import time
 import torch
 
 KERNEL_NS = dict.fromkeys(("exp", "neg", "cos", "sin", "tan", "tanh", "rsqrt", "add", "mul"), 2e5)
+ROW_NS = {}  # more for each row of the input
 HOST_NS = {}  # before the launch
 WAITING, RUINING = set(), set()  # operators that wait for their own result, and those whose kernel has a fault
 OUTPUT_BYTES = 5 << 20
@@ -41,7 +42,7 @@ class OnTheCpu(torch.overrides.TorchFunctionMode):
             raise RuntimeError("CUDA error: unknown error")
         spin_until(time.perf_counter_ns() + HOST_NS.get(name, 0))
         if name in KERNEL_NS:
-            launch(KERNEL_NS[name])
+            launch(KERNEL_NS[name] + (ROW_NS[name] * len(arguments[0]) if name in ROW_NS else 0))
             Device.peak, Device.is_ruined = 1000 + OUTPUT_BYTES, name in RUINING
         if name in WAITING:
             synchronize()

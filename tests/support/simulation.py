@@ -25,7 +25,12 @@ START_SECONDS, CASE_SECONDS = 1.0, 0.05
 FAILURES = {"removed": "missing", "crashes": "crashed", "hangs": "timeout", "raises": "error"}
 ANSWERS = {"wrong": 9.0, "nan": NOT_A_NUMBER}  # their distance from the right one
 MOODS = {"flaky": [1, "hangs", 1], "sometimes wrong": ["wrong", 1]}  # from one process to the next
-HIDDEN = {"stalls": ("tail", 1.5), "leaks": ("growth", 1e5), "starts_slowly": ("first_call", 2e3)}
+HIDDEN = {
+    "stalls": ("tail", 1.5),
+    "leaks": ("growth", 1e5),
+    "starts_slowly": ("first_call", 2e3),
+    "slow kernel": ("device", 1.5),
+}
 
 
 class SimulatedLab:
@@ -119,7 +124,7 @@ class SimulatedLab:
             times = (Sample(*timing, "time", side, pair, each, 0, usual, 1, 1, usual, 0) for each in (0, 1))
             samples += times if "time" in metrics else ()
             samples += [Sample(*timing, "memory", side, pair, value=2e6)] * ("memory" in metrics)
-            watched = {"tail": 1.05 * usual, "growth": 1.0, "first_call": 3 * usual}
+            watched = {"tail": 1.05 * usual, "growth": 1.0, "first_call": 3 * usual, "device": usual / 5}
             if behaviour in HIDDEN:
                 watched[HIDDEN[behaviour][0]] *= HIDDEN[behaviour][1]
             if wanted := {metric: value for metric, value in watched.items() if metric in metrics}:

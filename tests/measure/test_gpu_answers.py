@@ -1,0 +1,67 @@
+"""Answers on a GPU, where right ones differ by more than on a CPU. NumPy copies the ways in which they do."""
+
+import hashlib
+
+import numpy as np
+import pytest
+
+from opwatch.catalog.case import Case
+from opwatch.measure.answer_check import AnswerCheck, AnswerFolder
+from opwatch.probe.results import labelled
+
+pytestmark = pytest.mark.quick
+RANDOM = np.random.default_rng(3)
+DATA, WEIGHTS = RANDOM.uniform(-1, 1, (2, 576, 576)).astype("float32")
+
+
+def is_wrong(op, ctx, baseline, candidate):
+    """Each side is a function that gives the answer of one call."""
+    kept = {"baseline": [baseline(), baseline()], "candidate": [candidate(), candidate()]}
+
+    def told(answer):
+        return {"digest": hashlib.sha1(answer.tobytes()).hexdigest(), "holds_values": True, "left_out": []}
+
+    def ask(side, method, path, number):
+        np.savez(path, kept[side][number])
+        return True
+
+    prepared = {side: {"stated": {}, "answers": list(map(told, answers))} for side, answers in kept.items()}
+    case = Case(op=op, inputs={}, ctx=ctx)
+    return AnswerCheck(case, "forward", AnswerFolder(".", False), ask, prepared).distances()["candidate"].is_wrong
+
+
+def tf32(array):
+    return ((array.view("uint32") + 0x1000) & 0xFFFFE000).view("float32")
+
+
+@pytest.mark.parametrize("op", ["torch.nn.functional.conv2d", "torch.nn.LSTM", "Convolution", "resnet18_v1"])
+def test_tf32_is_a_right_answer_only_where_a_gpu_may_use_it(op):
+    exact, rounded = DATA @ WEIGHTS, tf32(DATA) @ tf32(WEIGHTS)
+    assert not is_wrong(op, "gpu", lambda: exact, lambda: rounded)
+    assert is_wrong(op, "cpu", lambda: exact, lambda: rounded)
+    assert is_wrong("torch.exp", "gpu", lambda: exact, lambda: rounded)
+    assert is_wrong(op, "gpu", lambda: exact, lambda: DATA[:, 1:] @ WEIGHTS[1:])  # one term of 576 is missing
+
+
+def added_in_any_order():
+    """Atomic additions in float16, whose rounding depends on their order."""
+    total = np.zeros(576, "float16")
+    for row in RANDOM.permutation(np.tile(DATA, (12, 1))):
+        total += row.astype("float16")
+    return total
+
+
+def test_a_kernel_that_adds_in_any_order_is_right_and_a_wrong_one_is_still_caught():
+    assert is_wrong("torch.index_add", "cpu", added_in_any_order, added_in_any_order)
+    assert not is_wrong("torch.index_add", "gpu", added_in_any_order, added_in_any_order)
+    for spoil in (np.zeros_like, np.negative, lambda total: np.roll(total, 1), lambda total: total * 2):
+        assert is_wrong("torch.index_add", "gpu", added_in_any_order, lambda: spoil(added_in_any_order()))  # noqa: B023
+
+
+def test_no_scatter_lets_zeros_pass_in_bfloat16():
+    for scatter in np.linspace(0.01, 0.5, 25):
+
+        def scattered(scatter=scatter):
+            return labelled(DATA[0] * RANDOM.uniform(1 - scatter, 1 + scatter, 576).astype("float32"), "bfloat16")
+
+        assert is_wrong("torch.index_add", "gpu", scattered, lambda: labelled(DATA[0] * 0, "bfloat16"))
