@@ -12,6 +12,7 @@ from opwatch.builds.process import START_SECONDS, ProbeError, ProbeProcess
 from opwatch.errors import InputError, UnbuildableError
 from opwatch.frameworks.framework import Framework
 from opwatch.frameworks.known import FRAMEWORKS
+from opwatch.probe import nvidia
 
 MEMORY_MB = 4096
 GPU_START_SECONDS = 1500  # on a newer GPU, the driver first compiles every kernel
@@ -51,9 +52,12 @@ def inspect(
     except OSError as error:
         raise InputError(f"Cannot run {source}: {error.strerror}. {advice}") from error
     libraries = sorted({Path(path).name for path in description["library_paths"]})
+    counted = description["other_code"]
+    if not isolated:  # an interpreter's installation counts these, and stored findings go by its framework's own id
+        counted = [path for path in counted if not nvidia.is_library(path)]
     return {
         **description,
-        "id": content_id(description),
+        "id": content_id({**description, "other_code": counted}),
         "python": python,
         "libraries": libraries,
         "variables": variables,

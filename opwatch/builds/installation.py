@@ -39,7 +39,8 @@ class Installation(BaseModel, frozen=True):
         folders = tuple(os.path.realpath(folder) + "/" for folder in import_path)
         binaries = [description["executable"]]
         for library in description["library_paths"]:
-            if not _OF_THE_HOST.fullmatch(library) and not library.startswith(folders):
+            is_counted = library in description["other_code"] or not _OF_THE_HOST.fullmatch(library)
+            if is_counted and not library.startswith(folders):
                 binaries.append(library)
         return cls(import_path=import_path, binaries=binaries, prefixes=description["prefixes"])
 

@@ -26,7 +26,7 @@ def require_gpu(cases: Iterable[Case], flavor: str) -> None:
 
 def require_runnable(cases: Collection[Case], builds: Collection[Build], memory_mb: int = MEMORY_MB) -> None:
     require_known(cases, builds)
-    for made in builds:
+    for made in {each.id: each for each in builds}.values():
         require_device(cases, made, memory_mb, processes=len(builds))
 
 

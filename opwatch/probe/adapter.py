@@ -96,12 +96,12 @@ class Adapter(ABC):
     def gpu_kept_bytes(self) -> int | None:
         return None
 
-    @abstractmethod
     def gpu_call_ns(self, run: Callable[[], Any], calls: int, head_start_ns: float) -> float | None:
         """The mean time that these calls keep the GPU busy, without the host's part.
 
         The GPU may be held up for `head_start_ns`, while the host queues them. None if the host's part got in.
         """
+        return None
 
     def fit_inputs(self, case: Case) -> dict[str, Any]:
         """The shapes of an exported model's inputs."""

@@ -11,7 +11,7 @@ from opwatch.measure.why import explain
 from opwatch.packages import conda
 from opwatch.report.explanation import about_builds
 from tests.support import nvidia
-from tests.support.builds import LATEST, obtain
+from tests.support.builds import LATEST, customised, obtain
 
 PACKAGE = """
 import ctypes
@@ -57,6 +57,16 @@ def test_a_host_that_changes_its_cudnn_or_cublas_has_another_build_and_the_expla
         "Features only in the baseline: CUBLAS_10.2.1, CUDNN_7.5.0.",
         "Features only in the candidate: CUBLAS_10.1.0, CUDNN_7.6.5.",
     ]
+
+
+def test_pytorchs_interpreter_is_another_build_with_another_cudnn_and_keeps_its_frameworks_id():
+    folder = nvidia.libraries("host", cudnn="7.5.0").absolute()
+    python = customised("loading", f"import ctypes; ctypes.CDLL('{folder}/libcudnn.so.7')")
+    first = obtain(python)
+    nvidia.libraries("host", cudnn="7.6.5")
+    second = obtain(python)
+    assert (first.id != second.id, first.pin.framework_key == second.pin.framework_key) == (True, True)
+    assert "Features only in the candidate: CUDNN_7.6.5." in about_builds(explain.of_builds(first, second))
 
 
 def test_a_build_that_was_made_without_a_driver_uses_the_driver_once_there_is_one(wheel_named, monkeypatch):

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from .. import process
+from .. import nvidia, process
 from ..adapter import Case, NotInBuildError
 from . import operators, startup
 from .calls import OperatorCall
@@ -30,10 +30,10 @@ def describe() -> dict[str, Any]:
     return {
         "version": version,
         "commit": commit if re.fullmatch(r"[0-9a-f]{40}", commit or "") else None,
-        "features": _features(),
+        "features": sorted([*_features(), *nvidia.versions(loaded)]),
         "package": os.path.dirname(torch.__file__),
         "library": next(path for path in loaded if path.endswith("/libtorch_cpu.so")),
-        "other_code": [path for path in loaded if _KERNELS.match(os.path.basename(path))],
+        "other_code": [path for path in loaded if _KERNELS.match(os.path.basename(path)) or nvidia.is_library(path)],
         "operators": _public_names(),
         "registry": {name: [name] for name in core()},
     }
