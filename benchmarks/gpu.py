@@ -60,7 +60,7 @@ print(1e7 / kernel_ns(lambda: torch.cuda._sleep(10**7), True) if torch.cuda.is_i
 """
 
 
-class Run(NamedTuple):
+class Compared(NamedTuple):
     rows: list[Comparison]
     seconds: float
 
@@ -68,14 +68,14 @@ class Run(NamedTuple):
         return [row for row in self.rows if row["verdict"] == verdict and metric in (None, row["metric"])]
 
 
-def compare(pythons: tuple[str, str], cases: list[Case], threshold: float, folder: Path) -> Run:
+def compare(pythons: tuple[str, str], cases: list[Case], threshold: float, folder: Path) -> Compared:
     """The stages of `opwatch compare`, without the search for causes."""
     start, config = time.monotonic(), folder / "opwatch.toml"
     config.write_text(f"[verdicts]\nthreshold = {threshold}")
     workspace, selection = Workspace(config), Selection(cases=files.inline(cases), ctx=cases[0].ctx)
     plan = plan_adhoc(workspace, dict(zip(("baseline", "candidate"), pythons, strict=True)), selection)
     plan.purpose = plan.purpose.model_copy(update={"looks_for_causes": False})
-    run = Run(engine.run_alone(workspace, plan, store=False).comparisons, time.monotonic() - start)
+    run = Compared(engine.run_alone(workspace, plan, store=False).comparisons, time.monotonic() - start)
     print(f"{run.seconds:.0f} s, {len(run.having('regressed'))} regressed", file=sys.stderr, flush=True)
     return run
 
@@ -101,7 +101,7 @@ def planted(python: str, folder: Path, plant: dict[str, Any]) -> str:
     return str(folder / "bin" / "python")
 
 
-def against_plants(python: str, cases: list[Case], folder: Path) -> Run:
+def against_plants(python: str, cases: list[Case], folder: Path) -> Compared:
     """Every operator is slower, but for one that reads memory which is not its own."""
     *kernel_ns, cycles_a_ns = plain_figures(python, KERNEL_TIMES, cases)
     timings = [(case.op, phase) for case in cases for phase in case.phases]
@@ -117,7 +117,7 @@ def against_plants(python: str, cases: list[Case], folder: Path) -> Run:
     return compare((pythons[0], pythons[1]), cases, PLANTED / 2, folder)
 
 
-def plant_rows(run: Run, metric: str) -> list[list[str]]:
+def plant_rows(run: Compared, metric: str) -> list[list[str]]:
     slowed = {(row["op"], row["phase"]) for row in run.rows if row["op"] != FAULTY}
     found = {(row["op"], row["phase"]) for row in run.having("regressed")}
     ratios = [row["ratio"] for row in run.rows if row["metric"] == metric and row["ratio"]]
@@ -130,7 +130,7 @@ def plant_rows(run: Run, metric: str) -> list[list[str]]:
     ]
 
 
-def copy_rows(runs: list[Run], python: str, cases: list[Case]) -> list[list[str]]:
+def copy_rows(runs: list[Compared], python: str, cases: list[Case]) -> list[list[str]]:
     start = time.monotonic()
     before, after = (plain_figures(python, TIMER, cases) for _ in range(2))
     seconds = time.monotonic() - start

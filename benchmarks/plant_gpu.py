@@ -56,7 +56,7 @@ def _reading_past_its_memory(tensor: Any) -> Any:
     return tensor.new_empty(0).set_(storage, 0, (16,), (1,)) + 1
 
 
-class _Engine:
+class _WaitingEngine:
     def __init__(self, real: Any) -> None:
         self._real, self.run_backward = real, _slowed(real.run_backward, None)
 
@@ -74,4 +74,4 @@ for _op in _PLANT["added_ns"]:
     setattr(*_place(_op), _slowed(getattr(*_place(_op)), _op))
 if _PLANT["faulty"]:
     setattr(*_place(_PLANT["faulty"]), _reading_past_its_memory)
-torch.autograd.Variable._execution_engine = _Engine(torch.autograd.Variable._execution_engine)
+torch.autograd.Variable._execution_engine = _WaitingEngine(torch.autograd.Variable._execution_engine)
