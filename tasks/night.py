@@ -40,10 +40,13 @@ def runs_to_measure(night: str, on_gpu: bool) -> list[str]:
 @task(**QUICK, trigger_rule=TriggerRule.ALL_DONE)
 def after_all_runs(night: str | None, name: str) -> None:
     """The last of these is the DAG's only leaf, so the DAG run takes its state from that one."""
+    from opwatch import hostlock
     from opwatch.pipeline.night import alerts, closing
     from opwatch.pipeline.night.plan import load_night
     from opwatch.pipeline.workspace import Workspace
 
+    if night:
+        hostlock.give_up(night)
     with explained(), night_is_working(name):
         try:
             workspace = Workspace()

@@ -38,8 +38,10 @@ def _perform(run: str, stage: str, category: str | None) -> None:
         get_current_context()["run_label"] = plan.label  # type: ignore[typeddict-unknown-key]
         if not (why_skipped := engine.why_skipped(workspace, plan, step)):
             try:
-                # `opwatch nightly` relays progress, and has one process for all tasks.
-                engine.perform(workspace, plan, step, in_child=RELAY_VARIABLE in os.environ)
+                # By the night and not the run, since one worker may take the tasks of several runs in turn.
+                with workspace.lab.keeping(plan.night, hands_on=True):
+                    # `opwatch nightly` relays progress, and has one process for all tasks.
+                    engine.perform(workspace, plan, step, in_child=RELAY_VARIABLE in os.environ)
             except OpwatchError as error:
                 if not (plan.purpose.optional and step.stage is order.BUILD):
                     raise

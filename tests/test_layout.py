@@ -11,7 +11,8 @@ from tests.support.commands import ROOT
 # A module may import only from its own layer and those before it.
 LAYERS = [
     "credentials",
-    *("errors", "locations", "identity", "progress", "hostlock", "room", "tether", "documents", "packages"),
+    *("errors", "locations", "identity", "progress", "hostqueue", "hostlock", "room", "tether", "documents"),
+    "packages",
     *("frameworks", "names", "team_rules", "settings", "rows", "probe", "verdicts", "builds", "catalog", "measure"),
     *("store", "report", "opperf", "formats", "tracker"),
     *("pipeline", "studies", "embedded", "api", "cli", "__main__", "bundle"),

@@ -47,6 +47,10 @@ class Lab:
         """Must be held around `measure`, `clues` and `explain`."""
         return hostlock.exclusive(doing, at_most_seconds)
 
+    def keeping(self, night: str, hands_on: bool = False) -> contextlib.AbstractContextManager[None]:
+        """Keeps others off the host between a night's stages. `hands_on` is for a stage that is a process by itself."""
+        return hostlock.keeping(night, hands_on)
+
     def measure(
         self,
         builds: Mapping[str, Build],

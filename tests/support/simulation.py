@@ -63,6 +63,9 @@ class SimulatedLab:
     def exclusive(self, doing, at_most_seconds):
         return contextlib.nullcontext()
 
+    def keeping(self, night, hands_on=False):
+        return contextlib.nullcontext()
+
     def ignored_variables(self, builds, cases, settings):
         return []
 

@@ -32,17 +32,18 @@ def run(
     Steps that an earlier attempt finished cost nothing. A failure that it `survives` is published as a missing part.
     """
     outcome = None
-    for step in itertools.chain(*order.steps(plan.categories)):
-        if why_skipped(workspace, plan, step):
-            continue
-        if stop_before(step):
-            break
-        try:
-            outcome = perform(workspace, plan, step) or outcome
-        except Exception as error:
-            if not survives(step, error):
-                raise
-            say(f"{step.name} failed: {failures.reason_for(error)}")
+    with workspace.lab.keeping(plan.night):
+        for step in itertools.chain(*order.steps(plan.categories)):
+            if why_skipped(workspace, plan, step):
+                continue
+            if stop_before(step):
+                break
+            try:
+                outcome = perform(workspace, plan, step) or outcome
+            except Exception as error:
+                if not survives(step, error):
+                    raise
+                say(f"{step.name} failed: {failures.reason_for(error)}")
     return outcome
 
 

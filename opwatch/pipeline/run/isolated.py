@@ -38,6 +38,8 @@ def screen(workspace: Workspace, plan: RunPlan, category: str) -> None:
 def _screen(config: Path, run: str, category: str, report: Connection) -> None:
     try:
         workspace = Workspace(config)
-        in_process.screen(workspace, load_run(workspace, run), category)
+        plan = load_run(workspace, run)
+        with workspace.lab.keeping(plan.night):
+            in_process.screen(workspace, plan, category)
     except OpwatchError as error:
         report.send((InputError if isinstance(error, InputError) else OpwatchError, str(error)[:10_000]))
