@@ -12,7 +12,8 @@ UNTIMED := $(addprefix tests/,analysts catalog deploy store tracker verdicts bui
 .PHONY: nightly cluster quick test lint acceptance benchmarks docs requirements
 
 nightly: $(RUNNABLE)  ## Rediscover a regression that MXNet 1.6.0 shipped
-	$(BIN)/opwatch nightly --branch v1.6.x --flavor mkl
+	@echo "This first example runs only the quick suite. Without --suite quick, a night runs the whole catalog."
+	$(BIN)/opwatch nightly --branch v1.6.x --flavor mkl --suite quick
 
 cluster: $(READY)  ## Celery, two workers, MinIO and Gitea on loopback, until Ctrl-C
 	$(BIN)/python -m deploy.cluster

@@ -188,7 +188,7 @@ class BranchSettings(Section):
 
 class Settings(Section):
     schedule: str
-    suite: Suite
+    suite: Annotated[Suite | None, BeforeValidator(lambda name: None if name == "" else name)]
     categories: list[str]
     catalog: str
     dashboard_url: Page
@@ -220,6 +220,10 @@ class Settings(Section):
         if not croniter.is_valid(schedule):
             raise ValueError(f'{schedule!r} is not a cron expression. Write one such as "0 2 * * *".')
         return schedule
+
+    def for_branches(self) -> Self:
+        """The settings by which a night, a backfill and the gate select their cases."""
+        return self.model_copy(update={"suite": self.suite or "full"})
 
     def scheduled_branches(self) -> dict[str, BranchSettings]:
         """Those that a night measures without being asked to."""

@@ -21,7 +21,7 @@ def load(content):
 
 def test_the_defaults_watch_released_wheels():
     defaults = settings.load(settings.find())
-    assert defaults.suite == "quick"
+    assert (defaults.suite, defaults.for_branches().suite) == (None, "full")
     assert {name: list(branch.flavors) for name, branch in defaults.branches.items()} == {
         "v1.6.x": ["mkl", "native"],
         "v1.9.x": ["mkl", "cu101"],

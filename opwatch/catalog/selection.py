@@ -76,10 +76,10 @@ class Selection(Section):
         """As opposed to taking a whole suite."""
         return bool(self.ops or self.categories or self.brings_cases)
 
-    def suite_name(self, configured: str) -> str:
+    def suite_name(self, configured: str | None) -> str:
         if self.brings_cases:
             return "cases"
-        return self.suite or ("full" if self.ops else configured)
+        return self.suite or ("full" if self.ops else configured or "quick")
 
 
 def select(selection: Selection, settings: Settings, flavor: str, found: Sequence[Case] = ()) -> list[Case]:

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from opwatch.report import causes, formatting, prose
+from opwatch.report.scope import Scope
 from opwatch.report.prose import Report, Sentence
 from opwatch.rows import Score
 from opwatch.verdicts import finding_status
@@ -38,6 +39,7 @@ class Reason(NamedTuple):
     alarm: Judged | None = None  # the row by which it counts towards a cause
     issue_url: str | None = None
     score: Score | None = None
+    scope: Scope | None = None
     standing: Standing | None = None  # of what it is about in the account, if that stops the release
 
     @property
@@ -117,6 +119,7 @@ class Decision:
             row |= {"flavor": each.flavor, "status": each.status, "finding": each.finding, "reason": each.words.say()}
             row |= {"blocks": each.standing is not None, "cause": each.cause, "issue_url": each.issue_url}
             row["score"] = each.score and {name: each.score[name] for name in ("ratio", "low", "high")}
+            row["coverage"] = each.scope._asdict() if each.scope else None
             candidate = self.candidates.get(each.flavor)
             row["candidate"] = candidate.name if candidate else None
             row["candidate_date"] = candidate.date if candidate else None

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from opwatch.report import formatting, prose, score
+from opwatch.report.scope import Scope
 from opwatch.report.decision import (
     ACCEPTED,
     BLOCKS,
@@ -161,23 +162,21 @@ def about_idle_rule(rule: TeamRule, words: Sentence) -> Reason:
 def about_run(
     run: Run,
     candidate: NamedCandidate,
-    suite: str,
+    scope: Scope,
     account: Account,
     comparisons: Sequence[Comparison],
     scores: Sequence[Score],
 ) -> Reason:
     """What was measured, what was excused, and how much the run could have missed."""
-    timed = [row for row in comparisons if row["metric"] == TIME]
-    operators = formatting.plural(len({row["op"] for row in timed}), "operator")
     words = candidate.sentence() + Sentence(" against {} on {}: ", run["baseline"], run["hardware_class"])
     words += Sentence(f"{formatting.tally(formatting.worth_showing(comparisons))} (run {run['run']}).")
-    words += Sentence(f" That is the {suite} suite, with {formatting.plural(len(timed), 'timing')} of {operators}.")
+    words += Sentence(" ") + scope.sentence()
     for sentence in (score.sentences(scores), formatting.sensitivity(comparisons)):
         if sentence:
             words += Sentence(f" {sentence}")
     words += _excused(account)
     whole = next((each for each in scores if each["category"] == ALL), None)
-    return Reason(MEASURED, run["flavor"], "measured", words, score=whole)
+    return Reason(MEASURED, run["flavor"], "measured", words, score=whole, scope=scope)
 
 
 def _excused(account: Account) -> Sentence:
@@ -197,9 +196,11 @@ def cannot_build(flavor: str, failure: str) -> Reason:
     return _not_measured(flavor, Sentence("{}", failure))
 
 
-def unmeasured(flavor: str, candidate: NamedCandidate, baseline: str, tries: Sequence[Run]) -> Reason:
+def unmeasured(flavor: str, candidate: NamedCandidate, baseline: str, suite: str, tries: Sequence[Run]) -> Reason:
     if tries:
         other = "it covers only part of the suite, has a higher threshold, or was judged by an earlier method"
+        if (tries[-1]["suite"], suite) == ("quick", "full"):
+            other = 'it is of the quick suite, and without suite = "quick" in the settings the gate needs the full one'
         why = [*tries[-1]["missing"], other][0].rstrip(".")
         words = Sentence(f"run {tries[-1]['run']} of ") + candidate.sentence()
         words += Sentence(" is not enough: {}. Add --measure.", why)

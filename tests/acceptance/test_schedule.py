@@ -16,7 +16,8 @@ def test_a_scheduled_night_runs_and_its_graph_shows_in_a_browser(tmp_path):
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     assert chromium, "install Chromium"
     soon = datetime.datetime.now(datetime.UTC) + datetime.timedelta(seconds=90)
-    Path("opwatch.toml").write_text(f'schedule = "{soon.minute} {soon.hour} * * *"\n' + branch("v1", OLD, OLD))
+    top = f'schedule = "{soon.minute} {soon.hour} * * *"\nsuite = "quick"\n'
+    Path("opwatch.toml").write_text(top + branch("v1", OLD, OLD))
     with up() as api, sync_playwright() as playwright:
         run = finished_run(api, "scheduled", 900)
         browser = playwright.chromium.launch(executable_path=chromium)

@@ -16,5 +16,5 @@ def run_a_night(monkeypatch):
     monkeypatch.setattr(Build, "prove_flavor", lambda *_: None)  # a simulated build has only one
     watched = (("v1", "mkl"), ("v1", "native"), ("v2", "cpu_mkl"), ("v2", "cpu_generic"))
     tables = "".join(branch(name, "old.whl", "new.whl", flavor) for name, flavor in watched)
-    Path("opwatch.toml").write_text('categories = ["unary"]\n' + tables)
+    Path("opwatch.toml").write_text('suite = "quick"\ncategories = ["unary"]\n' + tables)
     return run_night(None)

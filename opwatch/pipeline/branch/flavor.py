@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Set
 
 from opwatch.builds.build import Pin
 from opwatch.builds.source import toolchain
-from opwatch.catalog.case import context_of, ids_on_gpu, timings_of
+from opwatch.catalog.case import Case, context_of, ids_on_gpu, timings_of
 from opwatch.catalog.selection import Selection, select
 from opwatch.identity import short_hash
 from opwatch.measure.requirements import require_gpu
@@ -15,10 +15,16 @@ from opwatch.pipeline.branch.history import History, cases_of_findings, key_of
 from opwatch.pipeline.dates import now
 from opwatch.pipeline.origins import PAIRED
 from opwatch.rows import Run
+from opwatch.settings import Settings
 from opwatch.team_rules import in_force
 from opwatch.verdicts.account import Account, every_metric
 from opwatch.verdicts.rules import METHOD_VERSION
 from opwatch.verdicts.samples import BASELINE, CANDIDATE, TimingId
+
+
+def nightly_cases(settings: Settings, flavor: str) -> list[Case]:
+    """The cases that a night must cover."""
+    return select(Selection(categories=settings.categories), settings.for_branches(), flavor)
 
 
 class BranchFlavor:
@@ -26,16 +32,16 @@ class BranchFlavor:
         self.branch, self.name, self.workspace = branch, name, branch.workspace
         self._will_measure = will_measure
         self.optional = branch.settings.flavors[name].optional
-        settings = self.workspace.settings
+        settings = self.workspace.settings.for_branches()
         if not selection.names_cases:
             selection = selection.model_copy(update={"categories": settings.categories})
         self.cases = select(selection, settings, name, cases_of_findings(self.workspace.store, selection.findings))
         self.cases_by_id = {case.id: case for case in self.cases}
         self.rules = in_force(settings.rules, branch.name, name, now().date())
         self.timings, self.suite = timings_of(self.cases), selection.suite_name(settings.suite)
-        self.covers_suite = (
-            timings_of(select(Selection(categories=settings.categories), settings, name)) <= self.timings
-        )
+        asked = selection.model_dump(include=set(Selection.model_fields))
+        is_the_suite = asked == Selection(categories=settings.categories).model_dump()
+        self.covers_suite = is_the_suite or timings_of(nightly_cases(settings, name)) <= self.timings
 
     @property
     def on_gpu(self) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from opwatch.catalog.selection import Selection, select
 from opwatch.errors import hint, match
+from opwatch.pipeline.branch.flavor import nightly_cases
 from opwatch.pipeline.dates import now
 from opwatch.pipeline.origins import ADHOC
 from opwatch.report import prose
@@ -23,8 +24,8 @@ class Idle(NamedTuple):
 def idle_rules(settings: Settings) -> Iterator[Idle]:
     @functools.cache
     def cases(flavor: str, is_nightly: bool) -> list[Subject]:
-        selection = Selection(categories=settings.categories) if is_nightly else Selection(suite="full")
-        return [case.subject for case in select(selection, settings, flavor)]
+        selected = nightly_cases(settings, flavor) if is_nightly else select(Selection(suite="full"), settings, flavor)
+        return [case.subject for case in selected]
 
     def has_a_case(rule: TeamRule, places: list[tuple[str, str]], is_nightly: bool) -> bool:
         flavors = {flavor for branch, flavor in places if rule.covers(branch, flavor)}

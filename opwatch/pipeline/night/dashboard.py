@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from opwatch.catalog.selection import Selection, select
 from opwatch.errors import InputError, OpwatchError
 from opwatch.pipeline.branch import night_states
+from opwatch.pipeline.branch.flavor import nightly_cases
 from opwatch.pipeline.branch.history import History
 from opwatch.pipeline.dates import now
 from opwatch.pipeline.night import health
@@ -81,7 +81,7 @@ def _suite(workspace: Workspace, branch: str, flavor: str) -> list[Row]:
     settings = workspace.settings
     if branch not in settings.branches or flavor not in settings.branches[branch].flavors:
         return []
-    cases = select(Selection(categories=settings.categories), settings, flavor)
+    cases = nightly_cases(settings, flavor)
     return list({case.op: {"op": case.op, "category": case.category} for case in cases}.values())
 
 

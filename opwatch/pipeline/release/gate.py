@@ -4,8 +4,10 @@ import datetime
 
 from opwatch.builds.build import Pin
 from opwatch.builds.source.repository import is_pull_request
+from opwatch.catalog import shipped
 from opwatch.catalog.selection import Selection
 from opwatch.errors import InputError, UnbuildableError
+from opwatch.frameworks import known
 from opwatch.pipeline.branch import night_states
 from opwatch.pipeline.branch.accounts import Accounts
 from opwatch.pipeline.branch.branch import Branch, DatedBuild
@@ -21,6 +23,7 @@ from opwatch.pipeline.run.plan import follow, new_plan, open_issues
 from opwatch.pipeline.run.purposes import Purpose, Suspect
 from opwatch.pipeline.workspace import Workspace
 from opwatch.report import gate_reasons as text
+from opwatch.report.scope import Scope
 from opwatch.report.decision import Decision, NamedCandidate, Part, Reason
 from opwatch.rows import Comparison, NightState, Run
 from opwatch.verdicts import finding_status, merging
@@ -168,10 +171,18 @@ class _Candidate:
         reasons = text.about_entries(account, "the baseline", self._is_head, is_whole=run is not None)
         if run:
             verdicts, scores = self._history.own_verdicts(run), self._history.scores(run)
-            reasons.append(text.about_run(run, self.named, self.flavor.suite, account, verdicts, scores))
+            reasons.append(text.about_run(run, self.named, self._scope(account), account, verdicts, scores))
         elif not self._failure:
-            reasons.append(text.unmeasured(self.flavor.name, self.named, self._baseline.name, self._screening_runs()))
+            flavor, tries = self.flavor, self._screening_runs()
+            reasons.append(text.unmeasured(flavor.name, self.named, self._baseline.name, flavor.suite, tries))
         return Part(account + _step(WHOLE_RUN, is_done=run is not None), reasons)
+
+    def _scope(self, account: Account) -> Scope:
+        flavor, settings = self.flavor, self.flavor.workspace.settings
+        verdicts = self._history.verdicts_between(flavor.name, self._baseline.key, self._pin.key)
+        ours = [row for row in verdicts if (row["case_id"], row["phase"]) in flavor.timings]
+        in_catalog = shipped.operators(known.of_flavor(flavor.name))
+        return Scope.of(flavor.suite, settings.categories, in_catalog, ours, account)
 
     def _of_last_night(self) -> Part:
         """A build that was asked for by name is judged on its own runs alone."""
