@@ -52,6 +52,11 @@ reason_kind:
   reason_kind: [string, "Why the verdict is what it is, as one of [the kinds](method.md#the-account-of-a-run). Decisions read this, and never `reason`"]
 answer_check:
   answer_check: [string, "A hash of the case's tolerance, and of all else that says how its answers are compared; null before format 4"]
+lasting:
+  slower_since: [date, "The first night of a slowdown that [the nights together show](method.md#small-slowdowns-over-nights); null if there is none, or if it is an alarm, a finding or muted"]
+  lasting_ratio: [float, "The ratio over the nights since then"]
+  lasting_low: [float, "The lower end of its 95% interval"]
+  lasting_high: [float, "The upper end"]
 steps:
   failed_steps: [strings, "The tasks whose results did not arrive: `build`, `benchmark_CATEGORY` or `confirm`; and `timings` if nothing could be timed"]
   new_timings: [strings, "The timings that ran on the candidate and not on the baseline, each as its case's id, a space and its phase"]

@@ -62,6 +62,11 @@ def suspect(row: Comparison) -> Sentence:
     return case(row) + Sentence(f" {row['metric']}{seems}: {{}}.", row["reason"].rstrip("."))
 
 
+def lasting(row: Comparison) -> Sentence:
+    size, low, high = ((ratio or 1) - 1 for ratio in (row["lasting_ratio"], row["lasting_low"], row["lasting_high"]))
+    return case(row) + Sentence(f" has been {size:.1%} slower ({low:.1%} to {high:.1%}) since {row['slower_since']}.")
+
+
 def unsettled(unknown: Sequence[Comparison]) -> list[str]:
     """A warning for each of the worst verdicts that leave something unknown."""
     named = worth_naming(unknown)

@@ -167,6 +167,7 @@ def _verdict(row: Comparison) -> dict[str, Any]:
     kept = ["op", "case_id", "category", "inputs", "phase", "metric", "verdict", "reason", "detectable"]
     kept += ["ratio", "ratio_low", "ratio_high", "baseline_value", "candidate_value"]
     kept += [name for name in ("case_name", "first_bad", "rule", "muted") if given[name]]
+    kept += ["slower_since", "lasting_ratio", "lasting_low", "lasting_high"] if row["slower_since"] else []
     kept += ["cause", "cause_name"] if _has_a_cause(row) else []
     return _with_file({name: given[name] for name in kept})
 

@@ -48,6 +48,9 @@ class RunSummary:
         lines += [f"Warning: {warning}" for warning in self.warnings]
         muted = (row for row in self.comparisons if is_alarm(row) and row["muted"])
         lines += _first("Muted", [f"{prose.alarm(row).say()}: {row['rule']}" for row in muted], "are muted")
+        lasting = [row for row in self.comparisons if row["slower_since"]]
+        lasting.sort(key=lambda row: -(row["lasting_ratio"] or 0))
+        lines += _first("Over nights", [prose.lasting(row).say() for row in lasting], "are slower")
         notes = [f"{prose.case(row).say()}: {row['reason']}." for row in self.comparisons if is_note(row)]
         lines += _first("Note", notes, "differ by rounding")
         if self.uncovered:

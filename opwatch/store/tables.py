@@ -16,6 +16,7 @@ from opwatch.store.layout import RunAddress, flavor_of, whole_files
 
 FEW_FILES = 100  # read one by one, with no cache
 NEWEST_FILES = 40  # of each large table, which `doctor` opens
+_OF_A_RATIO = ("case_id", "phase", "hardware_class", "method_version", "ratio", "noise", "pairs", "slower_since")
 
 
 class Store:
@@ -59,6 +60,16 @@ class Store:
         key = address.key("comparisons")
         stored = schema.read(self.backend, key)
         return [] if stored is None else _with_flavor(stored.filter(pc.field("verdict") == verdict), key)
+
+    def time_ratios(self, address: RunAddress) -> list[Comparison]:
+        """The verdicts on the times of the run's own pairing that have a ratio, with only a few of their columns."""
+        key = address.key("comparisons")
+        if (data := self.backend.get(key)) is None:
+            return []
+        with schema.opened(data, self.backend.address(key)) as file:
+            stored = file.read(["pairing", "metric", *_OF_A_RATIO], use_threads=False)
+        is_wanted = (pc.field("pairing") == "own") & (pc.field("metric") == "time") & pc.field("ratio").is_valid()
+        return list(stored.filter(is_wanted).select(_OF_A_RATIO).to_pylist())
 
     def measurements(self, address: RunAddress) -> list[Measurement]:
         return self.read_file(address.key("measurements"))

@@ -1,5 +1,6 @@
 """What the dashboard says of nights that the simulated lab has run."""
 
+import re
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -79,3 +80,17 @@ def test_every_view_names_the_framework_once_there_are_two(page, monkeypatch):
     page.goto(first + "#verdicts?branch=v2&flavor=cpu_mkl")
     page.get_by_role("link", name="torch.exp", exact=True).first.click()
     expect(page.locator("main")).to_contain_text("v2 cpu_mkl (PyTorch): input=(256,768)")
+
+
+def test_a_case_that_is_slower_over_nights_says_since_when(page, monkeypatch):
+    monkeypatch.setattr(simulated, "STEADY", ())
+    site = Site(monkeypatch)
+    site.night()
+    site.night(exp=1.04)
+    first = site.today
+    for _ in range(3):
+        site.night(exp=1.04)
+    page.goto(publish() + "#verdicts")
+    page.get_by_role("link", name="exp", exact=True).first.click()
+    expect(page.locator("main")).to_contain_text(re.compile(rf"has been \d\.\d% slower \(.*\) since {first}\."))
+    expect(page.get_by_role("listitem").filter(has_text=str(first))).to_contain_text("slower since this night")

@@ -162,6 +162,10 @@ class History:
             self._gains[run["run"]] = [row for row in improved if row["pairing"] == OWN]
         return self._gains[run["run"]]
 
+    def time_ratios(self, run: Run) -> list[Comparison]:
+        """Its own verdicts that have a ratio of times, with only the columns that are needed to add nights up."""
+        return self._store.time_ratios(address_of(run))
+
     def scores(self, run: Run) -> list[Score]:
         return self._store.scores(address_of(run))
 

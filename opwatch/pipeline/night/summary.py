@@ -13,7 +13,7 @@ from opwatch.pipeline.run.purposes import ISSUE_PAIRING
 from opwatch.pipeline.workspace import Workspace
 from opwatch.report import prose
 from opwatch.report.summary import NightSummary, RunSummary
-from opwatch.verdicts.findings import is_alarm
+from opwatch.verdicts.findings import is_alarm, series
 
 
 def summarise(workspace: Workspace, night: NightPlan) -> NightSummary:
@@ -44,7 +44,11 @@ def _summarise_run(workspace: Workspace, listed: NightRun) -> RunSummary:
         unsettled = prose.unsettled(accounts.of_lookback(lookback).unknown)
         summary.warnings += [f"Against the earlier {lookback.build.name}: {each}" for each in unsettled]
     for other in history.lookback_runs(run):
-        if harmed := [row for row in history.own_verdicts(other) if is_alarm(row)]:
+        harmed = [row for row in history.own_verdicts(other) if is_alarm(row)]
+        if other["baseline_id"] == run["baseline_id"]:  # it has confirmed what the nights together showed
+            confirmed = set(map(series, harmed))
+            summary.comparisons = [row for row in summary.comparisons if series(row) not in confirmed] + harmed
+        elif harmed:
             summary.comparisons += harmed
             ops = ", ".join(sorted({row["op"] for row in harmed}))
             summary.warnings.append(

@@ -14,6 +14,7 @@ from opwatch.pipeline.run.tables.account import run_account
 from opwatch.pipeline.run.tables.comparisons import comparisons
 from opwatch.pipeline.run.tables.events import finding_events
 from opwatch.pipeline.run.tables.measurements import measurements
+from opwatch.pipeline.run.tables.over_nights import name_lasting_slowdowns
 from opwatch.pipeline.run.tables.run_row import run_row
 from opwatch.pipeline.run.tables.staged import Staged
 from opwatch.pipeline.workspace import Workspace
@@ -58,6 +59,7 @@ def conclude(workspace: Workspace, plan: RunPlan) -> Outcome:
     measured, verdicts = measurements(staged), comparisons(staged, history)
     account = run_account(staged, measured, verdicts, history)
     run = run_row(staged, measured, verdicts, account, staging, manifest.at)
+    name_lasting_slowdowns(plan, run, verdicts, history)
     events = finding_events(staged, verdicts, history, run["covers_suite"], manifest.at)
     # A run that only confirms has picked its timings for being slow.
     scored = scores(verdicts, staged.log_ratios_by_pair) if plan.purpose.screens else []

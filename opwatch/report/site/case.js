@@ -17,7 +17,7 @@ async function oneCase(summary, parameters) {
   if (!row && !events.length && !points.length) {
     return night ? cutOff("Unknown case", "No night has this case.") : noNight("Unknown case", "verdicts", summary, parameters);
   }
-  const marks = marksOf(points, events);
+  const marks = marksOf(points, events, row);
   const sides = own.samples.filter(isCase).filter(isFlavor).sort((one, other) => one.side.localeCompare(other.side));
   const [phase, metric] = [parameters.get("phase"), parameters.get("metric")];
   return [
@@ -48,7 +48,13 @@ function aboutVerdict(row, night) {
       row.ratio !== null && `The ratio is ${RATIO.cell(row)}${before && after && `, from ${before} to ${after}`}. `,
       row.cause && ["Its cause is ", link("verdicts", { ...flavorKey(night), cause: row.cause }, row.cause_name), ". "],
       row.rule && `${row.muted ? "A rule mutes it" : "A rule applies"}: ${row.rule}`),
+    row.slower_since && html("p", {}, aboutLasting(row)),
   ];
+}
+
+function aboutLasting(row) {
+  const [size, low, high] = [row.lasting_ratio, row.lasting_low, row.lasting_high].map((ratio) => `${((ratio - 1) * 100).toFixed(1)}%`);
+  return `The nights together show that it has been ${size} slower (${low} to ${high}) since ${row.slower_since}.`;
 }
 
 function sampleCounts(sides) {
@@ -56,13 +62,14 @@ function sampleCounts(sides) {
   return `Shown are ${sides.map(count).join(", and ")}.`;
 }
 
-function marksOf(points, events) {
+function marksOf(points, events, row) {
   const said = new Map();
   const note = (date, ...words) => said.set(date, [...(said.get(date) || []), words, " "]);
   points.slice(1).forEach((point, at) => {
     if (point.baseline !== points[at].baseline) note(point.date, `A new release is the baseline: ${point.baseline}.`);
     if (point.hardware_class !== points[at].hardware_class) note(point.date, `The host changed to ${point.hardware_class}.`);
   });
+  if (row?.slower_since) note(row.slower_since, "It has been slower since this night.");
   for (const { date, event, finding: id, issue_url: url, note: words } of events) {
     if (event === "filed") note(date, outsideLink(url, "Its issue"), ".");
     else note(date, `Finding ${id}: ${event}${words ? ` (${words})` : ""}.`);

@@ -162,4 +162,8 @@ def _row(
         "cause": None,
         "cause_name": None,
         "cause_model_ns": None,
+        "slower_since": None,
+        "lasting_ratio": None,
+        "lasting_low": None,
+        "lasting_high": None,
     }

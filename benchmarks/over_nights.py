@@ -1,0 +1,117 @@
+"""How often small slowdowns are named over nights, and how often falsely, in simulated months of a full suite.
+
+Each month has a new baseline, whose install keeps its error throughout. Slowdowns are planted from its middle on.
+"""
+
+import argparse
+import math
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from opwatch import settings
+from opwatch.report.markdown import table
+from opwatch.verdicts.estimate import INSTALL_ERROR, PLAIN_TAIL, critical_value
+from opwatch.verdicts.lasting import NIGHTS, Floats, Nights, lasting_slowdowns
+
+VERDICTS = settings.load(settings.DEFAULTS).verdicts
+SIZES, PLANTED_EACH, FIRST_SLOW_NIGHT = (0.01, 0.02, 0.03, 0.04), 20, 16
+CONFIRMING_PAIRS = 14
+TAIL_FREEDOM = 4  # of the t distribution from which pairs are drawn
+
+
+class Scenario(NamedTuple):
+    noise: float  # between pairs, for the median timing
+    unevenness: float  # the standard deviation of its logarithm among the timings
+    pairs: int = 4  # that each timing gets at least
+    has_new_candidates: bool = True
+
+
+SCENARIOS = {
+    "quiet": Scenario(0.013, 0.5),
+    "noisy": Scenario(0.022, 0.8),
+    "quiet, one candidate": Scenario(0.013, 0.5, has_new_candidates=False),
+    "quiet, 40 pairs": Scenario(0.013, 0.5, pairs=40),
+}
+
+
+def one_night(random: np.random.Generator, truth: Floats, noise: Floats, least_pairs: int) -> Floats:
+    """Each timing's log ratio, spread and pairs. As in a run, one that is in doubt gets more pairs, and then new ones."""
+
+    def draw(pairs: int) -> Floats:
+        scatter = random.standard_t(TAIL_FREEDOM, (pairs, len(truth))) * math.sqrt(1 - 2 / TAIL_FREEDOM)
+        return truth + noise * scatter
+
+    screened = draw(least_pairs + 2)
+    found, is_in_doubt = np.zeros((3, len(truth))), np.ones(len(truth), bool)
+    for ratios in (screened[:-2], screened[:-1], screened, draw(CONFIRMING_PAIRS)):
+        pairs = len(ratios)
+        centre, spread = ratios.mean(axis=0), ratios.std(axis=0, ddof=1)
+        found = np.where(is_in_doubt, [centre, spread, np.full(len(truth), pairs)], found)
+        bound = abs(centre) + critical_value(PLAIN_TAIL, pairs - 1) * spread / math.sqrt(pairs)
+        is_in_doubt &= (abs(centre) > math.log1p(VERDICTS.threshold)) | (bound > math.log1p(2 * VERDICTS.threshold))
+    return found
+
+
+def one_month(
+    random: np.random.Generator, scenario: Scenario, planted: Floats
+) -> Iterator[tuple[int, int, int]]:
+    """Each time that a timing is named: the night, the timing, and the first night that it is given."""
+
+    def install() -> Floats:
+        return random.normal(0, INSTALL_ERROR / math.sqrt(2), len(planted))
+
+    noise = random.lognormal(math.log(scenario.noise), scenario.unevenness, len(planted))
+    baseline, candidate, builds = install(), install(), []
+    measured = np.zeros((3, NIGHTS, len(planted)))
+    for night in range(NIGHTS):
+        if scenario.has_new_candidates:
+            candidate = install()
+        builds.append(str(night) if scenario.has_new_candidates else "the same")
+        truth = candidate - baseline + (planted if night >= FIRST_SLOW_NIGHT else 0)
+        busyness = random.lognormal(0, 0.3)  # some nights are noisier than others
+        measured[:, night] = one_night(random, truth, noise * busyness, scenario.pairs)
+        log_ratios, spreads, pairs = measured[:, : night + 1]
+        for timing, found in lasting_slowdowns(Nights(log_ratios, spreads, pairs, builds), VERDICTS.error_rate).items():
+            yield night, timing, found.first_night
+
+
+def simulate(scenario: Scenario, months: int, timings: int, seed: int) -> Counter[str]:
+    random, counts = np.random.default_rng(seed), Counter[str]()
+    sizes = np.repeat(SIZES, PLANTED_EACH)
+    planted = np.log1p(np.concatenate([sizes, np.zeros(timings - len(sizes))]))
+    for _ in range(months):
+        named = set()
+        for night, timing, first_night in one_month(random, scenario, planted):
+            if timing in named:
+                continue
+            named.add(timing)
+            if not planted[timing] or night < FIRST_SLOW_NIGHT:
+                counts["false"] += 1
+                continue
+            counts["true"] += 1
+            counts["well dated"] += abs(first_night - FIRST_SLOW_NIGHT) <= 1
+            for limit in (7, 14):
+                counts[f"{sizes[timing]} within {limit}"] += night < FIRST_SLOW_NIGHT + limit
+    return counts
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--months", type=int, default=100)
+    parser.add_argument("--timings", type=int, default=4563, help="as many as MXNet's full suite has, by default")
+    parser.add_argument("--seed", type=int, default=23)
+    options = parser.parse_args()
+    rows = []
+    for name, scenario in SCENARIOS.items():
+        counts, tries = simulate(scenario, options.months, options.timings, options.seed), options.months * PLANTED_EACH
+        shares = [f"{counts[f'{size} within 7'] / tries:.0%}, {counts[f'{size} within 14'] / tries:.0%}" for size in SIZES]
+        rows.append([name, str(counts["false"]), *shares, f"{counts['well dated'] / max(1, counts['true']):.0%}"])
+    print("Each size has the share that was named within 7 nights, and within 14.\n")
+    print(table(["Host", "Named falsely", *(f"{size:.0%}" for size in SIZES), "First night within one"], rows))
+
+
+if __name__ == "__main__":
+    main()

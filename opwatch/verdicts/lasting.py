@@ -1,0 +1,110 @@
+"""Slowdowns that are too small for one night, and show when the nights are added up. docs/method.md says why."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opwatch.verdicts.estimate import INSTALL_ERROR, PLAIN_TAIL, SIZE_ERROR, critical_value
+
+NIGHTS = 30  # that are added up at most, tonight included
+FEWEST_NIGHTS = 3
+ONE_INSTALL = INSTALL_ERROR**2 / 2  # the variance that each side's install adds to a log ratio
+OVER = 3  # a slowdown is over if its last nights are likelier without it, by this logarithm
+Floats = NDArray[np.float64]
+
+
+class Nights(NamedTuple):
+    """Against one baseline. Each array has a row a night, the oldest first, and a column a timing."""
+
+    log_ratios: Floats
+    spreads: Floats
+    pairs: Floats  # 0 where a night has no ratio
+    builds: Sequence[str]  # each night's candidate
+
+
+class Lasting(NamedTuple):
+    """On the log scale."""
+
+    first_night: int  # a row of the nights
+    centre: float
+    margin: float  # of a 95% interval
+
+
+class _Stretches(NamedTuple):
+    """Each row is about the nights from that one to the last."""
+
+    centres: Floats
+    weights: Floats
+    variances: Floats  # of the centres, without the error of the baseline's install
+    counts: Floats
+
+
+def lasting_slowdowns(nights: Nights, error_rate: float) -> dict[int, Lasting]:
+    """By column. `error_rate` is the chance that any timing is named falsely in a month of nights."""
+    if len(nights.builds) < FEWEST_NIGHTS or not nights.pairs.size:
+        return {}
+    freedom = np.maximum(nights.pairs - 1, 0)
+    stretches = _stretches(nights, _sampling_variances(nights, freedom))
+    tail = error_rate / (nights.pairs.shape[1] * NIGHTS)
+    freedoms = np.maximum(freedom.sum(axis=0), 1)
+    is_slower = stretches.centres > _margins(stretches.variances, freedoms, tail)
+    is_named = (is_slower & (stretches.counts >= FEWEST_NIGHTS)).any(axis=0) & (nights.pairs[-1] > 0)
+    plain_margins = _margins(stretches.variances, freedoms, PLAIN_TAIL)
+
+    found = {}
+    for timing in np.flatnonzero(is_named).tolist():
+        centres, weights = stretches.centres[:, timing], stretches.weights[:, timing]
+        likelihoods = np.where(nights.pairs[:, timing] > 0, centres * np.sqrt(weights), -math.inf)
+        first = int(likelihoods.argmax())
+        centre = float(centres[first])
+        if (weights[first:] * centre * (centre / 2 - centres[first:])).max() < OVER:
+            size_margin = critical_value(PLAIN_TAIL, math.inf) * SIZE_ERROR * centre
+            found[timing] = Lasting(first, centre, math.hypot(plain_margins[first, timing], size_margin))
+    return found
+
+
+def _sampling_variances(nights: Nights, freedom: Floats) -> Floats:
+    """A night's few pairs can agree by luck, so each night counts as at least as noisy as the timing's usual one."""
+    usual = (freedom * nights.spreads**2).sum(axis=0) / np.maximum(freedom.sum(axis=0), 1)
+    variances: Floats = np.maximum(nights.spreads**2, usual) / np.maximum(nights.pairs, 1)
+    return variances
+
+
+def _stretches(nights: Nights, sampling: Floats) -> _Stretches:
+    has_ratio, values = nights.pairs > 0, nights.log_ratios
+    weights = has_ratio / (sampling + ONE_INSTALL)
+    counts, totals = _from_each_night(has_ratio.astype(float)), _from_each_night(weights)
+    totals = np.where(counts > 0, totals, 1)
+    centres = _from_each_night(weights * values) / totals
+
+    # Nights of one candidate share the error of its install, so their weights add up before they are squared.
+    shared = np.zeros_like(weights)
+    by_build: dict[str, Floats] = defaultdict(lambda: np.zeros(weights.shape[1]))
+    for night in reversed(range(len(weights))):
+        later = by_build[nights.builds[night]]
+        shared[night] = weights[night] * (weights[night] + 2 * later)
+        later += weights[night]
+    variances = _from_each_night(weights**2 * sampling + shared * ONE_INSTALL) / totals**2
+
+    # Nights may differ by more than their pairs explain: within the stretch, or from one to the next as a rule.
+    within = (_from_each_night(weights * values**2) - totals * centres**2) / np.maximum(counts - 1, 1)
+    has_both = has_ratio[1:] & has_ratio[:-1]
+    steps = has_both * np.diff(values, axis=0) ** 2 / (sampling[1:] + sampling[:-1] + 2 * ONE_INSTALL)
+    as_a_rule = steps.sum(axis=0) / np.maximum(has_both.sum(axis=0), 1)
+    return _Stretches(centres, totals, variances * np.maximum(1, np.maximum(within, as_a_rule)), counts)
+
+
+def _from_each_night(values: Floats) -> Floats:
+    """The sums from each row to the last."""
+    return values[::-1].cumsum(axis=0)[::-1]
+
+
+def _margins(variances: Floats, freedoms: Floats, tail: float) -> Floats:
+    """The baseline's install is the same every night, so its error never averages out."""
+    critical = np.array([critical_value(tail, freedom) for freedom in freedoms.tolist()])
+    margins: Floats = np.sqrt(critical**2 * variances + critical_value(tail, math.inf) ** 2 * ONE_INSTALL)
+    return margins
