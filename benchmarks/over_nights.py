@@ -38,7 +38,7 @@ SCENARIOS = {
 
 
 def one_night(random: np.random.Generator, truth: Floats, noise: Floats, least_pairs: int) -> Floats:
-    """Each timing's log ratio, spread and pairs. As in a run, one that is in doubt gets more pairs, and then new ones."""
+    """Each timing's log ratio, spread and pairs. One that is in doubt gets more pairs, and then new ones."""
 
     def draw(pairs: int) -> Floats:
         scatter = random.standard_t(TAIL_FREEDOM, (pairs, len(truth))) * math.sqrt(1 - 2 / TAIL_FREEDOM)
@@ -55,9 +55,7 @@ def one_night(random: np.random.Generator, truth: Floats, noise: Floats, least_p
     return found
 
 
-def one_month(
-    random: np.random.Generator, scenario: Scenario, planted: Floats
-) -> Iterator[tuple[int, int, int]]:
+def one_month(random: np.random.Generator, scenario: Scenario, planted: Floats) -> Iterator[tuple[int, int, int]]:
     """Each time that a timing is named: the night, the timing, and the first night that it is given."""
 
     def install() -> Floats:
@@ -107,7 +105,9 @@ def main() -> None:
     rows = []
     for name, scenario in SCENARIOS.items():
         counts, tries = simulate(scenario, options.months, options.timings, options.seed), options.months * PLANTED_EACH
-        shares = [f"{counts[f'{size} within 7'] / tries:.0%}, {counts[f'{size} within 14'] / tries:.0%}" for size in SIZES]
+        shares = [
+            f"{counts[f'{size} within 7'] / tries:.0%}, {counts[f'{size} within 14'] / tries:.0%}" for size in SIZES
+        ]
         rows.append([name, str(counts["false"]), *shares, f"{counts['well dated'] / max(1, counts['true']):.0%}"])
     print("Each size has the share that was named within 7 nights, and within 14.\n")
     print(table(["Host", "Named falsely", *(f"{size:.0%}" for size in SIZES), "First night within one"], rows))

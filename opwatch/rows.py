@@ -134,6 +134,10 @@ class Comparison(RunColumns, CaseColumns, SizeColumns, CauseColumns):
     muted: bool
     reason_kind: str
     answer_check: str | None
+    slower_since: datetime.date | None
+    lasting_ratio: float | None
+    lasting_low: float | None
+    lasting_high: float | None
 
 
 class FindingEvent(RunColumns, CaseColumns, CauseColumns):

@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from opwatch.report import causes, formatting, prose
-from opwatch.report.scope import Scope
 from opwatch.report.prose import Report, Sentence
+from opwatch.report.scope import Scope
 from opwatch.rows import Score
 from opwatch.verdicts import finding_status
 from opwatch.verdicts.account import Account

@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Sequence
 
 from opwatch.report import formatting, prose, score
-from opwatch.report.scope import Scope
 from opwatch.report.decision import (
     ACCEPTED,
     BLOCKS,
@@ -17,6 +16,7 @@ from opwatch.report.decision import (
     Reason,
 )
 from opwatch.report.prose import Sentence
+from opwatch.report.scope import Scope
 from opwatch.rows import Comparison, FindingEvent, NightState, Run, Score
 from opwatch.team_rules import TeamRule
 from opwatch.verdicts import finding_status, merging

@@ -18,8 +18,8 @@ LARGE_LOG = ("log", {"data": [1024, 1024]})
 @pytest.fixture
 def site(site, monkeypatch):
     """Its full suite adds tanh, and a shape that is large enough for two threads."""
-    quick = [case.but(backward=False) for case in files.read(cases("exp", "relu"))]
-    full = quick + [case.but(backward=False) for case in files.read(cases("tanh", LARGE_LOG))]
+    quick = [case.model_copy(update={"backward": False}) for case in files.read(cases("exp", "relu"))]
+    full = quick + [case.model_copy(update={"backward": False}) for case in files.read(cases("tanh", LARGE_LOG))]
     monkeypatch.setattr(Catalog, "suite", lambda _, name: {"quick": quick, "full": full}[name])
     return site
 
@@ -46,8 +46,8 @@ def test_a_go_says_what_it_covers_and_what_it_excuses(site):
     assert "That covers the full suite: 4 timings of 3 operators, in float32 on 1 and 2 threads." in text
     assert "Excused are timings that the baseline lacks (1): relu." in text
     assert coverage(site) == {
-        **{"suite": "full", "categories": [], "operators": 3, "timings": 4, "dtypes": ["float32"], "threads": [1, 2]},
-        **{"operators_left_out": left_out, "timings_excused": 1},
+        "suite": "full", "categories": [], "operators": 3, "timings": 4, "dtypes": ["float32"], "threads": [1, 2],
+        "operators_left_out": left_out, "timings_excused": 1,
     }
 
     set_suite(site, "quick")

@@ -17,7 +17,7 @@ from opwatch.cli.main import make_app
 from opwatch.errors import OpwatchError
 from opwatch.pipeline import dates, workspace
 from opwatch.pipeline.night import closing
-from opwatch.pipeline.run import engine, failures
+from opwatch.pipeline.run import engine, failures, screen
 from tests.support import stages
 from tests.support.builds import cases
 from tests.support.commands import branch, section
@@ -35,6 +35,7 @@ class Site:
         self.lab.builds["release.whl"], self.baseline, self.head = {}, "release.whl", None
         suite = [case.but(backward=False) for case in files.read(cases(*OPS, *STEADY))]
         monkeypatch.setattr(Catalog, "suite", lambda *_: suite)
+        monkeypatch.setattr(screen, "BUNDLE_CASES", 1)  # each category stands for a large one
         monkeypatch.setattr(workspace, "Lab", lambda: self.lab)
         monkeypatch.setattr(dates, "time", types.SimpleNamespace(time=lambda: time.time() - self.days_ago * 86400))
         self.configure()

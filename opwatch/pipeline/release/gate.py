@@ -23,8 +23,8 @@ from opwatch.pipeline.run.plan import follow, new_plan, open_issues
 from opwatch.pipeline.run.purposes import Purpose, Suspect
 from opwatch.pipeline.workspace import Workspace
 from opwatch.report import gate_reasons as text
-from opwatch.report.scope import Scope
 from opwatch.report.decision import Decision, NamedCandidate, Part, Reason
+from opwatch.report.scope import Scope
 from opwatch.rows import Comparison, NightState, Run
 from opwatch.verdicts import finding_status, merging
 from opwatch.verdicts.account import Account, account_of_steps, worth_naming

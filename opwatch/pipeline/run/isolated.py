@@ -17,6 +17,8 @@ PRELOADED = [__name__, "pandas", "scipy.special"]
 
 
 def screen(workspace: Workspace, plan: RunPlan, category: str) -> None:
+    if in_process.task_name(category) in workspace.staging(plan.run).names():
+        return
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(PRELOADED)
     errors, report = context.Pipe(duplex=False)

@@ -16,6 +16,12 @@ class Done(BaseModel):
     """Left by a step that has nothing else to hand on."""
 
 
+class Attempt(BaseModel):
+    """Tells the attempt that was the first to save it from all others."""
+
+    token: str
+
+
 class Builds(BaseModel):
     sides: dict[str, Build]
     uncovered: list[str] = Field(default_factory=list)  # operators that the candidate added, and no case runs
@@ -29,6 +35,7 @@ class Sampling(BaseModel):
     out_of_time: bool
     warnings: list[str] = Field(default_factory=list)
     footprints: dict[str, Footprint] = Field(default_factory=dict)  # by the timing's key
+    measured_by: str | None = None  # for a screen: the category whose task started the pairs
 
 
 class SuspectList(BaseModel):

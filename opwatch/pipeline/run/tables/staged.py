@@ -61,10 +61,11 @@ class Staged:
         return columns.size_columns(case, phase, next(filter(None, seen), None))
 
     def log_ratios_by_pair(self, row: Comparison) -> dict[Hashable, float]:
-        """Those behind a verdict on the time. Each task numbers its own pairs, and a night has one a category."""
+        """Those behind a verdict on the time. Each task numbers the pairs that it starts."""
         timing = TimingId(row["case_id"], row["phase"])
         evidence = (self.screen if row["stage"] == SCREEN else self.confirm).evidence[timing]
-        task = row["category"] if row["stage"] == SCREEN and ALL_CATEGORIES not in self.categories else None
+        screen = self._screens.get(row["category"]) if row["stage"] == SCREEN else None
+        task = screen.measured_by if screen else None
         names = ((row["stage"], task, number) for number in evidence.pair_numbers)
         return dict(zip(names, evidence.log_ratios[TIME], strict=True))
 
