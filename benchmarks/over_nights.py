@@ -18,22 +18,23 @@ from opwatch.verdicts.lasting import NIGHTS, Floats, Nights, lasting_slowdowns
 
 VERDICTS = settings.load(settings.DEFAULTS).verdicts
 SIZES, PLANTED_EACH, FIRST_SLOW_NIGHT = (0.01, 0.02, 0.03, 0.04), 20, 16
+UNEVENNESS = 0.7  # the standard deviation of the noise's logarithm among the timings
 CONFIRMING_PAIRS = 14
 TAIL_FREEDOM = 4  # of the t distribution from which pairs are drawn
 
 
 class Scenario(NamedTuple):
     noise: float  # between pairs, for the median timing
-    unevenness: float  # the standard deviation of its logarithm among the timings
     pairs: int = 4  # that each timing gets at least
     has_new_candidates: bool = True
 
 
+# The quiet host is that of the calibration, and the noisy one that of a full comparison of MXNet 1.9.0 with 1.9.1.
 SCENARIOS = {
-    "quiet": Scenario(0.013, 0.5),
-    "noisy": Scenario(0.022, 0.8),
-    "quiet, one candidate": Scenario(0.013, 0.5, has_new_candidates=False),
-    "quiet, 40 pairs": Scenario(0.013, 0.5, pairs=40),
+    "quiet": Scenario(0.013),
+    "noisy": Scenario(0.0255),
+    "quiet, one candidate": Scenario(0.013, has_new_candidates=False),
+    "quiet, 40 pairs": Scenario(0.013, pairs=40),
 }
 
 
@@ -61,7 +62,7 @@ def one_month(random: np.random.Generator, scenario: Scenario, planted: Floats) 
     def install() -> Floats:
         return random.normal(0, INSTALL_ERROR / math.sqrt(2), len(planted))
 
-    noise = random.lognormal(math.log(scenario.noise), scenario.unevenness, len(planted))
+    noise = random.lognormal(math.log(scenario.noise), UNEVENNESS, len(planted))
     baseline, candidate, builds = install(), install(), []
     measured = np.zeros((3, NIGHTS, len(planted)))
     for night in range(NIGHTS):

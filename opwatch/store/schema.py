@@ -15,6 +15,8 @@ from opwatch.store.definitions import FORMAT_VERSION, columns
 
 VERSION_KEY = b"opwatch.format_version"  # in a file's metadata
 RESTORE = "Restore it, or move it away."
+# A night's stages read the same small files many times. What was decoded is remembered by the file's content.
+SMALL_BYTES, REMEMBERED_FILES = 1 << 17, 256
 _TYPES = {
     "string": pa.string(),
     "strings": pa.list_(pa.string()),
@@ -51,9 +53,32 @@ def to_parquet(data: pa.Table) -> bytes:
 
 
 def from_parquet(source: Path | bytes, name: str, advice: str = RESTORE) -> pa.Table:
-    """A file's rows, from its path or its content. Most files have a few rows, for which threads only cost time."""
+    """A file's rows, from its path or its content."""
+    decode = _decode_once if _is_small(source) else _decode
+    return decode(source, name, advice)
+
+
+def schema_of(source: Path | bytes, name: str) -> pa.Schema:
+    read_schema = _read_schema_once if _is_small(source) else _read_schema
+    return read_schema(source, name)
+
+
+def _is_small(source: Path | bytes) -> bool:
+    return isinstance(source, bytes) and len(source) <= SMALL_BYTES
+
+
+def _decode(source: Path | bytes, name: str, advice: str) -> pa.Table:
     with opened(source, name, advice) as file:
-        return file.read(use_threads=False)
+        return file.read(use_threads=False)  # most files have a few rows, for which threads only cost time
+
+
+def _read_schema(source: Path | bytes, name: str) -> pa.Schema:
+    with opened(source, name) as file:
+        return file.schema_arrow
+
+
+_decode_once = functools.lru_cache(REMEMBERED_FILES)(_decode)
+_read_schema_once = functools.lru_cache(REMEMBERED_FILES)(_read_schema)
 
 
 def read(backend: Backend, key: str) -> pa.Table | None:

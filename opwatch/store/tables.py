@@ -1,22 +1,23 @@
 """Writing and reading the published tables."""
 
 import secrets
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from opwatch.errors import OpwatchError
 from opwatch.progress import say
 from opwatch.rows import Comparison, FindingEvent, Measurement, Run, Score
 from opwatch.store import definitions, guide, schema
-from opwatch.store.backend import Backend, fetch
-from opwatch.store.layout import RunAddress, flavor_of, whole_files
+from opwatch.store.backend import Backend, Details, fetch
+from opwatch.store.layout import RunAddress, flavor_of, table_of, whole_files
+from opwatch.store.stored_rows import StoredRows
 
-FEW_FILES = 100  # read one by one, with no cache
+FEW_FILES = 100  # read one by one, with no cache on the disk
 NEWEST_FILES = 40  # of each large table, which `doctor` opens
-_OF_A_RATIO = ("case_id", "phase", "hardware_class", "method_version", "ratio", "noise", "pairs", "slower_since")
+_read_before: dict[str, dict[tuple[str, Details], list[Any]]] = defaultdict(dict)  # by the store's address
 
 
 class Store:
@@ -55,22 +56,6 @@ class Store:
     def comparisons(self, address: RunAddress) -> list[Comparison]:
         return self.read_file(address.key("comparisons"))
 
-    def comparisons_with(self, address: RunAddress, verdict: str) -> list[Comparison]:
-        """Far quicker than all of a full suite's rows."""
-        key = address.key("comparisons")
-        stored = schema.read(self.backend, key)
-        return [] if stored is None else _with_flavor(stored.filter(pc.field("verdict") == verdict), key)
-
-    def time_ratios(self, address: RunAddress) -> list[Comparison]:
-        """The verdicts on the times of the run's own pairing that have a ratio, with only a few of their columns."""
-        key = address.key("comparisons")
-        if (data := self.backend.get(key)) is None:
-            return []
-        with schema.opened(data, self.backend.address(key)) as file:
-            stored = file.read(["pairing", "metric", *_OF_A_RATIO], use_threads=False)
-        is_wanted = (pc.field("pairing") == "own") & (pc.field("metric") == "time") & pc.field("ratio").is_valid()
-        return list(stored.filter(is_wanted).select(_OF_A_RATIO).to_pylist())
-
     def measurements(self, address: RunAddress) -> list[Measurement]:
         return self.read_file(address.key("measurements"))
 
@@ -85,21 +70,34 @@ class Store:
 
     def read_file(self, key: str) -> list[Any]:
         """The rows of a table's file, or none if there is no such file."""
+        return self.open_file(key).rows()
+
+    def open_file(self, key: str) -> StoredRows:
+        """The same, for a reader who needs only some of its rows or columns."""
         stored = schema.read(self.backend, key)
-        return [] if stored is None else _with_flavor(stored, key)
+        return StoredRows(
+            schema.arrow_schema(table_of(key)).empty_table() if stored is None else stored, flavor_of(key)
+        )
 
     def read(self, table: str, branch: str | None = None) -> list[Any]:
         """The rows of a table, or of one branch in it, from the runs that are whole."""
         listed, rows = whole_files(self.backend, [table], branch)[table], []
         if len(listed) <= FEW_FILES:
-            for key, path in zip(listed, fetch(self.backend, listed), strict=True):
-                rows += _with_flavor(schema.from_parquet(path, self.backend.address(key)), key)
-            return rows
+            return self._read_each(listed)
         from opwatch.store import merged  # DuckDB is slow to import
 
         for file in merged.files(self.backend, table, listed, branch):
             rows += schema.from_parquet(*file).to_pylist()
         return rows
+
+    def _read_each(self, listed: Mapping[str, Details]) -> list[Any]:
+        """Only the files that this process has not read before, since each stage of a night asks for them all."""
+        known = _read_before[self.backend.address()]
+        new = [key for key, details in listed.items() if (key, details) not in known]
+        for key, path in zip(new, fetch(self.backend, new), strict=True):
+            stored = schema.from_parquet(path, self.backend.address(key))
+            known[key, listed[key]] = StoredRows(stored, flavor_of(key)).rows()
+        return [dict(row) for file in listed.items() for row in known[file]]
 
     def prove_readable(self) -> int:
         """Reads all that a night or the gate always reads, the monthly files, and the newest others. Says how many."""
@@ -116,8 +114,3 @@ class Store:
                 with schema.opened(self.backend.get(key) or b"", self.backend.address(key)):
                     count += 1
         return count
-
-
-def _with_flavor(stored: pa.Table, key: str) -> list[Any]:
-    flavor = flavor_of(key)
-    return [{**row, "flavor": flavor} for row in stored.to_pylist()]

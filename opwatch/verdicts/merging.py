@@ -22,7 +22,7 @@ def merged(verdicts: Iterable[Comparison]) -> dict[Series, Comparison]:
     groups: dict[Series, list[Comparison]] = defaultdict(list)
     for verdict in verdicts:
         groups[series(verdict)].append(verdict)
-    return {key: max(by_hardware(group), key=weight) for key, group in groups.items()}
+    return {key: max(by_hardware(group), key=weight) if len(group) > 1 else group[0] for key, group in groups.items()}
 
 
 def weight(verdict: Comparison) -> tuple[bool, bool, bool, bool]:

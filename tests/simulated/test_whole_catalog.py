@@ -46,8 +46,14 @@ def test_a_go_says_what_it_covers_and_what_it_excuses(site):
     assert "That covers the full suite: 4 timings of 3 operators, in float32 on 1 and 2 threads." in text
     assert "Excused are timings that the baseline lacks (1): relu." in text
     assert coverage(site) == {
-        "suite": "full", "categories": [], "operators": 3, "timings": 4, "dtypes": ["float32"], "threads": [1, 2],
-        "operators_left_out": left_out, "timings_excused": 1,
+        "suite": "full",
+        "categories": [],
+        "operators": 3,
+        "timings": 4,
+        "dtypes": ["float32"],
+        "threads": [1, 2],
+        "operators_left_out": left_out,
+        "timings_excused": 1,
     }
 
     set_suite(site, "quick")

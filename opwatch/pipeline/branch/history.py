@@ -5,6 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 from opwatch.builds.build import Pin
 from opwatch.catalog import files
@@ -15,11 +16,13 @@ from opwatch.pipeline.dates import believable, is_ahead
 from opwatch.pipeline.origins import BACKFILL, BISECT, IMPORT, NIGHTLY, PAIRED
 from opwatch.rows import Comparison, FindingEvent, Run, Score
 from opwatch.store.layout import address_of
+from opwatch.store.stored_rows import StoredRows
 from opwatch.store.tables import Store
 from opwatch.verdicts import merging
 from opwatch.verdicts.findings import (
     ACCEPTED,
     Finding,
+    Series,
     finding_id,
     id_on_build,
     is_bad,
@@ -31,9 +34,19 @@ from opwatch.verdicts.findings import (
 from opwatch.verdicts.metrics import TIME
 from opwatch.verdicts.rules import IMPROVED
 from opwatch.verdicts.samples import OWN
+from opwatch.verdicts.standing import Standing, standing_of
 
 # A branch of fixed wheels has the same two builds in every night's run.
 RUNS_OF_A_BUILD = 10  # of each selection and hardware class: the newest, whose verdicts are read
+_AGAIN = ("case_id", "phase", "metric", "hardware_class")  # what a verdict has in common with those that it replaces
+_OF_A_RATIO = ("case_id", "phase", "hardware_class", "method_version", "ratio", "noise", "pairs", "slower_since")
+
+
+class _OnFindings(NamedTuple):
+    """One run's verdicts on the cases of the branch's findings."""
+
+    by_finding: dict[str, list[Comparison]]
+    by_series: dict[tuple[str, Series], list[Comparison]]  # with the baseline's id
 
 
 class History:
@@ -42,7 +55,11 @@ class History:
     def __init__(self, store: Store, branch: str) -> None:
         self._store, self._branch = store, branch
         self._comparisons: dict[str, list[Comparison]] = {}
+        self._files: dict[str, StoredRows] = {}
         self._gains: dict[str, list[Comparison]] = {}
+        self._on_findings: dict[str, _OnFindings] = {}
+        self._between: dict[tuple[str, str, str], list[Comparison]] = {}
+        self._definitions: dict[str, dict[str, str]] = {}
 
     @cached_property
     def runs(self) -> list[Run]:
@@ -57,6 +74,10 @@ class History:
     @cached_property
     def _stored_runs(self) -> list[Run]:
         return [run for run in self._store.runs(self._branch) if run["origin"] != IMPORT]
+
+    @cached_property
+    def _runs_by_name(self) -> dict[str, Run]:
+        return {run["run"]: run for run in self.runs}
 
     @cached_property
     def _runs_by_candidate(self) -> dict[tuple[str, str | None], list[Run]]:
@@ -97,7 +118,7 @@ class History:
         return self._finding_ids.get(finding_id(verdict), finding_id(verdict))
 
     def run(self, name: str) -> Run:
-        return next(run for run in self.runs if run["run"] == name)
+        return self._runs_by_name[name]
 
     def screening_runs(self, flavor: str) -> list[Run]:
         return [run for run in self.runs if run["flavor"] == flavor and run["suite"] != PAIRED]
@@ -148,7 +169,7 @@ class History:
 
     def comparisons(self, run: Run) -> list[Comparison]:
         if run["run"] not in self._comparisons:
-            self._comparisons[run["run"]] = self._store.comparisons(address_of(run))
+            self._comparisons[run["run"]] = self._file(run).rows()
         return self._comparisons[run["run"]]
 
     def own_verdicts(self, run: Run) -> list[Comparison]:
@@ -158,13 +179,12 @@ class History:
     def gains(self, run: Run) -> list[Comparison]:
         """Its own verdicts that are confirmed improvements."""
         if run["run"] not in self._gains:
-            improved = self._store.comparisons_with(address_of(run), IMPROVED)
-            self._gains[run["run"]] = [row for row in improved if row["pairing"] == OWN]
+            self._gains[run["run"]] = self._open(run).where(verdict=[IMPROVED], pairing=[OWN]).rows()
         return self._gains[run["run"]]
 
     def time_ratios(self, run: Run) -> list[Comparison]:
         """Its own verdicts that have a ratio of times, with only the columns that are needed to add nights up."""
-        return self._store.time_ratios(address_of(run))
+        return [row for row in self._open(run).where(metric=[TIME], pairing=[OWN]).rows(_OF_A_RATIO) if row["ratio"]]
 
     def scores(self, run: Run) -> list[Score]:
         return self._store.scores(address_of(run))
@@ -172,24 +192,27 @@ class History:
     def model_verdicts(self, findings: Iterable[Finding]) -> dict[str, list[Comparison]]:
         """On the models' times, by each run that opened one of these findings."""
         return {
-            run: [row for row in self.own_verdicts(self.run(run)) if (row["category"], row["metric"]) == (MODELS, TIME)]
+            run: self._open(self.run(run)).where(category=[MODELS], metric=[TIME], pairing=[OWN]).rows()
             for run in {finding.opened["run"] for finding in findings}
         }
 
     def verdicts_by_finding(self, run: Run) -> dict[str, Comparison]:
         """Those that opened or followed a finding, in this run or in its runs against earlier builds."""
-        rows = (row for each in (run, *self.lookback_runs(run)) for row in self.comparisons(each))
-        return {row["finding"]: row for row in rows if row["finding"]}
+        verdicts = {}
+        for each in (run, *self.lookback_runs(run)):
+            verdicts |= {name: rows[-1] for name, rows in self._verdicts_on_findings(each).by_finding.items()}
+        return verdicts
 
     def verdicts_on(self, finding: Finding, candidate_key: str) -> list[Comparison]:
         """How a build compares with the finding's baseline: one verdict from each hardware class that tried."""
         opened, verdicts = finding.opened, []
         for run in _newest_of_each_kind(self.runs_on(opened["flavor"], candidate_key)):
             can_clear = not steering.change_since(self.run(opened["run"]), steering.of_run(run))
-            for row in self.comparisons(run):
-                is_its_series = (row["baseline_id"], series(row)) == (opened["baseline_id"], series(opened))
-                if row["finding"] == finding.id or (is_its_series and (can_clear or is_bad(row) is not False)):
+            found = self._verdicts_on_findings(run)
+            for row in found.by_series.get((opened["baseline_id"], series(opened)), ()):
+                if row["finding"] != finding.id and (can_clear or is_bad(row) is not False):
                     verdicts.append(row)
+            verdicts += found.by_finding.get(finding.id, ())
         return merging.by_hardware(verdicts)
 
     def last_verdicts_on(self, finding: Finding) -> list[Comparison]:
@@ -199,16 +222,60 @@ class History:
         return self.verdicts_on(finding, key_of((last or finding.opened)["candidate_pin"]) or "")
 
     def verdicts_between(self, flavor: str, baseline_key: str, candidate_key: str) -> list[Comparison]:
-        """From every run of these two builds, oldest first."""
-        return [row for run in self.runs_between(flavor, baseline_key, candidate_key) for row in self.own_verdicts(run)]
+        """From every run of these two builds, oldest first.
+
+        It leaves out those that could not count, since a later run of the same request has decided the same question.
+        """
+        builds = flavor, baseline_key, candidate_key
+        if builds not in self._between:
+            decided: dict[str | None, set[tuple[str, ...]]] = defaultdict(set)
+            verdicts: list[Comparison] = []
+            for run in reversed(self.runs_between(*builds)):
+                if keys := run["request_id"] and decided[run["request_id"]]:
+                    own = self._file(run).where(pairing=[OWN]).without(_AGAIN, keys).rows()
+                else:
+                    own = self.own_verdicts(run)
+                for row in own:
+                    if standing_of(row) in (Standing.CLEAR, Standing.ALARM):
+                        decided[run["request_id"]].add((*series(row), row["hardware_class"]))
+                verdicts = own + verdicts
+            self._between[builds] = verdicts
+        return self._between[builds]
 
     def case_of(self, verdict: Comparison) -> Case:
         """A verdict has only the case's id. The run's measurements, or the finding, have its definition."""
         if finding := self.findings.get(verdict["finding"] or ""):
             return case_of(finding.opened)
         runs = self.runs_on(verdict["flavor"], key_of(self.run(verdict["run"])["candidate_pin"]) or "")
-        measured = (row for run in reversed(runs) for row in self._store.measurements(address_of(run)))
-        return files.stored(next(row for row in measured if row["case_id"] == verdict["case_id"])["definition"])
+        definitions = (self._definitions_in(run).get(verdict["case_id"]) for run in reversed(runs))
+        return files.stored(next(filter(None, definitions)))
+
+    def _definitions_in(self, run: Run) -> dict[str, str]:
+        if run["run"] not in self._definitions:
+            measured = self._store.open_file(address_of(run).key("measurements")).rows(["case_id", "definition"])
+            self._definitions[run["run"]] = {row["case_id"]: row["definition"] for row in measured}
+        return self._definitions[run["run"]]
+
+    def _verdicts_on_findings(self, run: Run) -> _OnFindings:
+        if run["run"] not in self._on_findings:
+            found = _OnFindings(defaultdict(list), defaultdict(list))
+            cases = {finding.opened["case_id"] for finding in self.findings.values()}
+            for row in self._file(run).where_any(finding=self.findings, case_id=cases).rows():
+                found.by_series[row["baseline_id"], series(row)].append(row)
+                if row["finding"]:
+                    found.by_finding[row["finding"]].append(row)
+            self._on_findings[run["run"]] = found
+        return self._on_findings[run["run"]]
+
+    def _file(self, run: Run) -> StoredRows:
+        """The run's verdicts, kept for the next question about them."""
+        if run["run"] not in self._files:
+            self._files[run["run"]] = self._open(run)
+        return self._files[run["run"]]
+
+    def _open(self, run: Run) -> StoredRows:
+        """The same without keeping them, for a question that goes through a month of runs."""
+        return self._files.get(run["run"]) or self._store.open_file(address_of(run).key("comparisons"))
 
 
 def when(run: Run) -> tuple[datetime.date, datetime.datetime]:

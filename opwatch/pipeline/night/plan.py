@@ -154,7 +154,8 @@ def _reusable(flavor: BranchFlavor, history: History, plan: RunPlan) -> list[Run
     if not last or last["request_id"] != request:
         return same_night
     # A finding that looked fixed needs a second run to recover, and one that was not judged needs another try.
-    verdicts = [history.verdicts_by_finding(last).get(finding.id) for finding in plan.purpose.followed]
+    by_finding = history.verdicts_by_finding(last)
+    verdicts = [by_finding.get(finding.id) for finding in plan.purpose.followed]
     if all(verdict and (is_alarm(verdict) or verdict["verdict"] == SKIPPED) for verdict in verdicts):
         return [*same_night, last]
     return same_night

@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 from opwatch import locations
 from opwatch.builds.cache import eviction, sharing
+from opwatch.pipeline.branch.history import all_findings
 from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
 from opwatch.store import layout
 from opwatch.store.backend import Backend, Details
-from opwatch.verdicts.findings import replay
 
 WRITE_SECONDS = 3600  # a write that is unfinished after this long has lost its writer
 _DATE, _ID, _BUILD_KEY = r"\d{4}-\d\d-\d\d", "[0-9a-f]{12}", "[0-9a-f]{16}"
@@ -71,7 +71,7 @@ def expired(workspace: Workspace) -> Iterator[Expired]:
 
 def _samples(workspace: Workspace, before: float) -> Iterator[Expired]:
     """The evidence for an open finding stays."""
-    backend, findings = workspace.store.backend, replay(workspace.store.finding_events()).values()
+    backend, findings = workspace.store.backend, all_findings(workspace.store).values()
     evidence = {layout.address_of(each.opened).key("samples") for each in findings if each.is_open}
     for key, file in layout.table_files(backend, "samples").items():
         is_own = re.fullmatch(rf"({_RUN})\.parquet", key.rpartition("/")[2])

@@ -136,6 +136,7 @@ class _Candidate:
     def _read_history(self) -> None:
         self._history = History(self.flavor.workspace.store, self.flavor.branch.name)
         self._accounts: Accounts = self.flavor.accounts(self._history)
+        self._whole_runs: dict[str, Run | None] = {}  # by the baseline's key
 
     def _pins(self, baseline: Pin) -> dict[str, Pin]:
         return {BASELINE: baseline, CANDIDATE: self._pin}
@@ -152,8 +153,10 @@ class _Candidate:
         return self.flavor.account(self._history, self._pins(baseline), without=failing)
 
     def _whole_run(self, baseline: Pin) -> Run | None:
-        runs = self._history.runs_between(self.flavor.name, baseline.key, self._pin.key)
-        return self.flavor.whole_run(self._history, self._pins(baseline), runs)
+        if baseline.key not in self._whole_runs:
+            runs = self._history.runs_between(self.flavor.name, baseline.key, self._pin.key)
+            self._whole_runs[baseline.key] = self.flavor.whole_run(self._history, self._pins(baseline), runs)
+        return self._whole_runs[baseline.key]
 
     def _screening_runs(self) -> list[Run]:
         runs = self._history.runs_between(self.flavor.name, self._baseline.key, self._pin.key)

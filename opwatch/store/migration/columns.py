@@ -26,8 +26,7 @@ _FIRST_THRESHOLD = 0.05  # the default of every earlier release
 def is_older(backend: Backend, key: str, source: Path | bytes) -> bool:
     """Whether a table's file, given as its path or its content, lacks a column. One of a later format is refused."""
     address = backend.address(key)
-    with schema.opened(source, address) as file:
-        found = file.schema_arrow
+    found = schema.schema_of(source, address)
     version = int((found.metadata or {}).get(schema.VERSION_KEY, 0))
     if version > definitions.FORMAT_VERSION:
         raise InputError(f"{address} was written by a later release, in format {version}. Upgrade opwatch here.")

@@ -66,10 +66,13 @@ def event_row(
 
 def _past(staged: Staged, history: History) -> Past:
     last_verdicts = {}
-    for finding in staged.plan.purpose.followed:
-        last = history.last_complete_night(staged.plan.address.flavor, finding.hardware_class)
-        if verdict := last and history.verdicts_by_finding(last).get(finding.id):
-            last_verdicts[finding.id] = verdict
+    followed = staged.plan.purpose.followed
+    for hardware_class in {finding.hardware_class for finding in followed}:
+        last = history.last_complete_night(staged.plan.address.flavor, hardware_class)
+        verdicts = history.verdicts_by_finding(last) if last else {}
+        for finding in followed:
+            if finding.hardware_class == hardware_class and finding.id in verdicts:
+                last_verdicts[finding.id] = verdicts[finding.id]
     return Past(history.findings, last_verdicts)
 
 

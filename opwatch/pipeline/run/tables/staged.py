@@ -48,6 +48,7 @@ class Staged:
             self.samples = columns.concatenated([self.samples, confirmed])
             self.notes.append(self.confirmation)
         self.screen, self.confirm = self.stage_samples(OWN, SCREEN), self.stage_samples(OWN, CONFIRM)
+        self._sizes: dict[str, SizeColumns] = {}
 
     @property
     def family_size(self) -> int:
@@ -57,8 +58,11 @@ class Staged:
         return StageSamples(columns.read_samples(self.samples, pairing, stage))
 
     def size_columns(self, case: Case, phase: str) -> SizeColumns:
-        seen = (note.footprints.get(TimingId(case.id, phase).key) for note in self.notes)
-        return columns.size_columns(case, phase, next(filter(None, seen), None))
+        key = TimingId(case.id, phase).key
+        if key not in self._sizes:  # each side and each metric asks for them
+            seen = next((note.footprints[key] for note in self.notes if key in note.footprints), None)
+            self._sizes[key] = columns.size_columns(case, phase, seen)
+        return self._sizes[key]
 
     def log_ratios_by_pair(self, row: Comparison) -> dict[Hashable, float]:
         """Those behind a verdict on the time. Each task numbers the pairs that it starts."""
