@@ -43,6 +43,8 @@ benchmarks: $(READY)  ## The figures in the docs; needs an idle host
 	$(BIN)/python -m benchmarks.against_opperf $(BESIDE)
 	$(BIN)/python -m benchmarks.whole_catalog $(BESIDE)
 	$(BIN)/python -m benchmarks.first_night $(BESIDE)
+	$(BIN)/python -m benchmarks.whole_night $(BESIDE)
+	$(BIN)/python -m benchmarks.over_nights
 	$(BIN)/python -m benchmarks.night_size
 	$(BIN)/python -m benchmarks.calibrate copy slowed-10 --build torch==2.7.0 --quick
 	$(BIN)/python -m benchmarks.against_torch_benchmark

@@ -23,18 +23,20 @@ CONFIRMING_PAIRS = 14
 TAIL_FREEDOM = 4  # of the t distribution from which pairs are drawn
 
 
-class Scenario(NamedTuple):
+class Circumstances(NamedTuple):
     noise: float  # between pairs, for the median timing
     pairs: int = 4  # that each timing gets at least
     has_new_candidates: bool = True
+    night_error: float = 0  # what all of a night's pairs of one timing have in common, which opwatch is not told of
 
 
 # The quiet host is that of the calibration, and the noisy one that of a full comparison of MXNet 1.9.0 with 1.9.1.
 SCENARIOS = {
-    "quiet": Scenario(0.013),
-    "noisy": Scenario(0.0255),
-    "quiet, one candidate": Scenario(0.013, has_new_candidates=False),
-    "quiet, 40 pairs": Scenario(0.013, pairs=40),
+    "quiet": Circumstances(0.013),
+    "noisy": Circumstances(0.0255),
+    "quiet, one candidate": Circumstances(0.013, has_new_candidates=False),
+    "quiet, nights that differ by 0.5%": Circumstances(0.013, night_error=0.005),
+    "quiet, 40 pairs": Circumstances(0.013, pairs=40),
 }
 
 
@@ -56,7 +58,7 @@ def one_night(random: np.random.Generator, truth: Floats, noise: Floats, least_p
     return found
 
 
-def one_month(random: np.random.Generator, scenario: Scenario, planted: Floats) -> Iterator[tuple[int, int, int]]:
+def one_month(random: np.random.Generator, scenario: Circumstances, planted: Floats) -> Iterator[tuple[int, int, int]]:
     """Each time that a timing is named: the night, the timing, and the first night that it is given."""
 
     def install() -> Floats:
@@ -69,7 +71,9 @@ def one_month(random: np.random.Generator, scenario: Scenario, planted: Floats) 
         if scenario.has_new_candidates:
             candidate = install()
         builds.append(str(night) if scenario.has_new_candidates else "the same")
-        truth = candidate - baseline + (planted if night >= FIRST_SLOW_NIGHT else 0)
+        truth = candidate - baseline + random.normal(0, scenario.night_error, len(planted))
+        if night >= FIRST_SLOW_NIGHT:
+            truth += planted
         busyness = random.lognormal(0, 0.3)  # some nights are noisier than others
         measured[:, night] = one_night(random, truth, noise * busyness, scenario.pairs)
         log_ratios, spreads, pairs = measured[:, : night + 1]
@@ -77,7 +81,7 @@ def one_month(random: np.random.Generator, scenario: Scenario, planted: Floats) 
             yield night, timing, found.first_night
 
 
-def simulate(scenario: Scenario, months: int, timings: int, seed: int) -> Counter[str]:
+def simulate(scenario: Circumstances, months: int, timings: int, seed: int) -> Counter[str]:
     random, counts = np.random.default_rng(seed), Counter[str]()
     sizes = np.repeat(SIZES, PLANTED_EACH)
     planted = np.log1p(np.concatenate([sizes, np.zeros(timings - len(sizes))]))

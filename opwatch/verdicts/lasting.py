@@ -49,9 +49,9 @@ def lasting_slowdowns(nights: Nights, error_rate: float) -> dict[int, Lasting]:
         return {}
     freedom = np.maximum(nights.pairs - 1, 0)
     stretches = _stretches(nights, _sampling_variances(nights, freedom))
-    tail = error_rate / (nights.pairs.shape[1] * NIGHTS)
+    tail = error_rate / nights.pairs.shape[1]
     freedoms = np.maximum(freedom.sum(axis=0), 1)
-    is_slower = stretches.centres > _margins(stretches.variances, freedoms, tail)
+    is_slower = stretches.centres > _margins(stretches.variances, freedoms, tail, looks=NIGHTS)
     is_named = (is_slower & (stretches.counts >= FEWEST_NIGHTS)).any(axis=0) & (nights.pairs[-1] > 0)
     plain_margins = _margins(stretches.variances, freedoms, PLAIN_TAIL)
 
@@ -76,7 +76,7 @@ def _sampling_variances(nights: Nights, freedom: Floats) -> Floats:
 
 def _stretches(nights: Nights, sampling: Floats) -> _Stretches:
     has_ratio, values = nights.pairs > 0, nights.log_ratios
-    weights = has_ratio / (sampling + ONE_INSTALL)
+    weights = np.where(has_ratio, 1 / (sampling + ONE_INSTALL), 0)
     counts, totals = _from_each_night(has_ratio.astype(float)), _from_each_night(weights)
     totals = np.where(counts > 0, totals, 1)
     centres = _from_each_night(weights * values) / totals
@@ -93,8 +93,9 @@ def _stretches(nights: Nights, sampling: Floats) -> _Stretches:
     # Nights may differ by more than their pairs explain: within the stretch, or from one to the next as a rule.
     within = (_from_each_night(weights * values**2) - totals * centres**2) / np.maximum(counts - 1, 1)
     has_both = has_ratio[1:] & has_ratio[:-1]
-    steps = has_both * np.diff(values, axis=0) ** 2 / (sampling[1:] + sampling[:-1] + 2 * ONE_INSTALL)
-    as_a_rule = steps.sum(axis=0) / np.maximum(has_both.sum(axis=0), 1)
+    steps = np.where(has_both, np.diff(values, axis=0), 0) ** 2 / (sampling[1:] + sampling[:-1] + 2 * ONE_INSTALL)
+    but_the_largest = steps.sum(axis=0) - steps.max(axis=0)  # which may be the slowdown itself
+    as_a_rule = but_the_largest / np.maximum(has_both.sum(axis=0) - 1, 1)
     return _Stretches(centres, totals, variances * np.maximum(1, np.maximum(within, as_a_rule)), counts)
 
 
@@ -103,8 +104,8 @@ def _from_each_night(values: Floats) -> Floats:
     return values[::-1].cumsum(axis=0)[::-1]
 
 
-def _margins(variances: Floats, freedoms: Floats, tail: float) -> Floats:
-    """The baseline's install is the same every night, so its error never averages out."""
-    critical = np.array([critical_value(tail, freedom) for freedom in freedoms.tolist()])
+def _margins(variances: Floats, freedoms: Floats, tail: float, looks: int = 1) -> Floats:
+    """The baseline's install is the same every night, so its error never averages out, and has only one chance."""
+    critical = np.array([critical_value(tail / looks, freedom) for freedom in freedoms.tolist()])
     margins: Floats = np.sqrt(critical**2 * variances + critical_value(tail, math.inf) ** 2 * ONE_INSTALL)
     return margins

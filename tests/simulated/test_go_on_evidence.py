@@ -1,6 +1,7 @@
 """What is not known stops the gate, with the default settings, and each no-go has its way out."""
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -227,6 +228,11 @@ def test_issues_go_on_after_a_night_whose_clock_was_a_year_ahead(site):
     for _ in range(2):
         site.night()
     assert (site.gate(), [state for state, _ in site.issues()]) == ((0, []), ["closed", "closed"])
+    with Path("opwatch.toml").open("a") as settings:
+        settings.write("[retention]\nsamples_days = 1\n")
+    for samples in Path(".opwatch/store/samples").rglob("*.parquet"):
+        os.utime(samples, (0, 0))
+    assert (site.run("prune")[0], list(Path(".opwatch/store/samples").rglob("*.parquet"))) == (0, [])
     site.days_ago -= 59
     assert site.run("doctor", "--max-age", "30h")[0] == 3
 
