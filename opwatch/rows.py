@@ -138,6 +138,7 @@ class Comparison(RunColumns, CaseColumns, SizeColumns, CauseColumns):
     lasting_ratio: float | None
     lasting_low: float | None
     lasting_high: float | None
+    too_busy: bool | None
 
 
 class FindingEvent(RunColumns, CaseColumns, CauseColumns):

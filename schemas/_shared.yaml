@@ -57,6 +57,8 @@ lasting:
   lasting_ratio: [float, "The ratio over the nights since then"]
   lasting_low: [float, "The lower end of its 95% interval"]
   lasting_high: [float, "The upper end"]
+busy:
+  too_busy: [bool, "Whether this ratio of times is from [a host that was too busy](method.md#a-busy-host); null before format 4"]
 steps:
   failed_steps: [strings, "The tasks whose results did not arrive: `build`, `benchmark_CATEGORY` or `confirm`; and `timings` if nothing could be timed"]
   new_timings: [strings, "The timings that ran on the candidate and not on the baseline, each as its case's id, a space and its phase"]

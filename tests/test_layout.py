@@ -17,7 +17,7 @@ LAYERS = [
     *("store", "report", "opperf", "formats", "tracker"),
     *("pipeline", "studies", "embedded", "api", "cli", "__main__", "bundle"),
 ]
-PIPELINE_LAYERS = ["origins", "dates", "lab", "workspace", "branch", "run", "adhoc", "importing"]
+PIPELINE_LAYERS = ["origins", "dates", "load", "lab", "workspace", "branch", "run", "adhoc", "importing"]
 PIPELINE_LAYERS += ["release", "night"]
 INSIDE_A_BUILD = ("opwatch/probe", "opwatch/opperf/inside")
 pytestmark = pytest.mark.quick

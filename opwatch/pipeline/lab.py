@@ -17,6 +17,7 @@ from opwatch.catalog.sizes import Footprint
 from opwatch.measure import host, sampler, workers
 from opwatch.measure.why import explain
 from opwatch.measure.why.clues import Slowdown, gather_clues
+from opwatch.pipeline.load import CpuUse
 from opwatch.settings import MeasureSettings
 from opwatch.verdicts.overall.grouping import Clues
 from opwatch.verdicts.samples import Sample, TimingId
@@ -29,6 +30,7 @@ class Sampled(NamedTuple):
     out_of_time: bool
     gpu_clocks_mhz: list[int]
     footprints: Mapping[TimingId, Footprint] = {}
+    cores_left: float | None = None  # by other work on the host
 
 
 class Lab:
@@ -59,10 +61,12 @@ class Lab:
         settings: MeasureSettings,
         seconds: float,
     ) -> Sampled:
-        start = time.monotonic()
+        start, before = time.monotonic(), CpuUse.now()
         measured = sampler.measure(builds, cases, stage, settings, start + seconds)
-        spent = time.monotonic() - start
-        return Sampled(measured.samples, spent, measured.out_of_time, measured.gpu_clocks_mhz, measured.footprints)
+        spent, left = time.monotonic() - start, CpuUse.now().cores_left_since(before)
+        return Sampled(
+            measured.samples, spent, measured.out_of_time, measured.gpu_clocks_mhz, measured.footprints, left
+        )
 
     def ignored_variables(self, builds: Mapping[str, Build], cases: list[Case], settings: MeasureSettings) -> list[str]:
         return workers.ignored_variables(builds, cases, settings)

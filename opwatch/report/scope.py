@@ -22,6 +22,7 @@ class Scope(NamedTuple):
     threads: list[int]
     operators_left_out: int  # of the shipped catalog, since the settings select no case of theirs
     timings_excused: int
+    timings_on_a_busy_host: int
 
     @classmethod
     def of(
@@ -40,6 +41,7 @@ class Scope(NamedTuple):
             threads=sorted({row["threads"] for row in compared}),
             operators_left_out=len(catalog - {row["op"] for row in times}),
             timings_excused=sum(row["metric"] == TIME for row in excused),
+            timings_on_a_busy_host=sum(bool(row["too_busy"]) for row in account.verdicts),
         )
 
     def sentence(self) -> Sentence:
@@ -53,4 +55,6 @@ class Scope(NamedTuple):
         words += Sentence(".")
         if self.operators_left_out:
             words += Sentence(f" It leaves out {self.operators_left_out:,} of the catalog's operators.")
+        if self.timings_on_a_busy_host:
+            words += Sentence(f" The host was too busy for {plural(self.timings_on_a_busy_host, 'timing')}.")
         return words

@@ -54,6 +54,7 @@ def test_a_go_says_what_it_covers_and_what_it_excuses(site):
         "threads": [1, 2],
         "operators_left_out": left_out,
         "timings_excused": 1,
+        "timings_on_a_busy_host": 0,
     }
 
     set_suite(site, "quick")

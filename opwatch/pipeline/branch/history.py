@@ -198,7 +198,7 @@ class History:
 
     def verdicts_by_finding(self, run: Run) -> dict[str, Comparison]:
         """Those that opened or followed a finding, in this run or in its runs against earlier builds."""
-        verdicts = {}
+        verdicts: dict[str, Comparison] = {}
         for each in (run, *self.lookback_runs(run)):
             verdicts |= {name: rows[-1] for name, rows in self._verdicts_on_findings(each).by_finding.items()}
         return verdicts

@@ -46,6 +46,7 @@ class _Confirming:
         self._warnings: list[str] = []
         self._unmeasured: dict[str, Judgement] = {}
         self._gpu_clocks_mhz: list[int] = []
+        self._cores_left: list[float] = []
         self._footprints: dict[str, Footprint] = {}
         self._seconds = self._budget = 0.0
         self.tables: list[pa.Table] = []
@@ -84,6 +85,7 @@ class _Confirming:
             clues=clues,
             warnings=self._warnings + inquiry.warnings,
             footprints=self._footprints,
+            cores_left=min(self._cores_left, default=None),
         )
 
     def _follow(self, finding: FollowedFinding, hardware_class: str) -> None:
@@ -159,6 +161,8 @@ class _Confirming:
         if sampled.out_of_time:
             pairing.interruption = OUT_OF_TIME
         self._seconds += sampled.seconds
+        if sampled.cores_left is not None:
+            self._cores_left.append(sampled.cores_left)
         self._gpu_clocks_mhz += sampled.gpu_clocks_mhz
         self._footprints |= {timing.key: seen for timing, seen in sampled.footprints.items()}
         self.tables.append(columns.samples_table(plan, cases, name, CONFIRM, sampled.samples))

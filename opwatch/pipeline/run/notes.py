@@ -35,6 +35,7 @@ class Sampling(BaseModel):
     out_of_time: bool
     warnings: list[str] = Field(default_factory=list)
     footprints: dict[str, Footprint] = Field(default_factory=dict)  # by the timing's key
+    cores_left: float | None = None  # by other work on the host; for a confirmation, at its busiest pairing
     measured_by: str | None = None  # for a screen: the category whose task started the pairs
 
 

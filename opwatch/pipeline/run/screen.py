@@ -112,6 +112,7 @@ def _measure(workspace: Workspace, plan: RunPlan, builds: dict[str, Build], cate
             out_of_time=sampled.out_of_time,
             warnings=warnings,
             footprints={timing.key: seen for timing, seen in sampled.footprints.items() if timing.case_id in own},
+            cores_left=sampled.cores_left,
             measured_by=first,
         )
         samples = [sample for sample in sampled.samples if sample.case_id in own]

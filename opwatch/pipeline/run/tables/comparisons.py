@@ -13,10 +13,11 @@ from opwatch.pipeline.run.purposes import FollowedFinding
 from opwatch.pipeline.run.tables.staged import Staged, StageSamples, median_value
 from opwatch.rows import CauseColumns, Comparison
 from opwatch.team_rules import Terms
+from opwatch.verdicts.busy import on_a_busy_host
 from opwatch.verdicts.findings import is_alarm, series
 from opwatch.verdicts.judge import Interruption, Judgement, judge
 from opwatch.verdicts.life_cycle import is_news
-from opwatch.verdicts.metrics import judged_metrics
+from opwatch.verdicts.metrics import TIME, judged_metrics
 from opwatch.verdicts.overall import grouping
 from opwatch.verdicts.overall.causes import named
 from opwatch.verdicts.reasons import ReasonKind
@@ -96,8 +97,12 @@ def _of_pairing(staged: Staged, name: str, pairing: Pairing) -> Iterator[Compari
         for judged in judgements:
             if judged.metric in wanted[timing] or judged.verdict == BROKE:
                 samples = screen if judged.stage == SCREEN else confirm
-                values = [median_value(samples.of(timing, side), judged.metric) for side in SIDES]
-                row = _row(staged, name, case, timing.phase, judged, rules, *values)
+                sides = [samples.of(timing, side) for side in SIDES]
+                values = [median_value(own, judged.metric) for own in sides]
+                is_busy = judged.metric == TIME and bool(judged.ratio) and staged.was_too_busy(case, judged.stage)
+                final = on_a_busy_host(judged, *sides) if is_busy else judged
+                row = _row(staged, name, case, timing.phase, final, rules, *values)
+                row["too_busy"] = is_busy
                 yield {**row, "baseline": made.pin.source, "baseline_id": made.id, "baseline_commit": made.commit}
 
 
@@ -162,6 +167,7 @@ def _row(
         "cause": None,
         "cause_name": None,
         "cause_model_ns": None,
+        "too_busy": False,
         "slower_since": None,
         "lasting_ratio": None,
         "lasting_low": None,

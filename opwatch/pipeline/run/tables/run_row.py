@@ -12,6 +12,7 @@ from opwatch.pipeline.run import columns, order
 from opwatch.pipeline.run.failures import why_missing
 from opwatch.pipeline.run.tables.staged import Staged
 from opwatch.report import prose
+from opwatch.report.formatting import plural
 from opwatch.rows import Comparison, Measurement, Run
 from opwatch.store.staging import Staging
 from opwatch.verdicts.account import ANY_TIMING, BUDGET, Account
@@ -68,7 +69,7 @@ def run_row(
         "night": plan.night,
         "status": status,
         "missing": missing,
-        "warnings": [*warnings, *_unjudged_findings(staged, verdicts), *_warnings(staged)],
+        "warnings": [*_busy_host(staged, own), *warnings, *_unjudged_findings(staged, verdicts), *_warnings(staged)],
         "suite": purpose.suite,
         "covers_suite": purpose.covers_suite and not missing,
         "of_branch": purpose.opens_findings,
@@ -122,6 +123,15 @@ def _doubts(staged: Staged, account: Account, noise: float | None) -> Iterator[s
                 f"This host is too noisy to judge: {limit}, and a typical ratio scatters by {noise:.1%} between "
                 "process pairs. Stop other work on it and check with `opwatch doctor --noise`, or raise the threshold."
             )
+
+
+def _busy_host(staged: Staged, verdicts: list[Comparison]) -> Iterator[str]:
+    if count := sum(bool(row["too_busy"]) for row in verdicts):
+        left = min(note.cores_left for note in staged.notes if note.cores_left is not None)
+        yield (
+            f"The host was too busy to trust the size of a change in {plural(count, 'timing')}: other work left as "
+            f"little as {left:.1f} of its cores. Stop that work, and measure again."
+        )
 
 
 def _unjudged_findings(staged: Staged, verdicts: list[Comparison]) -> list[str]:

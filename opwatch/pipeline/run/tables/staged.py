@@ -13,8 +13,9 @@ from opwatch.pipeline.run.screen import arrived
 from opwatch.pipeline.run.suspects import load_screen
 from opwatch.rows import Comparison, SizeColumns
 from opwatch.store.staging import Staging
+from opwatch.verdicts.busy import is_too_busy
 from opwatch.verdicts.metrics import OUTPUT, TIME
-from opwatch.verdicts.samples import CONFIRM, OWN, SCREEN, Sample, TimingId, gather
+from opwatch.verdicts.samples import CONFIRM, OWN, SCREEN, SIDES, Sample, TimingId, gather
 
 
 class StageSamples:
@@ -75,10 +76,15 @@ class Staged:
 
     def hardware_class(self, case: Case, stage: str) -> str:
         """Of the host that took this case's samples. On a cluster, each task may have had another."""
-        if not self.notes:
-            return "none"
+        return self._note(case, stage).host.hardware_class if self.notes else "none"
+
+    def was_too_busy(self, case: Case, stage: str) -> bool:
+        """Whether other work took the cores that this case needed."""
+        return bool(self.notes) and is_too_busy(self._note(case, stage).cores_left, max(map(case.threads_of, SIDES)))
+
+    def _note(self, case: Case, stage: str) -> Sampling:
         screen = self._screens.get(case.category) or self._screens.get(ALL_CATEGORIES)
-        return (screen if screen and stage == SCREEN else self.notes[-1]).host.hardware_class
+        return screen if screen and stage == SCREEN else self.notes[-1]
 
     @property
     def gpu(self) -> Gpu | None:
