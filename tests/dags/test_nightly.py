@@ -64,15 +64,26 @@ def test_a_second_night_files_nothing_and_the_issues_command_shows_the_slowdown(
 def test_a_failed_build_and_a_killed_category_cost_only_themselves():
     lanes = branch("v1", OLD, NEW) + branch("v1", OLD, NEW, "native")  # these are not native builds
     Path("opwatch.toml").write_text("retries = 0\n" + lanes + branch("v2", OLD, "absent.whl", extra="optional = true"))
-    command = [*OPWATCH, "nightly", "--cases", cases(BATCH_NORM, "exp"), "--forward-only", "--jobs", "1"]
+    Path("ours.py").write_text("def bench_ours():\n    return lambda: 1\n")  # its category shares no pairs
+    command = [
+        *OPWATCH,
+        "nightly",
+        "--cases",
+        cases(BATCH_NORM),
+        "--workload",
+        "ours.py",
+        "--forward-only",
+        "--jobs",
+        "1",
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as night:
-        assert any("unary: measuring" in line for line in night.stderr)
+        assert any("custom: measuring" in line for line in night.stderr)
         wait_until(lambda: descendants(night, "launch.py"), 30, "a probe")[0].parent().kill()
         summary, _ = night.communicate()
 
     assert night.returncode == 3
     assert "failed: parts are missing" in summary
-    assert "Missing: benchmark_unary: its process was killed" in summary
+    assert "Missing: benchmark_custom: its process was killed" in summary
     assert re.search(r"Missing: build: .* is a mkl build, not native", summary)
     assert "Skipped (optional): build: There is no wheel" in summary
     assert "DagRun failed" in next(Path(".opwatch/airflow").glob("nightly-*/????????????.log")).read_text()
