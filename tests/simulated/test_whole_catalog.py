@@ -20,7 +20,7 @@ def site(site, monkeypatch):
     """Its full suite adds tanh, and a shape that is large enough for two threads."""
     quick = [case.model_copy(update={"backward": False}) for case in files.read(cases("exp", "relu"))]
     full = quick + [case.model_copy(update={"backward": False}) for case in files.read(cases("tanh", LARGE_LOG))]
-    monkeypatch.setattr(Catalog, "suite", lambda _, name: {"quick": quick, "full": full}[name])
+    monkeypatch.setattr(Catalog, "suite", lambda _, name, *rest: {"quick": quick, "full": full}[name])
     return site
 
 
