@@ -193,7 +193,8 @@ def vary(case: Case, selection: Selection, flavor: FlavorSettings, threaded: boo
     own = case.model_dump(include={"dtype", "threads", "ctx"} & case.model_fields_set)
     dtype, threads = selection.dtype or own.get("dtype"), selection.threads or own.get("threads")
     ctx = selection.ctx or own.get("ctx") or flavor.ctx
-    counts = flavor.threads if threaded and case.elements >= LARGE else flavor.threads[:1]
+    can_share_work = case.elements >= LARGE or case.workload or (case.model and case.inputs)  # an import has no inputs
+    counts = flavor.threads if threaded and can_share_work else flavor.threads[:1]
     envs = {
         name: {
             **flavor.env,

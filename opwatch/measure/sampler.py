@@ -1,6 +1,7 @@
 """Running a stage: new process pairs, on one core or several, for as long as any timing wants them."""
 
 import contextlib
+import functools
 import itertools
 import os
 import random
@@ -23,6 +24,7 @@ from opwatch.measure.gpu_rounds import Clock
 from opwatch.measure.pair import Pair, PairSupply
 from opwatch.measure.turns import Effort
 from opwatch.measure.visit import Visit
+from opwatch.measure.workers import settings_to_confirm
 from opwatch.settings import MeasureSettings
 from opwatch.verdicts.metrics import OUTPUT, TIME
 from opwatch.verdicts.rules import MIN_PAIRS
@@ -111,6 +113,7 @@ class _Sampler:
     def finish(self, groups: list[Group], conditions: Conditions) -> bool:
         """Whether every job got all that it wanted before the deadline."""
         agenda = Agenda(groups, self._stage, self._evidence, self._deadline)
+        settings = settings_to_confirm(groups[0][0].case, self._settings) if self._stage.confirms else self._settings
         try:
             lanes = conditions.lanes((group[0].case for group in groups), self._settings)
         except InputError as error:
@@ -120,12 +123,13 @@ class _Sampler:
         self._clocks |= {ctx: Clock(ctx) for ctx in contexts - self._clocks.keys()}
         self._is_ending, self._uses_gpu = False, bool(contexts)
         with ThreadPoolExecutor(len(lanes)) as pool:
-            running = [pool.submit(self._run_lane, agenda, conditions, cores, len(lanes) == 1) for cores in lanes]
+            lane = functools.partial(self._run_lane, agenda, conditions, settings, len(lanes) == 1)
+            running = [pool.submit(lane, cores) for cores in lanes]
             try:
                 for ended in wait(running, return_when=FIRST_COMPLETED).done:
                     ended.result()
-                for lane in () if agenda.is_finished() else running:  # out of time, but a case in hand is finished
-                    lane.result()
+                for each in () if agenda.is_finished() else running:  # out of time, but a case in hand is finished
+                    each.result()
             finally:  # after an error or Ctrl-C, or for a pair that is still starting and no longer needed
                 self._is_ending = True
                 agenda.stop()
@@ -133,7 +137,9 @@ class _Sampler:
                     pair.kill()
         return agenda.is_finished()
 
-    def _run_lane(self, agenda: Agenda, conditions: Conditions, cores: list[int], is_alone: bool) -> None:
+    def _run_lane(
+        self, agenda: Agenda, conditions: Conditions, settings: MeasureSettings, is_alone: bool, cores: list[int]
+    ) -> None:
         threads = dict(zip(self._builds, conditions.threads, strict=True))
         builds = {
             side: build.with_variables(dict(variables))
@@ -143,7 +149,7 @@ class _Sampler:
             os.sched_setaffinity(0, cores)  # this thread's, and so its pairs' as they start
         # A GPU has one pair at a time, so the next ones may as well import their framework meanwhile.
         idle_cores = host.cores_apart_from(cores) if self._uses_gpu else []
-        with PairSupply(self._numbers, builds, threads, self._settings, idle_cores) as supply:
+        with PairSupply(self._numbers, builds, threads, settings, idle_cores) as supply:
             # Two sides that prepared at once on a GPU would choose their kernels in each other's way.
             has_spare_core = is_alone and len(cores) == 1 and not self._uses_gpu
             self._use_pairs(agenda, supply, cores, host.spare_core(cores[0]) if has_spare_core else None)

@@ -12,13 +12,24 @@ from opwatch.catalog import workloads
 from opwatch.catalog.case import Case
 from opwatch.errors import OpwatchError
 from opwatch.probe import stacks
+from opwatch.probe.memory import ALWAYS_MAPPED
 from opwatch.settings import MeasureSettings
 from opwatch.verdicts.samples import CHANGED
 
-# Freed memory stays in the process, so a call's time doesn't depend on whether malloc just returned its pages.
-QUIET_ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 40), "MALLOC_ARENA_MAX": "1"}
+# Freed memory stays in the process, so a call's time doesn't depend on whether malloc just returned its pages. But the
+# largest blocks are mapped anew each time, as in any program, and so keep their page faults.
+QUIET_ALLOCATOR = {
+    "MALLOC_MMAP_THRESHOLD_": str(ALWAYS_MAPPED),
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 40),
+    "MALLOC_ARENA_MAX": "1",
+}
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 _PLACING = ("OMP_PROC_BIND", "OMP_PLACES", "KMP_AFFINITY", "GOMP_CPU_AFFINITY")
+
+
+def settings_to_confirm(case: Case, settings: MeasureSettings) -> MeasureSettings:
+    """An alarm on a user's program must hold with the allocator that they have, and no history but the program's."""
+    return settings.model_copy(update={"allocator": "system"}) if case.needs_own_processes else settings
 
 
 def _variables(build: Build, threads: int, settings: MeasureSettings) -> dict[str, str]:

@@ -12,6 +12,7 @@ from .timing import Work, sample
 
 PR_SET_THP_DISABLE = 41
 HIGH_WATER_ERROR = 512 << 10  # the kernel counts resident pages in per-CPU batches
+ALWAYS_MAPPED = 32 << 20  # glibc learns to keep smaller blocks in its heap, but never one of this size
 _libc = ctypes.CDLL(None)
 
 
@@ -31,6 +32,12 @@ def kept_bytes() -> int:
     """
     os.sched_yield()  # an engine's thread frees the last output just after the sync returns
     return _status_bytes("VmData") - int(_libc.mallinfo().free)
+
+
+def release_large_top() -> None:
+    """Or the free end of the heap, which earlier cases have left, would serve a block that users get mapped."""
+    if _libc.mallinfo().releasable >= ALWAYS_MAPPED // 2:
+        _libc.malloc_trim(0)
 
 
 def fault_in(size: int) -> None:

@@ -60,6 +60,7 @@ class Probe:
             self.__dict__.pop("call", None)
             self._answers.clear()
             gc.collect()
+            memory.release_large_top()
             if case["ctx"] != "cpu":
                 self._adapter.empty_gpu_pool(case)
             self.case, self._phase, self.has_run = case, phase, False

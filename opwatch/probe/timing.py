@@ -8,7 +8,9 @@ from typing import Any, Callable, Iterable, NamedTuple
 
 FAULT_NS = 3000  # about what a page fault costs in a virtual machine
 LONG_NS = 10_000_000  # in a call as long as this, what only a first call does hardly shows
-MAX_WARM_UPS = 6
+WARM_UPS = 6
+# malloc cannot reuse a freed, aligned block until its caches of small ones are full, so the heap may grow for longer.
+MAX_WARM_UPS, MAX_WARM_UP_NS = 20, 100_000_000
 SHORT_NS = 300_000  # a longer call's turns are sized by its time, which page faults must not inflate
 
 
@@ -60,11 +62,13 @@ def warm_up(work: Work, wall: float, faults: float) -> float:
         # One-off costs vanish in a long call, and a short one is repeated within each sample anyway.
         if (done or wall > LONG_NS) and (wall < SHORT_NS or faults * FAULT_NS < 0.02 * wall):
             break
+        if done >= WARM_UPS and done * wall > MAX_WARM_UP_NS:
+            break
         wall, _, faults = sample(work, 1)
     return wall
 
 
 def warm_up_gpu(work: Work) -> tuple[float, float]:
     """However long the first call took: it loaded kernels and chose cuDNN's algorithm, with the clock still low."""
-    wall, _, faults = series(work, MAX_WARM_UPS)[-1]
+    wall, _, faults = series(work, WARM_UPS)[-1]
     return wall, faults

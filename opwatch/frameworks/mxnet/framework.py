@@ -31,9 +31,15 @@ class MXNet(Framework):
     recipes = MXNetRecipes()
     is_movable = True
     primitive_library = "MKL-DNN"
-    variables: Mapping[str, str] = {"MXNET_CPU_TEMP_COPY": "1"}  # one scratch buffer to warm up, not four in turn
+    variables: Mapping[str, str] = {
+        "MXNET_CPU_TEMP_COPY": "1",  # one scratch buffer to warm up, not four in turn
+        "MALLOC_ARENA_MAX": "1",  # a heap of the engine's own could not be emptied, and would hide a call's memory
+    }
     # Operators then run one by one, in the order of their calls, and the profiler names each.
     tracing_variables: Mapping[str, str] = {
+        # The heap keeps all that is freed, so the pages for what old profilers leak can be faulted in beforehand.
+        "MALLOC_MMAP_MAX_": "0",
+        "MALLOC_TRIM_THRESHOLD_": str(1 << 40),
         "MXNET_ENGINE_TYPE": "NaiveEngine",
         "MXNET_EXEC_BULK_EXEC_INFERENCE": "0",
         "MXNET_EXEC_BULK_EXEC_TRAIN": "0",

@@ -7,7 +7,7 @@ from opwatch.builds.build import Build
 from opwatch.builds.process import ProbeError
 from opwatch.catalog.case import Case
 from opwatch.measure import host
-from opwatch.measure.workers import Worker
+from opwatch.measure.workers import Worker, settings_to_confirm
 from opwatch.settings import MeasureSettings
 from opwatch.verdicts.samples import SIDES
 
@@ -23,6 +23,7 @@ def started(
     cores: list[int] | None = None,
 ) -> Iterator[Sides]:
     """With the threads and the variables of that case."""
+    settings = settings_to_confirm(like, settings)
     with contextlib.ExitStack() as stack:
         workers = {}
         for side in SIDES:

@@ -13,7 +13,9 @@ SHAPE_RULES = "torch._meta_registrations"
 
 def import_framework() -> None:
     defer(SHAPE_RULES)
-    importlib.import_module("torch")
+    torch = importlib.import_module("torch")
+    if torch.get_num_threads() > 1:  # as users do; unlike the variables, it also stops MKL from choosing fewer
+        torch.set_num_threads(torch.get_num_threads())
 
 
 def finish_import() -> None:
