@@ -130,11 +130,15 @@ def plant_rows(run: Compared, metric: str) -> list[list[str]]:
     ]
 
 
-def copy_rows(runs: list[Compared], python: str, cases: list[Case]) -> list[list[str]]:
+def torch_benchmark(python: str, cases: list[Case]) -> tuple[int, float]:
+    """Its alarms between a build and itself, and the seconds that it took."""
     start = time.monotonic()
     before, after = (plain_figures(python, TIMER, cases) for _ in range(2))
-    seconds = time.monotonic() - start
-    theirs = sum(late > early * (1 + THRESHOLD) for early, late in zip(before, after, strict=True))
+    alarms = sum(late > early * (1 + THRESHOLD) for early, late in zip(before, after, strict=True))
+    return alarms, time.monotonic() - start
+
+
+def copy_rows(runs: list[Compared], theirs: int, seconds: float) -> list[list[str]]:
     ours = sum(len(run.having("regressed")) + len(run.having("broke")) for run in runs)
     undecided = sum(len(run.having("inconclusive")) for run in runs)
     return [
@@ -155,6 +159,7 @@ def main() -> None:
     parser.add_argument("--python", help="an interpreter that has PyTorch")
     parser.add_argument("--ctx", default="gpu(0)" if shutil.which("nvidia-smi") else "cpu")
     parser.add_argument("--runs", type=int, default=20, help="of the build against itself")
+    parser.add_argument("--minutes", type=float, default=10, help="it makes only as many of those runs as fit")
     parser.add_argument("--cases", type=int, help="only the suite's first operators")
     options = parser.parse_args()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -167,8 +172,12 @@ def main() -> None:
         os.environ["OPWATCH_HOME"] = name
         operators = [case for case in cases if not case.is_program]
         rows = plant_rows(against_plants(python, operators, Path(name)), "device" if on_gpu else "time")
-        runs = [compare((python, python), cases, THRESHOLD, Path(name)) for _ in range(options.runs)]
-        rows = copy_rows(runs, python, cases) + rows
+        theirs = torch_benchmark(python, cases)
+        runs = [compare((python, python), cases, THRESHOLD, Path(name))]
+        deadline = start + 60 * options.minutes
+        while len(runs) < options.runs and time.monotonic() + max(run.seconds for run in runs) < deadline:
+            runs.append(compare((python, python), cases, THRESHOLD, Path(name)))
+        rows = copy_rows(runs, *theirs) + rows
     where = this_host(cases[0].ctx).hardware_class if on_gpu else "The CPU stands in for a GPU"
     timings = sum(len(case.phases) for case in cases)
     print(f"{where}: {len(cases)} cases, {timings} timings, {time.monotonic() - start:.0f} s in all.\n")
