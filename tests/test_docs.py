@@ -23,6 +23,7 @@ STEP = rf"A step takes {TIME} in the baseline and {TIME} in the candidate"
 PRINTED = {
     "opwatch coverage": r"^\d{3} operators: \d{3} covered, \d+ excluded, \d+ missing",
     "opwatch cases --op BatchNorm": r"^[\da-f]{12} +BatchNorm +normalisation +forward\+backward",
+    "--cases allowed.yaml": rf"^random_uniform .*{RATIO} +(unchanged|inconclusive)",
     "opwatch compare mxnet": rf"^.*BatchNorm .*{RATIO}.* regressed",
     "opwatch compare torch": rf"^.*exponential_ .*{RATIO}.* regressed",
     "opwatch explain mxnet-mkl": r"^BatchNorm data=\(.*\), forward\n(- .*\n)*- Page faults a call.*: \d+ in",
