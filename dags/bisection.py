@@ -26,6 +26,9 @@ PARAMS = {
     "branch": text("The branch of the settings whose repository has the refs."),
     "repository": text("A repository, in place of a branch."),
     "flavor": Param(None, type=["null", "string"], enum=[None, *FLAVORS], description="Empty: the branch's only one."),
+    "with": names("Packages to install in every build."),
+    "base_with": names("The same, for the good build only."),
+    "candidate_with": names("The same, for the bad build only."),
     **SELECTION,
 }
 

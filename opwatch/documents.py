@@ -110,16 +110,19 @@ def folded(table: dict[Any, Any]) -> dict[str, Any]:
 class Section(pydantic.BaseModel):
     """A part of a user's document: keys in any letter case, and no unknown ones."""
 
-    model_config = pydantic.ConfigDict(frozen=True, allow_inf_nan=False, str_strip_whitespace=True)
+    model_config = pydantic.ConfigDict(
+        frozen=True, allow_inf_nan=False, str_strip_whitespace=True, serialize_by_alias=True
+    )
 
     @pydantic.model_validator(mode="before")
     @classmethod
     def _fold_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
         for key in (data := folded(data)):
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key {key[:60]!r}. {hint(key, cls.model_fields)}")
+            if key not in keys:
+                raise ValueError(f"unknown key {key[:60]!r}. {hint(key, keys)}")
         return data
 
 

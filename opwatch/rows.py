@@ -44,7 +44,13 @@ class CauseColumns(TypedDict):
     cause_model_ns: float | None
 
 
-class Run(RunColumns):
+class EnvironmentColumns(TypedDict):
+    baseline_origin: str | None
+    candidate_origin: str | None
+    package_changes: list[str] | None
+
+
+class Run(RunColumns, EnvironmentColumns):
     baseline: str | None
     baseline_id: str | None
     baseline_commit: str | None
@@ -102,7 +108,7 @@ class Measurement(RunColumns, CaseColumns, SizeColumns):
     device_ns: float | None
 
 
-class Comparison(RunColumns, CaseColumns, SizeColumns, CauseColumns):
+class Comparison(RunColumns, CaseColumns, SizeColumns, CauseColumns, EnvironmentColumns):
     baseline: str
     baseline_id: str
     baseline_commit: str | None
@@ -141,7 +147,7 @@ class Comparison(RunColumns, CaseColumns, SizeColumns, CauseColumns):
     too_busy: bool | None
 
 
-class FindingEvent(RunColumns, CaseColumns, CauseColumns):
+class FindingEvent(RunColumns, CaseColumns, CauseColumns, EnvironmentColumns):
     baseline: str
     baseline_id: str
     baseline_commit: str | None

@@ -45,6 +45,12 @@ def _option_value(value: object) -> object:
     return str(value) if isinstance(value, int) else value
 
 
+def _listed(value: object) -> object:
+    """One package needs no brackets."""
+    return [value] if isinstance(value, str) else value
+
+
+Packages = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_listed)]
 Page = Annotated[str, AfterValidator(_address)]  # as written: a folder's address needs its last slash
 Server = Annotated[Page, AfterValidator(lambda url: url.rstrip("/"))]
 Variable = Annotated[str, AfterValidator(_variable)]
@@ -135,7 +141,15 @@ class GpuSettings(Section):
     remote: bool
 
 
-class FlavorSettings(Section):
+class AddedPackages(Section):
+    """What --with, --base-with and --candidate-with name."""
+
+    both_with: Packages = Field(default_factory=list, alias="with")
+    base_with: Packages = Field(default_factory=list)
+    candidate_with: Packages = Field(default_factory=list)
+
+
+class FlavorSettings(AddedPackages):
     threads: list[PositiveInt] = Field(min_length=1)
     dtypes: list[Dtype] = Field(min_length=1)
     ctx: Context
@@ -146,7 +160,7 @@ class FlavorSettings(Section):
     candidate_env: Environment = Field(default_factory=dict)
 
 
-class WatchedFlavor(Section):
+class WatchedFlavor(AddedPackages):
     baseline: str = ""
     candidate: str = ""
     optional: bool = False
@@ -165,10 +179,6 @@ class BranchSettings(Section):
         framework, *others = dict.fromkeys(map(known.of_flavor, self.flavors))
         if others:
             raise ValueError(f"it has flavors of {framework.title} and of {others[0].title}. Give each its own branch.")
-        if self.repository and not framework.has_recipes:
-            raise ValueError(
-                f"opwatch does not compile {framework.title}. Build a wheel first, and name it as the candidate."
-            )
         return self
 
     @model_validator(mode="after")

@@ -45,7 +45,7 @@ cause:
   cause_name: [string, "What they share, in words"]
   cause_model_ns: [float, "The time that the cause adds to one step of each of the run's models, summed; null if it adds none that was measured"]
 framework:
-  framework: [string, "mxnet or torch, by the flavor; null for an import without one"]
+  framework: [string, "mxnet, torch or python, by the flavor; null for an import without one"]
 gpu:
   device_ns: [float, "The median time for which a call keeps a GPU busy, where `time_ns` is its latency; null where the two cannot be told apart"]
 reason_kind:
@@ -59,6 +59,10 @@ lasting:
   lasting_high: [float, "The upper end"]
 busy:
   too_busy: [bool, "Whether this ratio of times is from [a host that was too busy](method.md#a-busy-host); null before format 4"]
+environment:
+  baseline_origin: [string, "Where the baseline's framework came from: conda-forge, package index, wheel, source, interpreter or conda environment; null before format 4"]
+  candidate_origin: [string, "The same for the candidate"]
+  package_changes: [strings, "Each package that differs, as in `numpy 1.26.4 to 2.2.6` or `timm absent to 1.0.15`; null before format 4, and without a baseline"]
 steps:
   failed_steps: [strings, "The tasks whose results did not arrive: `build`, `benchmark_CATEGORY` or `confirm`; and `timings` if nothing could be timed"]
   new_timings: [strings, "The timings that ran on the candidate and not on the baseline, each as its case's id, a space and its phase"]

@@ -1,7 +1,7 @@
 row: The final verdict of a pairing on one case, phase and metric.
 key: [run, pairing, case_id, phase, metric]
 include: [run, case, builds, ratio]
-append: [size, cause, framework, reason_kind, answer_check, lasting, busy]
+append: [size, cause, framework, reason_kind, answer_check, lasting, busy, environment]
 nullable: [baseline_commit, candidate_commit, ratio, ratio_low, ratio_high, corrected_low, corrected_high, noise,
   detectable, baseline_value, candidate_value, finding, rule]
 columns:

@@ -1,7 +1,7 @@
 row: One event in the life of a confirmed regression or break.
 key: [run, finding, event, at]
 include: [run, case, builds, pins, ratio]
-append: [cause, framework, reason_kind]
+append: [cause, framework, reason_kind, environment]
 nullable: [baseline_commit, candidate_commit, ratio, ratio_low, ratio_high, issue_number, issue_url, culprit, note, until,
   explanation, baseline_value, candidate_value, threshold, person]
 columns:

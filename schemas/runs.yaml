@@ -1,7 +1,7 @@
 row: One execution for one branch and flavor. Its file is written last, as the mark that the run is whole.
 key: [run]
 include: [run, builds, pins]
-append: [framework, steps]
+append: [framework, steps, environment]
 nullable: [baseline, baseline_id, baseline_commit, baseline_pin, candidate, candidate_id, candidate_commit, candidate_pin,
   request_id, hardware_class, gpu_model, gpu_driver, gpu_clock_mhz, noise, inconclusive_share]
 columns:

@@ -27,6 +27,7 @@ PRINTED = {
     "opwatch compare mxnet": rf"^.*BatchNorm .*{RATIO}.* regressed",
     "opwatch compare torch": rf"^.*exponential_ .*{RATIO}.* regressed",
     "opwatch explain mxnet-mkl": r"^BatchNorm data=\(.*\), forward\n(- .*\n)*- Page faults a call.*: \d+ in",
+    "--candidate-with einops": r"^- Packages that differ: einops 0\.7\.0 to 0\.8\.0\.",
     "opwatch explain": STEP,
     "--cases mine.yaml": rf"^batch_take .*forward +{TIME}",
     "--category ranker": rf"^gluon\.nn\.Dense\+Activation .*forward +{TIME}",
@@ -86,7 +87,7 @@ def run_examples(pages, build):
         elif text.startswith("make"):
             for command in re.findall(r"^make \w+", text, re.MULTILINE):
                 assert command in (ROOT / ELSEWHERE[command]).read_text()
-        elif language != "toml":  # the settings have a test of their own
+        elif language not in ("toml", "console"):  # the settings have a test of their own, and so have the others
             interpreter = {"sh": ["bash", "-e"], "python": [sys.executable]}[language]
             code = text.replace(LATEST, build)  # what is shown with the newest MXNet must work on 1.5.1 too
             Path("results.md").unlink(missing_ok=True)
@@ -116,6 +117,8 @@ def test_each_setting_in_an_example_is_in_force_and_each_command_has_an_expected
         if language == "toml":
             Path("example.toml").write_text(text)
             assert list(not_in_force(tomllib.loads(text), settings.load(Path("example.toml")).model_dump())) == []
+        elif language == "console":  # commands that need the reader's own files
+            assert page.name in (ROOT / "tests/cli/test_packages.py").read_text()
         elif not (saved_as or text.startswith("make")):
             assert any(words in text for words in PRINTED), f"PRINTED does not say what this example prints: {text}"
 
@@ -131,7 +134,8 @@ def test_every_setting_and_values_rule_is_documented():
     sections = (settings.VerdictSettings, settings.MeasureSettings, settings.StoreSettings, settings.TrackerSettings)
     others = (settings.GpuSettings, settings.FlavorSettings, settings.BranchSettings, settings.WatchedFlavor)
     others += (settings.AlertSettings, settings.RetentionSettings, settings.ClusterSettings)
-    names = {name for model in (*sections, *others) for name in model.model_fields} - {"flavors"}
+    names = {field.alias or name for model in (*sections, *others) for name, field in model.model_fields.items()}
+    names.remove("flavors")
     assert [name for name in names if f"{name}`" not in (ROOT / "docs/settings.md").read_text()] == []
     assert [key for key in TeamRule.model_fields if f"`{key}`" not in (ROOT / "docs/causes.md").read_text()] == []
     assert [rule for rule in case.PLAIN_RULES if f"`{rule}`" not in (ROOT / "docs/cases.md").read_text()] == []

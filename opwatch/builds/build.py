@@ -1,25 +1,26 @@
 """A build: as pinned before it exists, and as found by asking it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
 from opwatch.builds import contents
+from opwatch.builds.additions.addition import Addition
 from opwatch.builds.installation import Installation
 from opwatch.builds.source.git import Remote
 from opwatch.builds.source.recipe import Recipe
 from opwatch.errors import InputError
 from opwatch.frameworks import known
-from opwatch.frameworks.framework import Framework, Reported
+from opwatch.frameworks.framework import Framework, Origin, Reported
 from opwatch.identity import short_hash
 
 
 class Pin(BaseModel, frozen=True):
     """Exactly which build is meant. `source` is a BUILD argument that names it, and holds no credentials."""
 
-    kind: Literal["requirement", "wheel", "url", "interpreter", "commit", "checkout"]
+    kind: Literal["requirement", "wheel", "url", "interpreter", "commit", "checkout", "environment"]
     source: str
     key: str  # equal keys mean the same build
     framework: str = known.DEFAULT.name
@@ -30,13 +31,57 @@ class Pin(BaseModel, frozen=True):
     recipe: Recipe | None = None
     # For an interpreter: a hash of its framework alone. Stored pins that lack it have that hash as their key.
     framework_key: str | None = None
+    # For an environment: a build with packages on top. Its source is that of its package, its file or else its base.
+    base: "Pin | None" = None
+    additions: tuple[Addition, ...] = ()
+    # For one from a requirements file, whose base is plain Python.
+    file: str | None = None
+    constraints: tuple[str, ...] = ()
+    indexes: tuple[tuple[str, str], ...] = ()
 
-    def made_by(self, recipe: Recipe | None) -> Self:
+    def with_additions(self, additions: Sequence[Addition]) -> "Pin":
+        """The same base, with these packages in place of any that it had."""
+        base = self.base or self
+        if not additions:
+            return base
+        keys = sorted(each.key for each in additions)
+        own = self if self.file else base
+        fields = {
+            "kind": "environment",
+            "base": base,
+            "additions": tuple(additions),
+            "key": short_hash(base.key, keys, own.framework, own.constraints, own.indexes, length=16),
+        }
+        if package := next((each for each in additions if each.named_by == "build"), None):
+            fields |= {"source": package.source, "remote": package.remote, "commit": package.commit}
+        return own.model_copy(update=fields)
+
+    @property
+    def package(self) -> Addition | None:
+        """The package that was named as the BUILD."""
+        return next((each for each in self.additions if each.named_by == "build"), None)
+
+    @property
+    def added_arguments(self) -> list[str]:
+        """What --with must name beside `source`, to mean this build."""
+        arguments = [each.source for each in self.additions if each.named_by == "flag"]
+        if self.package and self.base and self.framework != known.PLAIN.name:
+            arguments.insert(0, self.base.source)
+        return arguments
+
+    @property
+    def is_isolated(self) -> bool:
+        """False for a user's own interpreter, also with packages on top."""
+        return (self.base or self).kind != "interpreter"
+
+    def made_by(self, recipe: Recipe | None) -> "Pin":
         """The same sources, compiled another way."""
+        if self.base:
+            return self.base.made_by(recipe).with_additions(self.additions)
         key = short_hash(self.inputs, recipe and recipe.asked(), length=16)
         return self.model_copy(update={"recipe": recipe, "key": key})
 
-    def like(self, other: "Pin") -> Self:
+    def like(self, other: "Pin") -> "Pin":
         """By the other's recipe, if both are compiled: only builds of one recipe are comparable."""
         return self.made_by(other.recipe) if self.recipe and other.recipe else self
 
@@ -48,7 +93,9 @@ class Pin(BaseModel, frozen=True):
 
     @property
     def name(self) -> str:
-        return self.commit[:12] if self.commit else self.source
+        own = self.commit[:12] if self.commit else self.source
+        added = [each.label for each in self.additions if each.named_by == "flag"]
+        return f"{own} with {' and '.join(added)}" if added else own
 
 
 class Build(BaseModel, frozen=True):
@@ -66,6 +113,8 @@ class Build(BaseModel, frozen=True):
     registry: dict[str, list[str]]  # each distinct operator, with all its registered names
     variables: dict[str, str] = Field(default_factory=dict)  # the environment that its processes get besides
     installation: Installation | None = None  # for an interpreter, whose owner can change it at any time
+    packages: dict[str, str] = Field(default_factory=dict)  # the version of each, by its name
+    origin: Origin | None = None
 
     @property
     def framework(self) -> Framework:
@@ -94,7 +143,7 @@ class Build(BaseModel, frozen=True):
     @property
     def revision(self) -> str:
         """What the flavors of one commit have in common. Many releases don't record their commit."""
-        return self.commit or self.version
+        return self.commit or (self.pin.package.label if self.pin.package else self.version)
 
     def knows(self, op: str) -> bool:
         name = op.removeprefix("_internal.")
@@ -105,7 +154,8 @@ class Build(BaseModel, frozen=True):
 
     def is_unchanged(self) -> bool:
         """False if anything was installed, removed or edited in an interpreter since it was pinned."""
-        return not self.installation or interpreter_id(self.pin.framework_key, self.installation) == self.id
+        own = self.pin.base or self.pin
+        return not self.installation or interpreter_id(own.framework_key, self.installation) == own.key
 
     def prove_flavor(self, flavor: str) -> None:
         if advice := self.framework.objection(self._reported, flavor):

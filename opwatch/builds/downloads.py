@@ -1,8 +1,12 @@
 """Wheels named by URL. They are kept by content, since the file behind a URL can change."""
 
+import contextlib
+import netrc
+import os
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 import httpx
 
@@ -30,8 +34,17 @@ def fetch(url: str) -> Path:
     name = Path(unquote(urlsplit(url).path)).name
     if not name.endswith(".whl"):
         raise InputError(f"{public(url)} is not a wheel. Give a URL whose path ends in .whl.")
+    with opened(url) as reply:
+        return _save(reply, public(url), name)
+
+
+@contextlib.contextmanager
+def opened(url: str) -> Iterator[httpx.Response]:
+    """The reply, if it is a success."""
+    parts = urlsplit(url)
+    encoded = parts._replace(path=parts.path.replace("+", "%2B")).geturl()  # S3 would take a plus sign for a space
     try:
-        with httpx.stream("GET", url, follow_redirects=True, timeout=60) as reply:
+        with httpx.stream("GET", encoded, auth=_login(parts), follow_redirects=True, timeout=60) as reply:
             if reply.is_server_error or reply.status_code in _PASSING:
                 raise OpwatchError(
                     f"Cannot download {public(url)} now: the server answers {reply.status_code}. Try again later."
@@ -41,11 +54,18 @@ def fetch(url: str) -> Path:
                 raise kind(
                     f"There is no wheel at {public(url)}: the server answers {reply.status_code}. Check the URL."
                 )
-            return _save(reply, public(url), name)
+            yield reply
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise OpwatchError(
             f"Cannot download {public(url)} ({type(error).__name__}). Check the URL and network."
         ) from None
+
+
+def _login(parts: SplitResult) -> httpx.Auth | None:
+    """From ~/.netrc, as for pip, unless the address has its own."""
+    with contextlib.suppress(OSError, netrc.NetrcParseError):
+        return None if parts.username else httpx.NetRCAuth(os.environ.get("NETRC") or os.path.expanduser("~/.netrc"))
+    return None
 
 
 def _save(reply: httpx.Response, url: str, name: str) -> Path:

@@ -9,8 +9,15 @@ import re
 from collections.abc import Collection, Mapping
 
 from opwatch import locations
+from opwatch.credentials import holds_credentials
 
 _BASIC = ("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "LD_LIBRARY_PATH", "CXX")
+# Where models are kept, whether they may be downloaded, and the certificates for that.
+_ABOUT_MODELS = re.compile(
+    r"HF_(HOME|HUB_CACHE|DATASETS_CACHE|MODULES_CACHE|HUB_OFFLINE|DATASETS_OFFLINE|HUB_DISABLE_XET|HUB_\w+_TIMEOUT|ENDPOINT)"
+    r"|HUGGINGFACE_HUB_CACHE|TRANSFORMERS_(CACHE|OFFLINE)|SENTENCE_TRANSFORMERS_HOME|TORCH_HOME|XDG_CACHE_HOME"
+    r"|SSL_CERT_(FILE|DIR)|REQUESTS_CA_BUNDLE"
+)
 # These choose which framework is loaded: right for the user's own interpreter, wrong for an isolated wheel.
 _SELECTING = ("PYTHONPATH", "PYTHONHOME", "MXNET_LIBRARY_PATH", "PYENV_ROOT", "PYENV_VERSION")
 _OF_FRAMEWORKS = ("MXNET_", "TORCH_", "PYTORCH_", "ATEN_")
@@ -48,6 +55,9 @@ def for_probe(isolated: bool) -> dict[str, str]:
         for name, value in os.environ.items()
         if (not isolated if name in _SELECTING else name in _BASIC or _is_tuning(name, value))
     }
+    for name, value in os.environ.items():
+        if _ABOUT_MODELS.fullmatch(name) and not holds_credentials(value):
+            inherited[name] = value
     if "PYTHONPATH" in inherited:
         inherited["PYTHONPATH"] = _without_our_bundle(inherited["PYTHONPATH"])
     if isolated:
@@ -58,6 +68,7 @@ def for_probe(isolated: bool) -> dict[str, str]:
         **inherited,
         "PYTHONPYCACHEPREFIX": str(locations.cache() / "bytecode"),
         "OPWATCH_LIBRARIES": str(locations.cache() / "libraries"),
+        "OPWATCH_TOOLS": str(locations.cache() / "tools"),
         "PYTHONWARNINGS": "ignore",
         "CUDA_DEVICE_ORDER": "PCI_BUS_ID",  # as nvidia-smi counts, so that the GPU recorded is the one used
     }

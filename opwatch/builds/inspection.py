@@ -2,7 +2,7 @@
 
 import contextlib
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from opwatch.builds.build import Build, content_id
 from opwatch.builds.process import START_SECONDS, ProbeError, ProbeProcess
 from opwatch.errors import InputError, UnbuildableError
 from opwatch.frameworks.framework import Framework
-from opwatch.frameworks.known import FRAMEWORKS
+from opwatch.frameworks.known import FRAMEWORKS, PLAIN, WITH_OPERATORS
 from opwatch.probe import nvidia
 
 MEMORY_MB = 4096
@@ -39,7 +39,7 @@ def inspect(
     python: str, framework: Framework, source: str, isolated: bool, variables: Mapping[str, str] | None = None
 ) -> dict[str, Any]:
     """The fields of a Build that come from the build itself."""
-    needs = (f"{each.title} {each.supported}" for each in ([framework] if isolated else FRAMEWORKS.values()))
+    needs = (f"{each.title} {each.supported}" for each in ([framework] if isolated else WITH_OPERATORS))
     advice = f"opwatch needs a Python (3.7 or later) that can import {', or '.join(needs)}."
     variables = dict(variables or {})
     try:
@@ -64,9 +64,20 @@ def inspect(
     }
 
 
+def failed_import(python: str, modules: Iterable[str], isolated: bool, variables: Mapping[str, str]) -> str | None:
+    """Says which of the modules cannot be imported, and why. None if all can."""
+    with contextlib.closing(ProbeProcess(python, PLAIN.name, isolated, MEMORY_MB, {**_SERIAL, **variables})) as probe:
+        for module in modules:
+            try:
+                probe.ask("import_module", START_SECONDS, name=module)
+            except ProbeError as error:
+                return f"`import {module}` fails ({error.reason.rstrip('.')})"
+    return None
+
+
 def require_allocation(build: Build, ctx: str, memory_mb: int) -> None:
     """Naming a GPU may raise nothing; the first tensor on it does."""
-    isolated, variables = build.pin.kind != "interpreter", _SERIAL | build.variables
+    isolated, variables = build.pin.is_isolated, _SERIAL | build.variables
     try:
         with contextlib.closing(
             ProbeProcess(build.python, build.pin.framework, isolated, memory_mb, variables)

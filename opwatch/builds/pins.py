@@ -1,7 +1,7 @@
 """From a BUILD argument to the exact build that it means."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -18,13 +18,13 @@ from opwatch.builds.source.repository import Repository
 from opwatch.errors import InputError
 from opwatch.frameworks import known
 from opwatch.frameworks.compiling import Recipes
-from opwatch.frameworks.framework import Framework
+from opwatch.frameworks.framework import FROM_INDEX, Framework
 from opwatch.identity import short_hash
 
 MAX_RELEASES = 200
 _FORMS = (
-    "Give a requirement such as mxnet-mkl==1.6.0 or torch==2.7.0, a wheel's path or URL, git+URL@REF, a checkout, or "
-    "the path of a Python that has one of them."
+    "Give a requirement such as mxnet-mkl==1.6.0, torch==2.7.0 or pypi:torch==2.7.0, a wheel's path or URL, "
+    "git+URL@REF, a checkout, a requirements file, or the path of a Python. Other packages are added with --with."
 )
 
 
@@ -103,10 +103,19 @@ def releases_between(oldest: Pin, newest: Pin) -> list[Pin]:
     if Version(first) >= Version(last):
         raise InputError(f"{oldest.source} is not older than {newest.source}. Give the older release as --good.")
     framework = known.FRAMEWORKS[oldest.framework]
-    found: list[Pin] = []
-    while len(found) < MAX_RELEASES and (exact := framework.resolve(f"{name}>={first},<{last}")) != oldest.source:
-        found.insert(0, _requirement_pin(exact, framework))
-        last = exact.partition("==")[2]
+    return [of_requirement(exact, framework) for exact in versions_between(name, first, last, framework.resolve)]
+
+
+def versions_between(name: str, first: str, last: str, resolve: Callable[[str], str]) -> list[str]:
+    """Each as `name==version`, oldest first. `resolve` gives the newest that fits a requirement."""
+    found: list[str] = []
+    first, last = Version(first).public, Version(last).public  # a range cannot end in +cpu
+    while len(found) < MAX_RELEASES and first != last:
+        exact = resolve(f"{name}>={first},<{last}")
+        last = Version(exact.partition("==")[2]).public
+        if Version(last) == Version(first):
+            break
+        found.insert(0, exact)
     return found
 
 
@@ -127,16 +136,19 @@ def _pin_checkout(checkout: Path, recipe: Recipe | None, book: Recipes) -> Pin:
 
 def _pin_requirement(text: str, framework: Framework, flavor: str | None) -> Pin:
     try:
-        requirement = Requirement(text)
+        requirement = Requirement(text.strip().removeprefix(FROM_INDEX))
     except InvalidRequirement:
         raise InputError(f"{text!r} is not a build. {_FORMS}") from None
     if not framework.owns_package(canonicalize_name(requirement.name)):
-        others = " or ".join(each.title for each in known.FRAMEWORKS.values() if each != known.DEFAULT)
+        others = " or ".join(each.title for each in known.WITH_OPERATORS if each != known.DEFAULT)
         raise InputError(f"{text!r} does not name an {known.DEFAULT.title} package, nor {others}. {_FORMS}")
-    wanted = framework.requirement(requirement, flavor)
-    exact = wanted if environments.holds(_requirement_pin(wanted, framework)) else framework.resolve(wanted)
-    return _requirement_pin(exact, framework)
+    if text.strip().startswith(FROM_INDEX):
+        wanted = framework.on_index(requirement)
+    else:
+        wanted = framework.requirement(requirement, flavor)
+    exact = wanted if environments.holds(of_requirement(wanted, framework)) else framework.resolve(wanted)
+    return of_requirement(exact, framework)
 
 
-def _requirement_pin(requirement: str, framework: Framework) -> Pin:
+def of_requirement(requirement: str, framework: Framework) -> Pin:
     return Pin(kind="requirement", source=requirement, key=short_hash(requirement, length=16), framework=framework.name)

@@ -14,7 +14,7 @@ from pydantic import AfterValidator, BaseModel, Field, PositiveInt, field_valida
 
 from opwatch import locations
 from opwatch.builds.contents import UNREADABLE
-from opwatch.catalog import own_files
+from opwatch.catalog import own_files, pytest_files
 from opwatch.errors import hint
 from opwatch.frameworks import known
 from opwatch.identity import short_hash
@@ -114,6 +114,8 @@ class Case(BaseModel, frozen=True):
     # The hash of each other file that it loads, by the path from its workload's or library's folder, or by the path in
     # a `file:` rule. It is None if they were not looked for, as in a finding that an earlier release stored.
     files: dict[str, str] | None = None
+    # For a pytest-benchmark test: by the names that are parametrized together, which value it has, and of how many.
+    choices: dict[str, tuple[int, int]] | None = None
     base_env: dict[str, str] = Field(default_factory=dict)
     candidate_env: dict[str, str] = Field(default_factory=dict)
     # The rest says how a case is treated, not what it runs, so it is no part of the id.
@@ -166,6 +168,8 @@ class Case(BaseModel, frozen=True):
             parts.append(self.framework)
         if self.files:
             parts.append(self.files)
+        if self.choices:
+            parts.append(self.choices)
         return short_hash(*parts)
 
     def with_files(self) -> "Case":
@@ -204,7 +208,8 @@ class Case(BaseModel, frozen=True):
         return f"{self._path_of(min(added))} is new" if added else None
 
     def _present_files(self) -> dict[str, str]:
-        found = own_files.loaded_by(self._code, self.source, self.import_path) if self._code else {}
+        loaded_by = own_files.loaded_by if self.choices is None else pytest_files.loaded_by
+        found = loaded_by(self._code, self.source, self.import_path) if self._code else {}
         return found | {path: own_files.digest(Path(path)) for path in self._arrays}
 
     def _path_of(self, name: str) -> Path:

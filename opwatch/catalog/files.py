@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from pydantic import PositiveInt, field_validator, model_validator
+from pydantic import NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from opwatch import documents
 from opwatch.catalog import models, shipped, workloads
@@ -44,6 +44,7 @@ class WrittenCase(documents.Section):
     library: str | None = None
     model: str | None = None
     workload: str | None = None
+    choices: dict[str, tuple[NonNegativeInt, NonNegativeInt]] | None = None
     base_env: Environment | None = None
     candidate_env: Environment | None = None
     quick: bool = True
@@ -107,6 +108,8 @@ def complete(
     entry: WrittenCase, folder: Path, category: str | None = None, framework: Framework = known.DEFAULT
 ) -> Case:
     """`folder` is where a relative path starts. `framework` is for a model or a workload that could be of any."""
+    if entry.choices is not None and not entry.workload:
+        raise InputError(f"{entry.op} names no workload, so it has no parameters. Remove its choices.")
     if entry.workload or entry.model or (models.is_named(entry.op) and not entry.library):
         return _program(entry, folder, category, framework)
     owner = known.of_operator(entry.op)
@@ -126,15 +129,19 @@ def complete(
 
 def _program(entry: WrittenCase, folder: Path, category: str | None, framework: Framework) -> Case:
     if entry.workload:
-        if entry.inputs or entry.model or entry.library:
-            raise InputError(f"The workload {entry.op} makes its own inputs. Remove its inputs, model and library.")
+        if entry.model or entry.library:
+            raise InputError(f"The workload {entry.op} makes its own inputs. Remove its model and library.")
         if entry.dtype or entry.backward:
             raise InputError(
                 f"The workload {entry.op} chooses its own types and passes. Remove its dtype and backward."
             )
-        case = workloads.function((folder / Path(entry.workload).expanduser()).absolute(), entry.op, framework)
+        case = workloads.function(
+            (folder / Path(entry.workload).expanduser()).absolute(), entry.op, entry.inputs, framework
+        )
     else:
         case = models.read(entry.model or entry.op, entry.inputs, folder, framework)
+    if entry.choices is not None and case.choices is None:
+        raise InputError(f"{entry.op} is no pytest-benchmark test, so it has no parameters. Remove its choices.")
     if entry.training and (case.workload or case.model_hash):
         raise InputError(f"{case.op} has no training step of opwatch's. Remove `training`, and train in a workload.")
     own = entry.model_dump(exclude_none=True, include=set(Case.model_fields) - {"op", "inputs", "model", "workload"})

@@ -8,7 +8,7 @@ from opwatch import documents
 from opwatch.catalog import files
 from opwatch.catalog.case import Timing
 from opwatch.frameworks.framework import Framework
-from opwatch.frameworks.known import DEFAULT
+from opwatch.frameworks.known import DEFAULT, PLAIN
 from opwatch.names import one_of
 from opwatch.verdicts.samples import BACKWARD, FORWARD
 
@@ -48,4 +48,4 @@ def read(path: Path, framework: Framework = DEFAULT) -> list[LikeCalls]:
 
 @functools.cache
 def ours(framework: Framework = DEFAULT) -> list[LikeCalls]:
-    return read(framework.catalog / "pairs.yaml", framework)
+    return read(framework.catalog / "pairs.yaml", framework) if framework != PLAIN else []

@@ -35,7 +35,9 @@ class OtherFrameworkError(InputError):
             f"{op} is written as a case of {owner.title}, and cannot run on a build of {ours.title}. Name builds or a "
             f"branch of {owner.title}, or a case of {ours.title}."
         )
-        if similar.startswith("Did"):
+        if ours == known.PLAIN:
+            message += f" A package of yours gets its framework from --with, as in --with {owner.name}==VERSION."
+        elif similar.startswith("Did"):
             message += f" {similar}"
         super().__init__(message)
         self.owner = owner
@@ -108,6 +110,8 @@ def select(selection: Selection, settings: Settings, flavor: str, found: Sequenc
         variant for case in (*cases, *programs) for variant in vary(case, selection, settings.flavors[flavor], threaded)
     )
     selected = list({case.id: case for case in variants}.values())
+    if framework == known.PLAIN and not selected:
+        raise InputError("A build without a framework has only workloads. Give --workload, or set `catalog`.")
     _refuse_secrets(selected, settings)
     require_effect(selection, selected)
     if lacking := {case.dtype for case in selected} - set(framework.dtypes):

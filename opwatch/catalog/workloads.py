@@ -1,74 +1,110 @@
-"""Users' workloads: Python functions that set up, and return the step to be timed. Only the probe runs their file."""
+"""Users' workloads: functions that return the step to be timed, and pytest-benchmark tests. The probe runs them."""
 
 import importlib.util
+import itertools
 import re
 import symtable
 from pathlib import Path
+from typing import Any
 
+from opwatch.catalog import pytest_files
 from opwatch.catalog.case import CUSTOM, Case
 from opwatch.credentials import line_with_credentials
 from opwatch.errors import InputError, hint
 from opwatch.frameworks.framework import Framework
-from opwatch.frameworks.known import DEFAULT, FRAMEWORKS
+from opwatch.frameworks.known import DEFAULT, WITH_OPERATORS
 
 PREFIX = "bench_"
 MAX_BYTES = 256 << 10  # each case carries its file's text
 MAX_FUNCTIONS = 100  # each gets processes of its own
+_MAX_TESTS_READ = 10_000
 _NAME = r"[A-Za-z_]\w{0,99}"
 
 
 def split(written: str) -> tuple[str, str | None]:
-    """FILE.py or FILE.py:NAME, as the file and the function."""
-    found = re.fullmatch(r"(.*\.py):([^:/]*)", written, re.IGNORECASE | re.DOTALL)
-    return (found[1], found[2].strip() or None) if found else (written, None)
+    """FILE.py, FILE.py:NAME or pytest's FILE.py::CLASS::NAME, as the file and the function."""
+    found = re.fullmatch(r"(.*\.py)::?([^/]*)", written, re.IGNORECASE | re.DOTALL)
+    return (found[1], found[2].strip().replace("::", ".") or None) if found else (written, None)
 
 
 def read(written: str, framework: Framework = DEFAULT) -> list[Case]:
     file, name = split(written)
     path = Path(file).expanduser().absolute()
-    if cases := [function(path, name, framework)] if name else functions(path, framework):
+    if cases := named(path, name, framework) if name else functions(path, framework):
         return cases
-    raise InputError(f"{path} has no function whose name starts with {PREFIX}. Add one, or name one as {file}:NAME.")
+    raise InputError(
+        f"{path} has no function whose name starts with {PREFIX}, and no test that takes the fixture "
+        f"{pytest_files.FIXTURE}. Add one, or name a function as {file}:NAME."
+    )
 
 
 def functions(path: Path, framework: Framework, category: str = CUSTOM) -> list[Case]:
     source = _source(path)
+    tests = list(itertools.islice(pytest_files.tests_in(path, source), MAX_FUNCTIONS + 1))
     names = [name for name in _top_level(source, only_defined=True) if name.startswith(PREFIX)]
-    if len(names) > MAX_FUNCTIONS:
-        raise InputError(f"{path} has more than the limit of {MAX_FUNCTIONS} workloads. Split it.")
-    return [_case(path, name, source, framework, category) for name in names]
+    names = [name for name in names if all(name != test.name for test in tests)]
+    require_few(path, len(names) + len(tests))
+    cases = [_case(path, name, source, framework, category) for name in names]
+    return cases + [_test_case(path, test, source, framework, category) for test in tests]
 
 
-def function(path: Path, name: str, framework: Framework, category: str = CUSTOM) -> Case:
+def named(path: Path, name: str, framework: Framework, category: str = CUSTOM) -> list[Case]:
+    """A function's one case, or one for each of a test's parameters."""
     source = _source(path)
+    found = itertools.islice(pytest_files.tests_in(path, source), _MAX_TESTS_READ)
+    if tests := [test for test in found if test.name == name]:
+        require_few(path, len(tests))
+        return [_test_case(path, test, source, framework, category) for test in tests]
     if name not in _top_level(source, only_defined=False):
         raise InputError(f"{path} has no function {name!r}. {hint(name, _top_level(source, only_defined=True))}")
-    return _case(path, name, source, framework, category)
+    return [_case(path, name, source, framework, category)]
+
+
+def function(path: Path, name: str, inputs: dict[str, Any], framework: Framework) -> Case:
+    """The one case of that name. For a test, `inputs` are its parameters."""
+    cases = named(path, name, framework)
+    if case := next((each for each in cases if each.inputs == inputs), None):
+        return case
+    if cases[0].choices == pytest_files.UNCOUNTED:  # the cases file says which of its parameters these are
+        return cases[0].but(inputs=inputs)
+    if not cases[0].inputs:
+        raise InputError(f"The workload {name} makes its own inputs. Remove its inputs.")
+    raise InputError(f"The test {name} has parameters. Give one set as its inputs, such as {cases[0].inputs_json}.")
+
+
+def require_few(path: Path | str, count: int) -> None:
+    if count > MAX_FUNCTIONS:
+        raise InputError(f"{path} has more than the limit of {MAX_FUNCTIONS} workloads. Split it.")
 
 
 def seems_to_have_any(path: Path) -> bool:
     """It never fails, since a DAG asks each time it is parsed. What is wrong with a file is said when it is read."""
     try:
-        return f"def {PREFIX}".encode() in path.read_bytes().replace(b"\0", b"")
+        text = path.read_bytes().replace(b"\0", b"").decode(errors="replace")
     except OSError:
         return True
+    return f"def {PREFIX}" in text or ("def test" in text and pytest_files.FIXTURE in text)
 
 
 def line_of(case: Case) -> int:
     """Where its function starts."""
-    found = re.search(rf"^[ \t]*(async )?def {case.op}\b", case.source or "", re.MULTILINE)
+    found = re.search(rf"^[ \t]*(async )?def {case.op.rpartition('.')[2]}\b", case.source or "", re.MULTILINE)
     return found.string.count("\n", 0, found.start()) + 1 if found else 1
 
 
-def _case(path: Path, name: str, source: str, framework: Framework, category: str) -> Case:
+def _test_case(path: Path, test: pytest_files.FoundTest, source: str, framework: Framework, category: str) -> Case:
+    return _case(path, test.name, source, framework, category, inputs=test.labels, choices=test.choices)
+
+
+def _case(path: Path, name: str, source: str, framework: Framework, category: str, **of_test: Any) -> Case:
     """It is of `framework`, unless its file imports only another."""
-    if not re.fullmatch(_NAME, name, re.ASCII) or name.startswith("__"):
+    if not re.fullmatch(rf"(?!__){_NAME}(\.(?!__){_NAME}){{0,3}}", name, re.ASCII):
         raise InputError(f"{path}: {name[:100]!r} cannot name a case. Use up to 100 ASCII letters, digits and _.")
-    imported = [
-        each for each in FRAMEWORKS if re.search(rf"^[ \t]*(import ([\w. ]+, *)*|from ){each}\b", source, re.MULTILINE)
-    ]
+    importing = r"^[ \t]*(import ([\w. ]+, *)*|from )"
+    imported = [each.name for each in WITH_OPERATORS if re.search(rf"{importing}{each.name}\b", source, re.MULTILINE)]
     owner = imported[0] if imported and framework.name not in imported else framework.name
-    return Case(op=name, inputs={}, framework=owner, workload=str(path), source=source, category=category).with_files()
+    fields = {"inputs": {}, "workload": str(path), "source": source, "category": category, **of_test}
+    return Case(op=name, framework=owner, **fields).with_files()
 
 
 def _source(path: Path) -> str:

@@ -12,6 +12,7 @@ import typer
 from opwatch import documents
 from opwatch.builds.build import Pin
 from opwatch.builds.cache import environments
+from opwatch.builds.composing import require_like_origins
 from opwatch.builds.source import toolchain
 from opwatch.catalog import shipped
 from opwatch.catalog.case import context_of
@@ -28,6 +29,7 @@ from opwatch.measure.why import perf
 from opwatch.pipeline.branch.branch import Branch
 from opwatch.pipeline.branch.flavor import BranchFlavor
 from opwatch.pipeline.branch.idle_rules import idle_rules
+from opwatch.pipeline.dates import now
 from opwatch.pipeline.night import health
 from opwatch.pipeline.workspace import Workspace
 from opwatch.report.formatting import plural
@@ -140,6 +142,9 @@ def _builds(branch: Branch, flavor: str) -> str:
     try:
         watched.require_gpu_and_compiler()
         found = [branch.baseline(flavor), branch.head(flavor).pin]
+        if not branch.settings.repository:  # the head may be older than a night accepts
+            branch.for_night(flavor, now().date())
+        require_like_origins(*found)
         if watched.on_gpu and branch.workspace.settings.gpu.remote:
             return f"{found[0].name} and {found[1].name} exist; with gpu.remote, the GPU is not checked here"
         made = [environments.obtain(pin) for pin in found if environments.holds(pin)]
@@ -155,7 +160,7 @@ def _builds(branch: Branch, flavor: str) -> str:
 
 
 def _gpu_and_compiler(watched: BranchFlavor) -> Iterator[str]:
-    if watched.branch.settings.repository:
+    if watched.branch.is_compiled(watched.name):
         yield f"compiled with {toolchain.check(watched.workspace.recipe(watched.name))}"
     if watched.on_gpu:
         device = gpu.find(context_of(watched.cases))

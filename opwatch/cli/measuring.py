@@ -7,25 +7,38 @@ from typing import Annotated
 import typer
 
 from opwatch import hostlock
+from opwatch.catalog.case import context_of
 from opwatch.catalog.selection import NAMING_FLAGS, Selection, select
 from opwatch.cli import output
 from opwatch.cli.listing import show_cases
-from opwatch.cli.options import Base, Budget, Candidate, Flavor, Jobs, Keep, Prose, with_selection, workspace_with
+from opwatch.cli.options import (
+    Base,
+    Budget,
+    Candidate,
+    Flavor,
+    Jobs,
+    Keep,
+    Prose,
+    with_packages,
+    with_selection,
+    workspace_with,
+)
 from opwatch.cli.parsing import Config
 from opwatch.errors import InputError, OpwatchError, choose
 from opwatch.measure.why.explain import Explanation
 from opwatch.names import FLAVORS
-from opwatch.pipeline.adhoc import plan_adhoc
+from opwatch.pipeline.adhoc import pin_sides, plan_adhoc
 from opwatch.pipeline.branch.history import cases_of_findings, find_findings
 from opwatch.pipeline.release.proof import prove
 from opwatch.pipeline.run import engine, publish
 from opwatch.pipeline.run.build import make_builds
-from opwatch.pipeline.run.columns import case_columns
+from opwatch.pipeline.run.columns import case_columns, environment_columns
 from opwatch.pipeline.run.plan import RunPlan
 from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
-from opwatch.report import causes, explanation, formatting, markdown, proof, score, tables
-from opwatch.rows import CaseColumns, Run
+from opwatch.report import causes, environments, explanation, formatting, markdown, proof, score, tables
+from opwatch.rows import CaseColumns, EnvironmentColumns, Run
+from opwatch.settings import AddedPackages
 from opwatch.store import schema
 from opwatch.verdicts.account import account_of_steps
 from opwatch.verdicts.overall.causes import ranked
@@ -34,10 +47,12 @@ from opwatch.verdicts.samples import BASELINE, CANDIDATE
 MAX_EXPLAINED = 40  # each takes a few seconds
 
 
+@with_packages
 @with_selection
 def compare(
     base: Base,
     selection: Selection,
+    added: AddedPackages,
     candidate: Annotated[
         str | None, typer.Argument(help="The build under test. With --finding, give only that one.", show_default=False)
     ] = None,
@@ -58,13 +73,16 @@ def compare(
         raise InputError("compare needs two builds. With one, it takes --finding and no other selection.")
     if candidate is None and threshold is not None:
         raise InputError("A fix is judged by the threshold that its finding was opened with. Leave out --threshold.")
+    if candidate is None and added.base_with:
+        raise InputError("A fix is judged against its finding's own baseline. Leave out --base-with.")
     if dry_run:
-        _show_plan(workspace, [base, *filter(None, [candidate])], selection, flavor, form)
+        sides = {CANDIDATE: base} if candidate is None else {BASELINE: base, CANDIDATE: candidate}
+        _show_plan(workspace, sides, selection, flavor, added, form)
         return
     if candidate is None:
-        _prove_fix(workspace, base, selection, flavor, form, store)
+        _prove_fix(workspace, base, selection, flavor, added, form, store)
         return
-    plan = plan_adhoc(workspace, {BASELINE: base, CANDIDATE: candidate}, selection, flavor)
+    plan = plan_adhoc(workspace, {BASELINE: base, CANDIDATE: candidate}, selection, flavor, flags=added)
     outcome = measure_and_store(workspace, plan, store)
     run, shown = outcome.run, formatting.worth_showing(outcome.comparisons)
     found, overall = ranked(outcome.account.alarms), score.sentences(outcome.scores)
@@ -79,40 +97,57 @@ def compare(
         builds = "{} against {}, on {}.".format(
             *(map(markdown.code, (run["candidate"], run["baseline"], run["hardware_class"])))
         )
+        builds = " ".join([builds, *environments.sentences(run, run["flavor"], markdown.code)])
         listed = (table.markdown() for table in (*leading, tables.verdicts(shown)))
         print("\n\n".join([builds, " ".join(closing + run["warnings"]), *listed]))
     else:  # the causes come last, where a terminal leaves them in sight
         for table in (tables.verdicts(shown), *leading):
             output.show(table)
             output.line()
-        for text in closing:
+        for text in (" ".join(environments.sentences(run, run["flavor"])), *closing):
             output.paragraph(text)
     warn(run)
     raise typer.Exit(outcome.account.standing.exit_status)
 
 
-def _show_plan(workspace: Workspace, builds: list[str], selection: Selection, flavor: str | None, form: str) -> None:
+def _show_plan(
+    workspace: Workspace,
+    sides: dict[str, str],
+    selection: Selection,
+    flavor: str | None,
+    added: AddedPackages,
+    form: str,
+) -> None:
     found = cases_of_findings(workspace.store, selection.findings)
-    usual = workspace.framework_of(builds, flavor).usual_flavor
-    cases = select(selection, workspace.settings, choose("flavor", flavor or usual, FLAVORS), found)
-    names = " and ".join(workspace.pin(build, flavor).name for build in builds)
+    framework = workspace.framework_of(sides.values(), flavor, workspace.added(CANDIDATE, flavor, added))
+    cases = select(selection, workspace.settings, choose("flavor", flavor or framework.usual_flavor, FLAVORS), found)
+    pins = pin_sides(workspace, sides, framework, flavor, added, on_gpu=context_of(cases) != "cpu")
+    names = " and ".join(pin.name for pin in pins.values())
     show_cases(cases, form, [f"They would be measured on {markdown.code(names) if form == 'md' else names}."])
 
 
 def _prove_fix(
-    workspace: Workspace, build: str, selection: Selection, flavor: str | None, form: str, store: bool
+    workspace: Workspace,
+    build: str,
+    selection: Selection,
+    flavor: str | None,
+    added: AddedPackages,
+    form: str,
+    store: bool,
 ) -> None:
-    proofs = list(prove(workspace, find_findings(workspace.store, selection.findings), build, flavor, store))
+    proofs = list(prove(workspace, find_findings(workspace.store, selection.findings), build, flavor, store, added))
     output.show_report(form, [each.row() for each in proofs], *(each.report() for each in proofs))
     if answers := {each.answer for each in proofs} - {proof.FIXED}:
         raise typer.Exit(1 if proof.NOT_FIXED in answers else OpwatchError.exit_status)
 
 
+@with_packages
 @with_selection
 def explain(
     base: Base,
     candidate: Candidate,
     selection: Selection,
+    added: AddedPackages,
     flavor: Flavor = None,
     form: Prose = "table",
     config: Config = None,
@@ -121,7 +156,7 @@ def explain(
     if not (selection.names_cases or selection.suite):
         raise InputError(f"There is nothing to explain yet. Choose cases with {NAMING_FLAGS}.")
     workspace = Workspace(config)
-    plan = plan_adhoc(workspace, {BASELINE: base, CANDIDATE: candidate}, selection, flavor)
+    plan = plan_adhoc(workspace, {BASELINE: base, CANDIDATE: candidate}, selection, flavor, flags=added)
     timings = [(case, phase) for case in plan.cases for phase in case.phases]
     if len(timings) > MAX_EXPLAINED:
         raise InputError(
@@ -136,18 +171,23 @@ def explain(
             (case_columns(case, phase), workspace.lab.explain(builds, case, phase, plan.measure))
             for case, phase in timings
         ]
+    about = environment_columns(builds[BASELINE], builds[CANDIDATE])
     if form == "json":
-        output.show_json({**public_rows("comparisons", [row])[0], **each.model_dump()} for row, each in found)
+        output.show_json({**public_rows("comparisons", [row])[0], **about, **each.model_dump()} for row, each in found)
     else:
-        _show_explanations(found, form)
+        _show_explanations(found, about, plan.address.flavor, form)
     programs = (each for (case, _), (_, each) in zip(timings, found, strict=True) if case.is_program)
     if any(each.attribution is None for each in programs):
         raise typer.Exit(OpwatchError.exit_status)
 
 
-def _show_explanations(found: list[tuple[CaseColumns, Explanation]], form: str) -> None:
+def _show_explanations(
+    found: list[tuple[CaseColumns, Explanation]], about: EnvironmentColumns, flavor: str, form: str
+) -> None:
     quote, mark = (markdown.code, "### ") if form == "md" else (str, "")
-    sections = [("The builds", explanation.about_builds(found[0][1], quote))]
+    sections = [
+        ("The builds", environments.sentences(about, flavor, quote) + explanation.about_builds(found[0][1], quote))
+    ]
     sections += [
         (
             quote(f"{row['op']} {formatting.inputs(row)}".strip() + f", {row['phase']}"),

@@ -17,6 +17,7 @@ from opwatch.cli.options import (
     OneBuild,
     require_mxnet,
     require_one_side,
+    with_packages,
     with_selection,
     workspace_with,
 )
@@ -29,6 +30,7 @@ from opwatch.pipeline.run import columns
 from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
 from opwatch.report import tables
+from opwatch.settings import AddedPackages
 from opwatch.verdicts.samples import CANDIDATE, OWN, SCREEN
 from opwatch.verdicts.sampling import CallCounts
 
@@ -39,10 +41,12 @@ def _flag(*names: str, **details: Any) -> Any:
     return typer.Option(*names, rich_help_panel="opperf's flags", case_sensitive=False, **details)
 
 
+@with_packages
 @with_selection
 def bench(
     build: OneBuild,
     selection: Selection,
+    added: AddedPackages,
     form: Format = "table",
     output_format: Annotated[
         Literal["json", "md", "csv"] | None,
@@ -66,7 +70,7 @@ def bench(
     config: Config = None,
 ) -> None:
     """Time one build. Numbers from two such runs are not comparable: use compare for that."""
-    require_one_side(selection, "bench")
+    require_one_side(selection, "bench", added)
     by_suffix = match(output_file.suffix[1:], output_files.FORMATS) if output_file else None
     file_format, path = output_format or by_suffix or "json", output_file
     if not path and (output_format or profiler):
@@ -74,7 +78,7 @@ def bench(
     if path:
         output.require_new(path)
     workspace = workspace_with(config, budget=budget)
-    plan = plan_adhoc(workspace, {CANDIDATE: build}, selection, flavor, CallCounts(warmup, runs))
+    plan = plan_adhoc(workspace, {CANDIDATE: build}, selection, flavor, CallCounts(warmup, runs), added)
     made = environments.obtain(plan.pins[CANDIDATE])
     if int64_tensor == "on":
         output_files.require_int64_tensors(made)

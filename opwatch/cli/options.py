@@ -14,9 +14,12 @@ from opwatch.catalog.selection import Selection
 from opwatch.errors import InputError
 from opwatch.measure import host
 from opwatch.pipeline.workspace import Workspace
-from opwatch.settings import Settings
+from opwatch.settings import AddedPackages, Settings
 
-_BUILD = "mxnet-mkl==1.6.0, torch==2.7.0 or the like, a wheel's path or URL, git+URL@REF, a checkout, or a Python"
+_BUILD = (
+    "mxnet-mkl==1.6.0, torch==2.7.0, pypi:torch==2.7.0 or the like; a wheel, git+URL@REF or checkout of a framework or "
+    "of your package; a requirements file; or a Python"
+)
 Base = Annotated[str, Argument(help=f"The build to compare against: {_BUILD}.", show_default=False)]
 Candidate = Annotated[str, Argument(help="The build under test, in the same forms.", show_default=False)]
 OneBuild = Annotated[str, Argument(help=f"The build: {_BUILD}.", show_default=False)]
@@ -85,11 +88,42 @@ def with_selection(command: Callable[..., None]) -> Callable[..., None]:
         ]
         command(selection=documents.validate(Selection, given, "The options"), **arguments)
 
+    return _with_flags(command, parse, "selection", _SELECTION)
+
+
+def _adding(flag: str, help: str) -> Any:
+    return Annotated[list[str] | None, Option(flag, metavar="REQ", help=help, rich_help_panel="Packages")]
+
+
+_PACKAGES: dict[str, Any] = {
+    "both_with": _adding(
+        "--with", "A requirement, wheel, folder or git+URL@REF to install in both builds. Repeatable."
+    ),
+    "base_with": _adding("--base-with", "The same, for the baseline only."),
+    "candidate_with": _adding("--candidate-with", "The same, for the candidate only."),
+}
+
+
+def with_packages(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command --with and its two one-sided forms in place of its `added` parameter."""
+
+    @functools.wraps(command)
+    def parse(**arguments: Any) -> None:
+        given = {name.removeprefix("both_"): arguments.pop(name) or [] for name in _PACKAGES}
+        command(added=documents.validate(AddedPackages, given, "The options"), **arguments)
+
+    return _with_flags(command, parse, "added", _PACKAGES)
+
+
+def _with_flags(
+    command: Callable[..., None], parse: Callable[..., None], replaced: str, kinds: dict[str, Any]
+) -> Callable[..., None]:
+    """Returns `parse`, with the command's parameters, but with flags of these kinds for the one that is `replaced`."""
     signature = inspect.signature(command)
-    own = [parameter for name, parameter in signature.parameters.items() if name != "selection"]
+    own = [parameter for name, parameter in signature.parameters.items() if name != replaced]
     flags = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
-        for name, kind in _SELECTION.items()
+        for name, kind in kinds.items()
     ]
     parse.__signature__ = signature.replace(parameters=own + flags)  # type: ignore[attr-defined]
     parse.__annotations__ = {parameter.name: parameter.annotation for parameter in own + flags}
@@ -113,8 +147,10 @@ def workspace_with(
     return workspace
 
 
-def require_one_side(selection: Selection, command: str) -> None:
+def require_one_side(selection: Selection, command: str, added: AddedPackages | None = None) -> None:
     """For the commands that run one build, as the candidate."""
+    if added and added.base_with:
+        raise InputError(f"`{command}` runs one build, so there is no baseline for --base-with. Use --with.")
     if selection.base_env:
         raise InputError(f"`{command}` runs one build, so there is no baseline for --base-env. Use --env.")
 

@@ -11,7 +11,7 @@ import typer
 from opwatch import documents
 from opwatch.catalog.selection import Selection
 from opwatch.cli import output
-from opwatch.cli.options import Flavor, Flavors, Jobs, Prose, with_selection, workspace_with
+from opwatch.cli.options import Flavor, Flavors, Jobs, Prose, with_packages, with_selection, workspace_with
 from opwatch.cli.parsing import Config
 from opwatch.credentials import without_credentials
 from opwatch.errors import InputError, OpwatchError
@@ -26,6 +26,7 @@ from opwatch.pipeline.release.gate import decide
 from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
 from opwatch.report import backfill as backfill_text
+from opwatch.settings import AddedPackages
 
 BranchName = Annotated[str, typer.Option("--branch", metavar="NAME", help="A branch of the settings.")]
 
@@ -67,10 +68,12 @@ def backfill(
         raise typer.Exit(OpwatchError.exit_status)
 
 
+@with_packages
 @with_selection
 def bisect(
     selection: Selection,
-    good: Annotated[str | None, typer.Option(metavar="REF", help="A fast commit, or a released wheel.")] = None,
+    added: AddedPackages,
+    good: Annotated[str | None, typer.Option(metavar="REF", help="A fast commit, or a whole build.")] = None,
     bad: Annotated[str | None, typer.Option(metavar="REF", help="A later, slow one.")] = None,
     via: Annotated[
         list[str] | None,
@@ -85,11 +88,12 @@ def bisect(
     form: Prose = "table",
     config: Config = None,
 ) -> None:
-    """Find the commit or release that made a case slower. With --finding, the answer is posted to its issue."""
+    """Find the commit, release or package that made a case slower. With --finding, its issue gets the answer."""
     if repository and Path(repository).is_dir():
         repository = str(Path(repository).absolute())
     ends = {"good": good, "bad": bad, "via": via or [], "branch": branch, "repository": repository, "flavor": flavor}
-    summary = bisecting.bisect(workspace_with(config, jobs=jobs), BisectRequest(**selection.model_dump() | ends))
+    request = BisectRequest(**selection.model_dump() | added.model_dump() | ends)
+    summary = bisecting.bisect(workspace_with(config, jobs=jobs), request)
     output.show_report(form, summary.rows(), summary.report())
 
 

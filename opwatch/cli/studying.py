@@ -15,7 +15,7 @@ from opwatch.catalog.catalog import Catalog, category_name
 from opwatch.catalog.like_calls import LikeCalls
 from opwatch.catalog.selection import Selection, require_effect, require_framework, select, vary
 from opwatch.cli import output
-from opwatch.cli.options import Flavor, Format, OneBuild, require_mxnet, require_one_side, with_selection
+from opwatch.cli.options import Flavor, Format, OneBuild, require_mxnet, require_one_side, with_packages, with_selection
 from opwatch.cli.parsing import Config
 from opwatch.errors import InputError, OpwatchError, choose
 from opwatch.measure import coverage as covering
@@ -27,7 +27,7 @@ from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
 from opwatch.report.formatting import JsonRow, first_few, plural
 from opwatch.report.grid import Table
-from opwatch.settings import Settings
+from opwatch.settings import AddedPackages, Settings
 from opwatch.studies import custom_ops as custom_study
 from opwatch.studies import parity as parity_study
 from opwatch.studies import traced_cases, tune_report
@@ -51,10 +51,12 @@ def coverage(build: OneBuild, flavor: Flavor = None, form: Format = "table", con
     output.show_as(form, [each._asdict() for each in found], table, [f"{plural(len(found), 'operator')}: {tally}."])
 
 
+@with_packages
 @with_selection
 def trace(
     build: OneBuild,
     selection: Selection,
+    added: AddedPackages,
     output_file: Annotated[
         Path | None, typer.Option("-o", "--output-file", help="A new .yaml or .json file. Default: YAML on stdout.")
     ] = None,
@@ -62,11 +64,11 @@ def trace(
     config: Config = None,
 ) -> None:
     """Write the operator calls of a model or a workload as a cases file, the costliest first."""
-    require_one_side(selection, "trace")
+    require_one_side(selection, "trace", added)
     if output_file:
         output.require_new(output_file)
     workspace = Workspace(config)
-    plan = plan_adhoc(workspace, {CANDIDATE: build}, selection, flavor) if selection.names_cases else None
+    plan = plan_adhoc(workspace, {CANDIDATE: build}, selection, flavor, flags=added) if selection.names_cases else None
     if not (plan and (programs := [case for case in plan.cases if case.is_program])):
         raise InputError("There is nothing to trace. Give --model or --workload.")
     if operator := _left_out(selection, plan.cases, programs):

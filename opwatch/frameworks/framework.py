@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,6 +10,20 @@ from packaging.requirements import Requirement
 
 from opwatch.errors import InputError
 from opwatch.frameworks.compiling import Recipes
+from opwatch.packages.installer import Indexes
+
+FROM_INDEX = "pypi:"  # before a requirement, it asks for the wheel that pip would install
+
+
+class Origin(StrEnum):
+    """Where a build's framework came from."""
+
+    CONDA_FORGE = "conda-forge"
+    INDEX = "package index"
+    WHEEL = "wheel"
+    SOURCE = "source"
+    INTERPRETER = "interpreter"
+    CONDA_INTERPRETER = "conda environment"
 
 
 class Reported(NamedTuple):
@@ -66,13 +81,31 @@ class Framework(ABC):
     def requirement(self, written: Requirement, flavor: str | None) -> str:
         """In the one spelling that `resolve` and `install` take."""
 
+    def on_index(self, written: Requirement) -> str:
+        """The same, for the package index's wheel."""
+        return self.requirement(written, None)
+
+    def origin_of(self, requirement: str) -> Origin:
+        return Origin.INDEX
+
     @abstractmethod
     def resolve(self, requirement: str) -> str:
         """The one `name==version` that a requirement stands for today."""
 
     @abstractmethod
-    def install(self, target: str, folder: Path, afresh: bool) -> None:
-        """Make an environment from a resolved requirement or a wheel's path. `afresh` goes round any cache."""
+    def install(self, target: str, folder: Path, afresh: bool, indexes: Indexes = ()) -> None:
+        """Make an environment from a resolved requirement or a wheel's path. `afresh` goes round any cache.
+
+        `indexes` say where a wheel came from, which may be the only place that has its dependencies.
+        """
+
+    def limits(self, version: str | None) -> dict[str, str]:
+        """By package, the versions that this one works with, where its own metadata doesn't say."""
+        return {}
+
+    def version_for_packages(self, installed: str) -> str:
+        """The version that other packages know an installed one by."""
+        return installed
 
     def library_variables(self, source: str) -> dict[str, str]:
         """What that requirement or wheel needs in its environment to find its libraries."""

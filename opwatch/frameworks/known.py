@@ -2,10 +2,13 @@
 
 from opwatch.frameworks.framework import Framework
 from opwatch.frameworks.mxnet.framework import MXNet
+from opwatch.frameworks.python.framework import Python
 from opwatch.frameworks.torch.framework import PyTorch
 
 DEFAULT: Framework = MXNet()
-FRAMEWORKS: dict[str, Framework] = {each.name: each for each in (DEFAULT, PyTorch())}
+WITH_OPERATORS = (DEFAULT, PyTorch())
+PLAIN: Framework = Python()  # stands in for the framework of a package that uses none
+FRAMEWORKS: dict[str, Framework] = {each.name: each for each in (*WITH_OPERATORS, PLAIN)}
 
 
 def of_flavor(flavor: str | None) -> Framework:

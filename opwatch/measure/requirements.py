@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Collection, Iterable
 
+from opwatch.builds import pytest_tools
 from opwatch.builds.build import Build
 from opwatch.builds.inspection import MEMORY_MB, require_allocation
 from opwatch.builds.process import START_SECONDS, ProbeError
@@ -26,8 +27,15 @@ def require_gpu(cases: Iterable[Case], flavor: str) -> None:
 
 def require_runnable(cases: Collection[Case], builds: Collection[Build], memory_mb: int = MEMORY_MB) -> None:
     require_known(cases, builds)
+    provide_tools(cases, builds)
     for made in {each.id: each for each in builds}.values():
         require_device(cases, made, memory_mb, processes=len(builds))
+
+
+def provide_tools(cases: Iterable[Case], builds: Iterable[Build]) -> None:
+    """Installs what these cases need on this host, besides their builds."""
+    if any(case.choices is not None for case in cases):
+        pytest_tools.provide(builds)
 
 
 def require_device(cases: Collection[Case], made: Build, memory_mb: int = MEMORY_MB, processes: int = 2) -> None:

@@ -48,7 +48,7 @@ def ignored_variables(builds: Mapping[str, Build], cases: Iterable[Case], settin
     placing: set[str] = set()
     conditions = {(side, case.threads_of(side), tuple(case.env_of(side))) for case in cases for side in builds}
     for side, threads, chosen in conditions:
-        inherited = inheritance.for_probe(builds[side].pin.kind != "interpreter")
+        inherited = inheritance.for_probe(builds[side].pin.is_isolated)
         changed, lacking = inheritance.ignored({**inherited, **_variables(builds[side], threads, settings)}, chosen)
         overridden, dropped = overridden | set(changed), dropped | set(lacking)
         placing |= set(chosen) & set(_PLACING)
@@ -71,7 +71,7 @@ class Worker:
     ) -> None:
         self._build, self._threads, self._settings = build, threads, settings
         variables = {**_variables(build, threads, settings), **(extra or {})}
-        isolated = build.pin.kind != "interpreter"
+        isolated = build.pin.is_isolated
         self.process = ProbeProcess(build.python, build.pin.framework, isolated, settings.memory_mb, variables)
 
     def settle(self, cores: list[int], shared: str | None = None) -> None:

@@ -29,7 +29,7 @@ from opwatch.verdicts.sampling import CallCounts, Counted
 def run_script(build: Build, settings: Settings, command: Sequence[str], threads: int | None) -> int:
     """Returns the script's exit status, as a shell would give it."""
     environment = {
-        **inheritance.for_script(build.pin.kind != "interpreter", settings.secret_variables()),
+        **inheritance.for_script(build.pin.is_isolated, settings.secret_variables()),
         **build.variables,
     }
     environment["OMP_NUM_THREADS"] = str(threads or environment.get("OMP_NUM_THREADS") or 1)

@@ -1,12 +1,13 @@
 """uv, which resolves requirements and makes the builds' environments."""
 
-import os
 import re
 import subprocess
 import sys
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
 from opwatch import locations
@@ -14,6 +15,7 @@ from opwatch.errors import InputError, OpwatchError, UnbuildableError
 from opwatch.packages import conda, mirrors
 
 PYTHON_VERSION = "3.11"  # of the builds, unless a wheel needs another
+Indexes = Sequence[tuple[str, str]]  # pip's settings about where packages are, such as ("extra-index-url", ADDRESS)
 # These are uv's words. Each has a space, which no package's name has.
 _REFUSED = re.compile(r"\b(401 Unauthorized|403 Forbidden)|Missing credentials")
 _UNREACHABLE = re.compile(
@@ -22,31 +24,77 @@ _UNREACHABLE = re.compile(
 )
 
 
-def resolve(requirement: str) -> str:
+def resolve(requirement: str, indexes: Indexes = ()) -> str:
     """The one `name==version` that a requirement stands for today."""
     options = ["--no-deps", "--no-header", "--no-annotate", "--only-binary=:all:", "--python-version", PYTHON_VERSION]
     advice = "Check its name and version: `pip index versions NAME` lists them."
-    return _uv(["pip", "compile", "-", *options], f"There is no wheel for {requirement}", advice, requirement).strip()
+    failure = f"There is no wheel for {requirement}"
+    return _uv(["pip", "compile", "-", *options], failure, advice, requirement, indexes).strip()
+
+
+def lock(
+    requirements: Iterable[str],
+    constraints: Iterable[str],
+    indexes: Indexes,
+    preferred: Iterable[str] = (),
+    python: str | None = None,
+    left_out: Iterable[str] = (),
+    beside: str = "",
+) -> dict[str, str]:
+    """By name, the one `name==version` or `name @ URL` of each requirement and of all that they depend on.
+
+    The `preferred` versions are kept where they fit. `python` is an interpreter's path.
+    `beside` names what they are to be installed on, for the error.
+    """
+    lists = {
+        "--constraints": constraints,
+        "--overrides": [f"{name} ; python_version < '0'" for name in left_out],
+        "--output-file": preferred,
+    }
+    options = ["--no-header", "--no-annotate", "--only-binary=:all:"]
+    options += ["--python", python] if python else ["--python-version", PYTHON_VERSION]
+    with tempfile.TemporaryDirectory(prefix="opwatch-") as folder:
+        for flag, lines in lists.items():
+            Path(folder, f"{flag[2:]}.txt").write_text("\n".join(lines))
+            options += [flag, f"{folder}/{flag[2:]}.txt"]
+        advice = "Check their names and versions. A package that has no wheel can be added as a folder or from git."
+        failure = f"The packages cannot be installed {f'beside {beside}' if beside else 'together'}"
+        _uv(["pip", "compile", "-", *options], failure, advice, "\n".join(requirements), indexes)
+        locked = Path(folder, "output-file.txt").read_text().splitlines()
+    return {canonicalize_name(re.split(r"[ =]", line)[0]): line for line in locked}
+
+
+def install_exactly(requirements: Sequence[str], environment: Path, indexes: Indexes) -> None:
+    """Each is a line of a requirements file, and nothing else is installed."""
+    if requirements:
+        arguments = [*_into(environment, afresh=False), "--no-deps", "--requirements", "-"]
+        _uv(arguments, "Cannot install the packages", "Check their wheels.", "\n".join(requirements), indexes)
 
 
 def make_environment(environment: Path, python: str = PYTHON_VERSION) -> None:
-    arguments = ["venv", "--no-project", "--python", _interpreter(python), str(environment)]
-    _uv(arguments, "Cannot make an environment", "Check that the cache's disk has room and can be written to.")
+    make_environment_like(environment, _interpreter(python))
+
+
+def make_environment_like(environment: Path, interpreter: str) -> None:
+    """An empty one, on the same Python."""
+    arguments = ["venv", "--no-project", "--python", interpreter, str(environment)]
+    try:
+        _uv(arguments, "Cannot make an environment", "Check that the cache's disk has room and can be written to.")
+    except UnbuildableError as error:  # no build is to blame
+        raise InputError(str(error)) from None
 
 
 def packages(environment: Path) -> Path:
     return next(environment.glob("lib/python*/site-packages"))
 
 
-def install_build(target: str, environment: Path, afresh: bool, alone: bool) -> None:
+def install_build(target: str, environment: Path, afresh: bool, alone: bool, indexes: Indexes = ()) -> None:
     """`target` is a pinned requirement or a wheel's path. With `alone`, the dependencies that it names are left out."""
     arguments = _into(environment, afresh)
     if alone:
         arguments.append("--no-deps")
-    try:
-        _uv([*arguments, "--", target], f"Cannot install {target}", "Check that it is a whole wheel for Linux.")
-    except InputError as error:
-        raise UnbuildableError(str(error)) from None
+    advice = "Check that it is a whole wheel for Linux, and that an index has its dependencies."
+    _uv([*arguments, "--", target], f"Cannot install {target}", advice, indexes=indexes)
 
 
 def install(dependencies: Iterable[str], environment: Path, afresh: bool = False) -> None:
@@ -55,6 +103,12 @@ def install(dependencies: Iterable[str], environment: Path, afresh: bool = False
         "Cannot install a build's dependencies",
         "Check the package index.",
     )
+
+
+def install_apart(requirements: Iterable[str], folder: Path, python: str) -> None:
+    """For that interpreter, into a folder that is no environment."""
+    arguments = ["pip", "install", "--only-binary=:all:", "--python", python, "--target", str(folder), *requirements]
+    _uv(arguments, "Cannot install opwatch's tools", "Check that the package index has them.")
 
 
 def _into(environment: Path, afresh: bool) -> list[str]:
@@ -72,11 +126,11 @@ def _interpreter(version: str) -> str:
     return str(conda.install([f"python {version}.*"], locations.cache() / "conda") / "bin" / "python")
 
 
-def _uv(arguments: list[str], failure: str, advice: str, stdin: str = "") -> str:
-    host = mirrors.for_uv()
+def _uv(arguments: list[str], failure: str, advice: str, stdin: str = "", indexes: Indexes = ()) -> str:
+    host = mirrors.for_uv(indexes)
     done = subprocess.run(
         [find_uv_bin(), "--quiet", "--color=never", *arguments[:2], *host.flags, *arguments[2:]],
-        env={**os.environ, **host.variables, "UV_NO_WRAP": "1"},  # an address that is broken in two can't be hidden
+        env={**host.variables, "UV_NO_WRAP": "1"},  # an address that is broken in two can't be hidden
         input=stdin,
         capture_output=True,
         text=True,
@@ -92,7 +146,7 @@ def _uv(arguments: list[str], failure: str, advice: str, stdin: str = "") -> str
             "in pip.conf or PIP_INDEX_URL."
         )
     if _REFUSED.search(done.stderr):
-        advice = "The package index refused the request, so check its login in pip.conf or ~/.netrc."
-    elif "UV_INDEX_STRATEGY" in host.variables and "not found in the package registry" in done.stderr:
+        raise InputError(f"{failure} ({cause}). The index refused, so check its login in pip.conf or ~/.netrc.")
+    if "UV_INDEX_STRATEGY" in host.variables and "not found in the package registry" in done.stderr:
         advice += " Of several indexes, one that refuses its login is passed over, so check those too."
-    raise InputError(f"{failure} ({cause}). {advice}")
+    raise UnbuildableError(f"{failure} ({cause}). {advice}")

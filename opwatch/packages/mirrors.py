@@ -4,6 +4,7 @@ import configparser
 import os
 import re
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -18,6 +19,13 @@ CHANNEL = "conda-forge"
 MAX_CAUSE = 600
 _UV_INDEX_VARIABLES = ("UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL")
 _UV_INDEX_SETTING = re.compile(r"^\s*(\[\[index\]\]|(index|index-url|extra-index-url)\s*=)", re.MULTILINE)
+_BEST_OF_ALL = "unsafe-best-match"  # pip takes the best version of all its indexes
+# pip's settings that add to a list: uv's variable for each, and what parts its entries.
+_LISTS = {
+    "extra-index-url": ("UV_EXTRA_INDEX_URL", " "),
+    "find-links": ("UV_FIND_LINKS", ","),
+    "trusted-host": ("UV_INSECURE_HOST", " "),
+}
 _IS_ON = ("1", "y", "yes", "t", "true", "on")
 
 
@@ -28,8 +36,33 @@ class UvSettings(NamedTuple):
     flags: list[str]
 
 
-def for_uv() -> UvSettings:
-    """pip's settings, as uv takes them. Where uv has an index of its own, pip's indexes are left out."""
+def for_uv(indexes: Iterable[tuple[str, str]] = ()) -> UvSettings:
+    """pip's settings, as uv takes them. Where uv has an index of its own, pip's indexes are left out.
+
+    `indexes` are more of pip's settings, by name, as a requirements file gives them.
+    """
+    variables, flags = _of_this_host()
+    variables = {**{name: value for name, value in variables.items() if value}, **os.environ}
+    for name, value in indexes:
+        value = os.path.expandvars(value)
+        if unset := re.search(r"\$\{\w+\}", value):
+            raise InputError(f"The address of a package index needs {unset[0]}, which is not set. Set it.")
+        if name == "index-url":
+            variables.pop("UV_DEFAULT_INDEX", None)
+            variables["UV_INDEX_URL"] = value
+        elif name in _LISTS:
+            variable, separator = _LISTS[name]
+            variables[variable] = separator.join(filter(None, [variables.get(variable), value]))
+        elif name == "pre":
+            variables["UV_PRERELEASE"] = "allow"
+        elif name == "no-index":
+            flags = ["--no-index"]
+        if name == "extra-index-url":
+            variables.setdefault("UV_INDEX_STRATEGY", _BEST_OF_ALL)
+    return UvSettings(variables, flags)
+
+
+def _of_this_host() -> UvSettings:
     pip = _pip_settings()
     variables = {
         "SSL_CERT_FILE": os.path.expanduser(pip.get("cert", "")),
@@ -45,10 +78,10 @@ def for_uv() -> UvSettings:
         variables["UV_EXTRA_INDEX_URL"] = " ".join(_present(pip.get("extra-index-url", "")))
         variables["UV_FIND_LINKS"] = ",".join(_present(pip.get("find-links", "")))
         if variables["UV_EXTRA_INDEX_URL"]:
-            variables["UV_INDEX_STRATEGY"] = "unsafe-best-match"  # pip takes the best version of all its indexes
+            variables["UV_INDEX_STRATEGY"] = _BEST_OF_ALL
         if pip.get("no-index", "").lower() in _IS_ON:
             flags.append("--no-index")
-    return UvSettings({name: value for name, value in variables.items() if value and name not in os.environ}, flags)
+    return UvSettings(variables, flags)
 
 
 def for_rattler() -> dict[str, str]:

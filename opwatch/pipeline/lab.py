@@ -2,19 +2,19 @@
 
 import contextlib
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from opwatch import hostlock
-from opwatch.builds import pins
+from opwatch.builds import composing
 from opwatch.builds.build import Build, Pin
 from opwatch.builds.cache import environments
 from opwatch.builds.cache.sharing import SharedBuilds
 from opwatch.builds.source.recipe import Recipe
 from opwatch.catalog.case import Case
 from opwatch.catalog.sizes import Footprint
-from opwatch.measure import host, sampler, workers
+from opwatch.measure import host, requirements, sampler, workers
 from opwatch.measure.why import explain
 from opwatch.measure.why.clues import Slowdown, gather_clues
 from opwatch.pipeline.load import CpuUse
@@ -36,8 +36,15 @@ class Sampled(NamedTuple):
 class Lab:
     """This host, with real builds and real processes."""
 
-    def pin(self, text: str, folder: Path, recipe: Recipe | None, tokens: Mapping[str, str]) -> Pin:
-        return pins.pin(text, folder, recipe, tokens)
+    def pin(
+        self,
+        text: str,
+        folder: Path,
+        recipe: Recipe | None,
+        tokens: Mapping[str, str],
+        added: Sequence[composing.Wanted],
+    ) -> Pin:
+        return composing.pin(text, folder, recipe, tokens, added)
 
     def obtain(self, pin: Pin, shared: SharedBuilds | None) -> Build:
         return environments.obtain(pin, shared)
@@ -61,6 +68,7 @@ class Lab:
         settings: MeasureSettings,
         seconds: float,
     ) -> Sampled:
+        requirements.provide_tools(cases, builds.values())
         start, before = time.monotonic(), CpuUse.now()
         measured = sampler.measure(builds, cases, stage, settings, start + seconds)
         spent, left = time.monotonic() - start, CpuUse.now().cores_left_since(before)

@@ -6,15 +6,17 @@ from functools import cached_property
 from pathlib import Path
 
 from opwatch import locations, settings
-from opwatch.builds import arguments, inspection
+from opwatch.builds import composing, inspection
 from opwatch.builds.build import Build, Pin
 from opwatch.builds.cache import environments
 from opwatch.builds.cache.sharing import SharedBuilds
+from opwatch.builds.composing import Wanted
 from opwatch.builds.source.recipe import Recipe
 from opwatch.errors import InputError, choose
 from opwatch.frameworks.framework import Framework
 from opwatch.names import FLAVORS
 from opwatch.pipeline.lab import Lab
+from opwatch.settings import AddedPackages
 from opwatch.store.backend import Backend
 from opwatch.store.opening import OpenStore, open_backend
 from opwatch.store.staging import Staging
@@ -22,6 +24,7 @@ from opwatch.store.tables import Store
 from opwatch.tracker.local import LocalTracker
 from opwatch.tracker.rest import RestTracker
 from opwatch.tracker.tracker import Tracker
+from opwatch.verdicts.samples import BASELINE
 
 
 class Workspace:
@@ -49,13 +52,29 @@ class Workspace:
         """The variable that holds each private repository's token."""
         return {each.repository: each.token_env for each in self.settings.branches.values() if each.token_env}
 
-    def pin(self, text: str, flavor: str | None = None, folder: Path | None = None) -> Pin:
-        """`flavor` is for a BUILD that comes in several, as sources do."""
-        return self.lab.pin(text, folder or Path.cwd(), self.recipe(flavor) if flavor else None, self.tokens())
+    def added(
+        self, side: str, flavor: str | None, flags: AddedPackages | None = None, watched: AddedPackages | None = None
+    ) -> list[Wanted]:
+        """The packages for one side. A flag outranks the branch's `watched` flavor, which outranks the flavor."""
+        of_flavor = self.settings.flavors[choose("flavor", flavor, FLAVORS)] if flavor else None
+        groups = []
+        for given in filter(None, (of_flavor, watched, flags)):
+            folder = Path.cwd() if given is flags else self.config.parent
+            for texts in filter(None, (given.both_with, given.base_with if side == BASELINE else given.candidate_with)):
+                groups.append(Wanted(texts, folder, is_default=given is of_flavor))
+        return groups
 
-    def framework_of(self, texts: Iterable[str], flavor: str | None = None) -> Framework:
+    def pin(
+        self, text: str, flavor: str | None = None, folder: Path | None = None, added: Sequence[Wanted] = ()
+    ) -> Pin:
+        """`flavor` is for a BUILD that comes in several, as sources do."""
+        return self.lab.pin(text, folder or Path.cwd(), self.recipe(flavor) if flavor else None, self.tokens(), added)
+
+    def framework_of(self, texts: Iterable[str], flavor: str | None = None, added: Sequence[Wanted] = ()) -> Framework:
         """It refuses BUILDs of two frameworks, before anything is installed."""
-        return arguments.framework_of(texts, Path.cwd(), flavor and choose("flavor", flavor, FLAVORS))
+        return composing.framework_of(
+            texts, Path.cwd(), flavor and choose("flavor", flavor, FLAVORS), self.tokens(), added
+        )
 
     def obtain(self, pin: Pin) -> Build:
         return self.lab.obtain(pin, SharedBuilds(self.store.backend) if self.settings.cluster.share_builds else None)
@@ -72,7 +91,7 @@ class Workspace:
             return None
         name, refusals = choose("flavor", flavor, FLAVORS), []
         for pin in pins:
-            if pin.kind == "interpreter" and len(inspection.frameworks_in(pin.source)) > 1:
+            if not pin.is_isolated and len(inspection.frameworks_in((pin.base or pin).source)) > 1:
                 return None  # the flavor has chosen between them
             made = self.obtain(pin)
             try:

@@ -6,13 +6,18 @@ A case that both builds lack is excused. If the probe itself no longer fitted a 
 from __future__ import annotations
 
 from .adapter import Adapter, Case, NotInBuildError
+from .pytests import SkippedError
 
 GAPS = ("missing", "unsupported")
 
 
 def explain_failure(adapter: Adapter, error: BaseException, case: Case | None, phase: str) -> dict[str, str]:
     """The `status` and `reason` of a failure. It is a gap only if an operator that every version has still runs."""
+    if isinstance(error, SkippedError):
+        return {"status": "unsupported", "reason": str(error)[:500]}
     failure = adapter.explain_failure(error, case, phase)
+    if case and case["workload"] and isinstance(error, ModuleNotFoundError):
+        failure["reason"] += ". Add its package with --with, or with `with` in the flavor's settings"
     if failure["status"] not in GAPS:
         return failure
     if not case:  # as when a call fails that has run before

@@ -5,14 +5,19 @@ from __future__ import annotations
 import hashlib
 import os
 import sys
+import sysconfig
 import time
 import traceback
 import types
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from typing import Any
 
+from .pytests import TOOLS_VARIABLE
+
 # What the interpreter can import by itself. The build's id covers that.
 STARTING_PATH = [os.path.abspath(entry) for entry in sys.path]
+ADDED_MODULES = "added-modules.txt"  # in a build's prefix: the top-level modules of the packages that were added to it
+TEST_FOLDERS = ("test", "tests", "testing", "bench", "benches", "benchmark", "benchmarks")
 _STARTED = time.time()
 
 
@@ -20,29 +25,37 @@ class UncoveredModuleError(Exception):
     """It is no ImportError, so that a workload's fallback for a missing package doesn't hide it."""
 
 
-def hold_to(workload: str, files: dict[str, str]) -> None:
+def hold_to(workload: str, files: dict[str, str], is_test: bool = False) -> None:
     """`files` has the SHA-256 of each file that the id covers, by its path from the workload's folder."""
-    sys.meta_path.insert(sys.meta_path.index(PathFinder), _OwnModuleFinder(workload, files))
+    sys.meta_path.insert(sys.meta_path.index(PathFinder), _OwnModuleFinder(workload, files, is_test))
 
 
 class _OwnModuleFinder:
-    def __init__(self, workload: str, files: dict[str, str]) -> None:
-        self._workload, self._folder = workload, os.path.dirname(workload)
+    def __init__(self, workload: str, files: dict[str, str], is_test: bool) -> None:
+        self._workload, self._folder, self._is_test = workload, os.path.dirname(workload), is_test
         self._hashes = {os.path.realpath(os.path.join(self._folder, name)): files[name] for name in files}
-        self._of_the_build = tuple(os.path.join(entry, "") for entry in STARTING_PATH)
+        self._added = _added_modules()
+        self._of_the_build = tuple(os.path.join(entry, "") for entry in (*STARTING_PATH, os.environ[TOOLS_VARIABLE]))
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if path is None and name in self._added:  # a checkout beside the workload would make both builds the same
+            return PathFinder.find_spec(name, [sysconfig.get_path("purelib")], target)
         spec = PathFinder.find_spec(name, path, target)
+        if self._is_test and path is None and not self._belongs_to_tests(name, spec):  # pytest adds the checkout too
+            spec = PathFinder.find_spec(name, STARTING_PATH, target) or spec
         if not (spec and spec.origin and spec.has_location):
             return spec
         expected = self._hashes.get(os.path.realpath(spec.origin))
         if expected and isinstance(spec.loader, SourceFileLoader):
             spec.loader = _Loader(name, spec.origin, expected)
         elif not expected and self._is_own(name, os.path.abspath(spec.origin)):
-            raise UncoveredModuleError(
-                f"it loads {spec.origin}, which its id does not cover. List that file in READS, in the workload"
-            )
+            advice = "Add its package with --with" if self._is_test else "List that file in READS, in the workload"
+            raise UncoveredModuleError(f"it loads {spec.origin}, which its id does not cover. {advice}")
         return spec
+
+    def _belongs_to_tests(self, name: str, spec: ModuleSpec | None) -> bool:
+        is_covered = bool(spec and spec.origin and os.path.realpath(spec.origin) in self._hashes)
+        return is_covered or name in TEST_FOLDERS
 
     def _is_own(self, name: str, origin: str) -> bool:
         """Whether a module is the user's, as opposed to a part of the build or code that this process generated."""
@@ -53,6 +66,14 @@ class _OwnModuleFinder:
             return True
         importer = _importing_file()
         return "." not in name and (importer == self._workload or os.path.realpath(importer) in self._hashes)
+
+
+def _added_modules() -> list[str]:
+    try:
+        with open(os.path.join(sys.prefix, ADDED_MODULES)) as listed:
+            return listed.read().split()
+    except FileNotFoundError:
+        return []
 
 
 def _importing_file() -> str:

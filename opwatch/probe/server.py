@@ -5,16 +5,17 @@ from __future__ import annotations
 import contextlib
 import functools
 import gc
+import importlib
 import itertools
 import json
 import os
 import random
 import time
-from typing import Any, Iterator
+from typing import Any, BinaryIO, Iterable, Iterator
 
 import numpy as np
 
-from . import baton, gaps, memory, poisoning, process, results, threads, timing, workloads
+from . import baton, gaps, imports, memory, poisoning, process, pytests, results, threads, timing, workloads
 from .adapter import Adapter, Call, TracedTotal
 from .kept_answers import KeptAnswers
 
@@ -38,6 +39,13 @@ class Probe:
 
     def describe(self) -> dict[str, Any]:
         return process.surroundings(self._adapter.describe())
+
+    def import_module(self, name: str) -> None:
+        importlib.import_module(name)
+
+    def list_parameters(self, case: dict[str, Any]) -> dict[str, list[str]]:
+        imports.hold_to(case["workload"], case["files"], is_test=True)
+        return pytests.parameters(case)
 
     def compute_on(self, device: int) -> float:
         return self._adapter.compute_on(device)
@@ -193,19 +201,28 @@ class Probe:
 
 
 def serve(adapter: Adapter, request_fd: int, reply_fd: int) -> None:
-    probe = Probe(adapter)
     with open(request_fd, "rb") as requests, open(reply_fd, "wb") as replies:
-        for line in requests:
-            method, arguments = json.loads(line)
-            try:
-                reply = {"result": getattr(probe, method)(**arguments)}
-            except BaseException as error:  # a workload may call sys.exit
-                case = None if method == "prepare" and probe.has_run else arguments.get("case")
-                if probe.case and probe.case["workload"]:
-                    case = probe.case
-                    workloads.print_stack(error)
-                lost_gpu = probe.case and poisoning.lost_gpu(adapter, error, probe.case)
-                reply = lost_gpu or gaps.explain_failure(adapter, error, case, arguments.get("phase", "forward"))
-            # A file name in another encoding brings surrogates into a text, which no table could store.
-            replies.write(json.dumps(reply, ensure_ascii=False).encode(errors="replace") + b"\n")
-            replies.flush()
+        _answer(Probe(adapter), adapter, requests, replies)
+
+
+def _answer(probe: Probe, adapter: Adapter, requests: Iterable[bytes], replies: BinaryIO) -> None:
+    for line in requests:
+        method, arguments = json.loads(line)
+        try:
+            reply = {"result": getattr(probe, method)(**arguments)}
+        except pytests.NotStartedError:
+            reply = None
+        except BaseException as error:  # a workload may call sys.exit
+            case = None if method == "prepare" and probe.has_run else arguments.get("case")
+            if probe.case and probe.case["workload"]:
+                case = probe.case
+                workloads.print_stack(error)
+            lost_gpu = probe.case and poisoning.lost_gpu(adapter, error, probe.case)
+            reply = lost_gpu or gaps.explain_failure(adapter, error, case, arguments.get("phase", "forward"))
+        if reply is None:
+            again = functools.partial(_answer, probe, adapter, itertools.chain([line], requests), replies)
+            pytests.run(arguments["case"], again)
+            return
+        # A file name in another encoding brings surrogates into a text, which no table could store.
+        replies.write(json.dumps(reply, ensure_ascii=False).encode(errors="replace") + b"\n")
+        replies.flush()

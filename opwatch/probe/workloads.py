@@ -11,7 +11,7 @@ import traceback
 import types
 from typing import Any, Callable, NamedTuple
 
-from . import imports
+from . import imports, pytests
 from .stacks import MARK, SIGNAL
 
 MAX_TOLERANCE = 0.5  # from there on, an answer of zeros would agree with any other
@@ -32,6 +32,8 @@ def bind(case: dict[str, Any]) -> Workload:
     faulthandler.enable()
     faulthandler.register(getattr(signal, SIGNAL))
     gc.enable()  # unlike an operator's call, a step may leave cycles that hold tensors
+    if case["choices"] is not None:
+        return _of_test(case)
     name = os.path.splitext(os.path.basename(path))[0]
     if name in sys.modules:
         name += "_workload"
@@ -49,6 +51,16 @@ def bind(case: dict[str, Any]) -> Workload:
     if not callable(step):
         given = "None" if step is None else f"a {type(step).__name__}"
         raise WorkloadError(f"{case['op']} returned {given}, and no step. Return a function that takes no arguments")
+    return Workload(step, _stated_by(function, case["op"]))
+
+
+def _of_test(case: dict[str, Any]) -> Workload:
+    if not pytests.has_started():
+        imports.hold_to(case["workload"], case["files"], is_test=True)
+    try:
+        step, function = pytests.step()
+    except pytests.PytestError as error:
+        raise WorkloadError(str(error)) from None
     return Workload(step, _stated_by(function, case["op"]))
 
 

@@ -27,6 +27,7 @@ class RunSummary:
     optional: bool
     missing: list[str]
     builds: str = "not published"
+    environments: Sequence[str] = ()  # where the builds came from, and which packages differ
     reused: str | None = None
     warnings: list[str] = field(default_factory=list)
     comparisons: list[Comparison] = field(default_factory=list)
@@ -43,7 +44,7 @@ class RunSummary:
         return [row for cause in self.causes for row in cause.rows]
 
     def remarks(self) -> list[str]:
-        lines = list(filter(None, [score.sentences(self.scores), self.reused]))
+        lines = list(filter(None, [" ".join(self.environments), score.sentences(self.scores), self.reused]))
         lines += [f"{'Skipped (optional)' if self.optional else 'Missing'}: {part}" for part in self.missing]
         lines += [f"Warning: {warning}" for warning in self.warnings]
         muted = (row for row in self.comparisons if is_alarm(row) and row["muted"])

@@ -13,6 +13,7 @@ _TABLES = {
     "NightState": "night_states",
 }
 _GROUPS = {"RunColumns": "run", "CaseColumns": "case", "SizeColumns": "size", "CauseColumns": "cause"}
+_GROUPS |= {"EnvironmentColumns": "environment"}
 _TYPES = {"string": "str", "strings": "list[str]", "date": "datetime.date", "timestamp": "datetime.datetime"}
 _TYPES |= {"ints": "list[int]", "shapes": "list[list[int]]"}
 _HEAD = '''"""The rows of the store's tables. `make docs` writes this file from schemas/, which explains each column."""

@@ -11,7 +11,7 @@ from opwatch.catalog import files
 from opwatch.catalog.case import Case
 from opwatch.frameworks import known
 from opwatch.measure.why.explain import Explanation
-from opwatch.report import causes, explanation, formatting, prose
+from opwatch.report import causes, environments, explanation, formatting, prose
 from opwatch.report.markdown import block, code, table
 from opwatch.rows import Comparison, FindingEvent
 from opwatch.verdicts.findings import Finding, is_alarm, severity
@@ -138,6 +138,7 @@ def _pairing_section(rows: list[FindingEvent], threshold: float, models: Sequenc
         f"{side}: {code(source)}, build {code(build)}" + (f", commit {code(commit[:12])}" if commit else "")
         for side, (source, build, commit) in sides.items()
     ]
+    facts += environments.sentences(first, first["flavor"], code)
     facts.append(f"Host: {code(first['host'])}, {code(first['hardware_class'])}")
     if not all(Case.model_validate_json(row["definition"]).is_program for row in rows):
         facts.append(_about_models(models))
@@ -183,7 +184,15 @@ def reproduce(rows: Sequence[FindingEvent], threshold: float) -> str:
     needs_flavor = any(build.startswith("git+" if is_default else "/") for build in words[2:4])
     if needs_flavor:
         words += ["--flavor", rows[0]["flavor"]]
+    before, after = _added_packages(rows[0]["baseline_pin"]), _added_packages(rows[0]["candidate_pin"])
+    for argument in dict.fromkeys([*before, *after]):
+        flag = "--base-with" if argument in before else "--candidate-with"
+        words += ["--with" if argument in before and argument in after else flag, argument]
     return shlex.join([*words, "--cases", files.inline(list(cases.values())[:MAX_REPRODUCED])])
+
+
+def _added_packages(pin: str | None) -> list[str]:
+    return Pin.model_validate_json(pin).added_arguments if pin else []
 
 
 def _builds(row: FindingEvent) -> list[str]:

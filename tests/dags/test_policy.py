@@ -61,7 +61,7 @@ def test_the_dags_policy(file, name, request_type, leaves, on_gpu):
     expected = {"default": "planners", "build": "cpus", "cpu": "cpus", "gpu": "gpus"}
     assert dag["pools"] == sorted([queue, expected[queue]] for queue in set(dag["queues"].values()))
     assert dag["at_once"] > 100  # so that only the pools limit it
-    assert set(dag["params"]) == set(request_type.model_fields)
+    assert set(dag["params"]) == {field.alias or name for name, field in request_type.model_fields.items()}
     assert all(dag["params"].values())
     assert "When it is red" in dag["runbook"]
     assert dag["slow_imports"] == []

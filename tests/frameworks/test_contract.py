@@ -48,7 +48,7 @@ EXAMPLES = {
 }
 
 
-@pytest.fixture(scope="module", params=known.FRAMEWORKS.values(), ids=known.FRAMEWORKS)
+@pytest.fixture(scope="module", params=known.WITH_OPERATORS, ids=lambda each: each.name)
 def framework(request):
     return request.param
 

@@ -21,6 +21,7 @@ from opwatch.store import definitions
 from tests.support import both
 from tests.support.builds import LATEST, TORCH, cases
 from tests.support.commands import branch
+from tests.support.package import Package
 
 pytestmark = pytest.mark.quick
 ADD = cases(("torch.add", {"input": [4], "other": [4]}))
@@ -71,17 +72,13 @@ def test_a_mix_up_is_refused_before_anything_is_installed(words, message):
     assert message in refusal(*words)
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (branch("v1", LATEST, LATEST) + branch("v1", TORCH, TORCH, "cpu_mkl"), "Give each its own branch"),
-        ('[branches.v1]\nrepository = "here"\nbaseline = "1"\n[branches.v1.flavors.cpu_mkl]', "Build a wheel first"),
-    ],
-)
-def test_a_branch_is_of_one_framework_and_pytorchs_is_not_compiled(text, message):
-    Path("opwatch.toml").write_text(text)
-    with pytest.raises(InputError, match=message):
+def test_a_branch_is_of_one_framework_and_pytorchs_is_not_compiled():
+    Path("opwatch.toml").write_text(branch("v1", LATEST, LATEST) + branch("v1", TORCH, TORCH, "cpu_mkl"))
+    with pytest.raises(InputError, match="Give each its own branch"):
         Workspace()
+    Package("here").commit("PyTorch's sources", {"aten/CMakeLists.txt": "", "torch/__init__.py": ""})
+    Path("opwatch.toml").write_text('[branches.main]\nrepository = "here"\nbaseline = "main"\nflavors.cpu_mkl = {}')
+    assert "Build a wheel first" in refusal("nightly")
 
 
 @pytest.mark.parametrize(

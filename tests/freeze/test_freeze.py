@@ -1,14 +1,11 @@
 """Backfill, bisect, gate and accept on the generated repository. Every slowdown is planted."""
 
-import os
 import re
 import shlex
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
-import yaml
 
 from opwatch.pipeline.release import precedence
 from opwatch.verdicts.metrics import METRICS
@@ -154,39 +151,3 @@ def test_a_checkout_that_its_owner_compiled_is_used_only_while_it_is_current(sou
     assert re.search(r": not fixed\.\n.*as you compiled it", done.stdout, re.DOTALL)
     sources.edit("Not compiled", rounds=100)
     assert "src/cost.cc is newer than" in opwatch("bench", sources.path, status=2).stderr
-
-
-@pytest.mark.acceptance
-def test_the_job_for_pull_requests(sources, gitea):
-    job = yaml.safe_load(re.search(r"```yaml\n(.*?)```", (ROOT / "docs/issues.md").read_text(), re.DOTALL)[1])
-    job = job["jobs"]["compare"]
-    token = gitea.post("/users/team/tokens", json={"name": "job", "scopes": ["write:repository"]}).json()["sha1"]
-    gitea.post("/orgs", json={"username": "private"}).raise_for_status()
-    base = sources.git("rev-parse", "HEAD")
-    sources.git("checkout", "-b", "slow")
-    sources.commit("Slow", rounds=160)
-    for folder in (git.parent for git in sources.path.parent.glob("*/.git")):  # the repository and its submodules
-        url = gitea.post("/orgs/private/repos", json={"name": folder.name, "private": True}).json()["clone_url"]
-        sources.git("push", "--all", url.replace("//", f"//team:{token}@"), folder=folder)
-    for _ in range(60):  # Gitea learns of a push a moment later
-        opened = gitea.post("/repos/private/mxnet/pulls", json={"title": "Slow", "base": BRANCH, "head": "slow"})
-        if opened.is_success:
-            break
-        time.sleep(0.5)
-    assert opened.is_success, opened.text
-    pull = opened.json()
-    known = {"clone_url": pull["base"]["repo"]["clone_url"], "sha": base, "number": str(pull["number"]), "token": token}
-
-    def run(step):
-        variables = {
-            name: re.sub(r"\${{ \S+\.(\w+) }}", lambda found: known[found[1]], text)
-            for name, text in (job["env"] | step.get("env", {})).items()
-        }
-        command = step["run"].replace(" --no-store ", " --no-store --cases cases/fixture.json ")
-        environment = os.environ | variables | {"GITHUB_STEP_SUMMARY": "summary.md"}
-        return subprocess.run(["bash", "-ec", command], env=environment).returncode
-
-    *steps, comment = job["steps"]
-    assert [run(step) for step in steps] == [0, 1, 0]
-    assert re.search(r"\| `work` \|.*regressed", Path("summary.md").read_text())
-    assert "head.repo.full_name == github.repository" in comment["if"]

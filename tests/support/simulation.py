@@ -46,7 +46,7 @@ class SimulatedLab:
         self.timed = set()  # each baseline, candidate, operator and CPU of which one pair has timed both sides
         self._random = random.Random(seed)
 
-    def pin(self, text, folder, recipe, tokens):
+    def pin(self, text, folder, recipe, tokens, added=()):
         self._require(text)
         key, framework = short_hash(self.builds[text].get("id", text), length=16), of_flavor(recipe and recipe.flavor)
         return Pin(kind="wheel", source=text, key=key, framework=framework.name)

@@ -12,9 +12,9 @@ from typing import Any
 from filelock import FileLock
 
 from opwatch import locations
-from opwatch.builds import downloads
+from opwatch.builds import downloads, inventory, nightlies
 from opwatch.builds.build import Build, Pin, interpreter_id
-from opwatch.builds.cache import eviction, integrity
+from opwatch.builds.cache import eviction, integrity, layers
 from opwatch.builds.cache.sharing import SharedBuilds
 from opwatch.builds.contents import file_hash
 from opwatch.builds.inspection import inspect
@@ -35,6 +35,8 @@ _added: list[Pin] = []
 
 
 def holds(pin: Pin) -> bool:
+    if pin.base:
+        return holds(pin.base) and (_folder(pin) / layers.FINISHED).exists()
     return pin.kind == "interpreter" or _finished(pin, _folder(pin)) is not None
 
 
@@ -59,6 +61,14 @@ def _interpreter(pin: Pin) -> Build:
 
 
 def obtain(pin: Pin, shared: SharedBuilds | None = None) -> Build:
+    if not pin.base:
+        return inventory.completed(_without_additions(pin, shared))
+    if not (_folder(pin) / layers.FINISHED).exists():
+        _added.append(pin)
+    return layers.obtain(pin, obtain(pin.base, shared), _folder(pin))
+
+
+def _without_additions(pin: Pin, shared: SharedBuilds | None) -> Build:
     framework = FRAMEWORKS[pin.framework]
     if pin.kind == "interpreter":
         return _interpreter(pin)
@@ -84,8 +94,11 @@ def trim(limit_gb: float, keep: Iterable[Pin]) -> None:
     if not _added:
         return
     _added.clear()
-    kept = [(_folder(pin), locations.cache() / "wheels" / pin.key) for pin in keep if pin.kind != "interpreter"]
-    eviction.trim(limit_gb, [folder for folders in kept for folder in folders])
+    kept = []
+    for pin in keep:
+        for each in filter(None, (pin, pin.base)):
+            kept += [_folder(each), locations.cache() / "wheels" / each.key]
+    eviction.trim(limit_gb, kept)
 
 
 def last_compile_seconds() -> float | None:
@@ -141,7 +154,7 @@ def _make(pin: Pin, folder: Path, shared: SharedBuilds | None) -> Build:
         done, description = "Compiled" if pin.recipe else "Installed", making.make(pin, folder)
     else:
         say(f"Installing {pin.source}")
-        FRAMEWORKS[pin.framework].install(_target(pin), folder, afresh=is_damaged)
+        FRAMEWORKS[pin.framework].install(_target(pin), folder, is_damaged, nightlies.own_index(pin))
         done, description = "Installed", _describe(pin, folder)
     build, seconds = Build(pin=pin, **description), time.monotonic() - start
     if not Path(build.library).is_relative_to(folder):

@@ -59,10 +59,13 @@ class MXNet(Framework):
     def resolve(self, requirement: str) -> str:
         return installer.resolve(requirement)
 
-    def install(self, target: str, folder: Path, afresh: bool) -> None:
+    def install(self, target: str, folder: Path, afresh: bool, indexes: installer.Indexes = ()) -> None:
         installer.make_environment(folder)
         installer.install_build(target, folder, afresh, alone=True)
         installer.install(DEPENDENCIES, folder, afresh)
+
+    def limits(self, version: str | None) -> dict[str, str]:
+        return {"numpy": "<1.24"}
 
     def library_variables(self, source: str) -> dict[str, str]:
         return cuda.wheel_variables(source)

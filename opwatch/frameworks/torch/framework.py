@@ -6,8 +6,9 @@ from typing import Any
 
 from packaging.requirements import Requirement
 
-from opwatch.frameworks.framework import Framework, Reported, Traits
+from opwatch.frameworks.framework import FROM_INDEX, Framework, Origin, Reported, Traits
 from opwatch.frameworks.torch import releases
+from opwatch.packages.installer import Indexes
 
 # They are in probe/torch/networks.py.
 _MODELS: dict[str, dict[str, list[int]]] = {
@@ -39,12 +40,26 @@ class PyTorch(Framework):
     def requirement(self, written: Requirement, flavor: str | None) -> str:
         return releases.spelt(written, flavor)
 
+    def on_index(self, written: Requirement) -> str:
+        return f"{FROM_INDEX}torch{written.specifier}"
+
+    def origin_of(self, requirement: str) -> Origin:
+        return Origin.INDEX if requirement.startswith(FROM_INDEX) else Origin.CONDA_FORGE
+
     def resolve(self, requirement: str) -> str:
         return releases.resolve(requirement)
 
-    def install(self, target: str, folder: Path, afresh: bool) -> None:
-        install = releases.install_wheel if target.lower().endswith(".whl") else releases.install
-        install(target, folder, afresh)
+    def install(self, target: str, folder: Path, afresh: bool, indexes: Indexes = ()) -> None:
+        if target.lower().endswith(".whl"):
+            releases.install_wheel(target, folder, afresh, indexes)
+        else:
+            releases.install(target, folder, afresh)
+
+    def limits(self, version: str | None) -> dict[str, str]:
+        return releases.limits(version)
+
+    def version_for_packages(self, installed: str) -> str:
+        return re.sub(r"\.post\d{3}$", "", installed)  # conda-forge once added its build's number
 
     def traits(self, reported: Reported, on_gpu: bool) -> Traits:
         """PyPI's usual wheel has CUDA, and serves on the CPU too. So its flavor depends on where it runs."""

@@ -1,14 +1,16 @@
-"""Finding and installing PyTorch: conda-forge's releases, and wheels."""
+"""Finding and installing PyTorch: conda-forge's releases, the package index's, and wheels."""
 
 import functools
 import re
+import zipfile
 from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
-from packaging.version import Version
+from packaging.version import InvalidVersion, Version
 
 from opwatch.errors import InputError, UnbuildableError, hint
+from opwatch.frameworks.framework import FROM_INDEX
 from opwatch.packages import conda, installer
 
 OLDEST = "2.1"
@@ -25,41 +27,74 @@ def spelt(written: Requirement, flavor: str | None) -> str:
     if variant not in VARIANTS:
         raise InputError(
             f"opwatch installs no {variant} build of {written.name}. {hint(variant, VARIANTS)} For a GPU, name a wheel "
-            "or an interpreter that has CUDA."
+            f"or an interpreter that has CUDA, such as {FROM_INDEX}torch{written.specifier}."
         )
     return f"{_name(variant)}{written.specifier}"
 
 
 def resolve(requirement: str) -> str:
+    if requirement.startswith(FROM_INDEX):
+        exact = installer.resolve(requirement.removeprefix(FROM_INDEX))
+        _require_recent(FROM_INDEX + exact, Version(exact.partition("==")[2]))
+        return FROM_INDEX + exact
     wanted, variant = Requirement(requirement), _variant(requirement)
     if not (fitting := list(wanted.specifier.filter(_releases(variant)))):
         raise InputError(
             f"conda-forge has no {variant} build of {requirement} that opwatch can use. Choose from "
-            f"{', '.join(_releases(variant)) or 'none'}, or name a wheel or an interpreter."
+            f"{', '.join(_releases(variant)) or 'none'}, or write {FROM_INDEX}torch{wanted.specifier} for the package "
+            "index's wheel."
         )
     return f"{_name(variant)}=={fitting[-1]}"
 
 
 def install(requirement: str, folder: Path, afresh: bool) -> None:
+    if requirement.startswith(FROM_INDEX):
+        installer.make_environment(folder)
+        _install_with_numpy(requirement.removeprefix(FROM_INDEX), requirement.partition("==")[2], folder, afresh, ())
+        return
     release = f"pytorch =={requirement.partition('==')[2]} {_variant(requirement)}_*"
     conda.install_into(folder, [release, PYTHON, NUMPY, SETUPTOOLS], afresh=afresh)
 
 
-def install_wheel(path: str, folder: Path, afresh: bool) -> None:
+def install_wheel(path: str, folder: Path, afresh: bool, indexes: installer.Indexes) -> None:
     """On the Python that it was built for, with the dependencies that it names."""
     try:
         _, version, _, tags = parse_wheel_filename(Path(path).name)
     except InvalidWheelFilename as error:
         raise UnbuildableError(f"{error}. Give the wheel the name that it was built with.") from None
-    if version.release < Version(OLDEST).release:
-        raise UnbuildableError(
-            f"{path} is older than {OLDEST}, the first PyTorch that opwatch can drive. Name a later one."
-        )
+    _require_recent(path, version)
     minors = (found[1] for tag in tags if tag.abi != "abi3" and (found := re.fullmatch(r"cp3(\d+)", tag.interpreter)))
     installer.make_environment(folder, next((f"3.{minor}" for minor in minors), installer.PYTHON_VERSION))
-    installer.install_build(path, folder, afresh, alone=False)
-    numpy = f"{NUMPY}<2" if version.release < NUMPY_2_FROM.release else NUMPY
-    installer.install([numpy], folder, afresh)
+    _install_with_numpy(path, str(version), folder, afresh, indexes if _needs_own_index(path) else ())
+
+
+def limits(version: str | None) -> dict[str, str]:
+    try:
+        return {NUMPY: "<2"} if Version(version or "").release < NUMPY_2_FROM.release else {}
+    except InvalidVersion:
+        return {}
+
+
+def _install_with_numpy(target: str, version: str, folder: Path, afresh: bool, indexes: installer.Indexes) -> None:
+    installer.install_build(target, folder, afresh, alone=False, indexes=indexes)
+    installer.install([NUMPY + limits(version).get(NUMPY, "")], folder, afresh)
+
+
+def _needs_own_index(path: str) -> bool:
+    """Whether it pins a package that no public index takes, as a nightly does with triton==3.6.0+git9844da95."""
+    try:
+        with zipfile.ZipFile(path) as wheel:
+            described = b"".join(wheel.read(name) for name in wheel.namelist() if name.endswith(".dist-info/METADATA"))
+    except zipfile.BadZipFile:  # the installer will say what is wrong with it
+        return False
+    return bool(re.search(rb"^Requires-Dist:[^;\n]*== *[\w.]+(\+|\.dev)", described, re.MULTILINE))
+
+
+def _require_recent(name: str, version: Version) -> None:
+    if version.release < Version(OLDEST).release:
+        raise UnbuildableError(
+            f"{name} is older than {OLDEST}, the first PyTorch that opwatch can drive. Name a later one."
+        )
 
 
 def _name(variant: str) -> str:

@@ -1,19 +1,23 @@
 """A branch of the settings: which builds it means, on a date and now."""
 
+import contextlib
 import datetime
 import re
 from functools import cached_property
 from typing import NamedTuple
 
-from opwatch.builds import pins
+from opwatch.builds import composing
+from opwatch.builds.additions import projects
 from opwatch.builds.build import Pin
 from opwatch.builds.source import git
 from opwatch.builds.source.repository import Commit, Repository
 from opwatch.errors import InputError, choose
+from opwatch.frameworks import known
 from opwatch.names import FLAVORS
 from opwatch.pipeline.dates import now
 from opwatch.pipeline.workspace import Workspace
-from opwatch.settings import own_file
+from opwatch.settings import AddedPackages, own_file
+from opwatch.verdicts.samples import BASELINE, CANDIDATE
 
 NEWEST_WHEEL_DAYS = 7
 _DATE = re.compile(r"\{date(?::([^{}]+))?\}")
@@ -58,14 +62,31 @@ class Branch:
 
     def baseline(self, flavor: str) -> Pin:
         if self.settings.repository:
-            return self.pin(flavor, self.repository.resolve(self.settings.baseline))
-        return self._pin_text(flavor, self.settings.flavors[flavor].baseline)
+            return self.pin(flavor, self.repository.resolve(self.settings.baseline), BASELINE)
+        return self._pin_text(flavor, self.settings.flavors[flavor].baseline, BASELINE)
 
     def on(self, flavor: str, date: datetime.date) -> Pin:
         if self.settings.repository:
             return self.pin(flavor, self.commit_on(date).id)
         pattern = self.settings.flavors[flavor].candidate
         return self._pin_text(flavor, _DATE.sub(lambda found: date.strftime(found[1] or "%Y%m%d"), pattern))
+
+    def for_night(self, flavor: str, date: datetime.date) -> Pin:
+        """A wheel may be published after the night of its date has started. That night takes the one before it."""
+        try:
+            return self.on(flavor, date)
+        except InputError:
+            if self.moves(flavor) and not self.settings.repository and date == now().date():
+                with contextlib.suppress(InputError):
+                    return self.on(flavor, date - datetime.timedelta(1))
+            raise
+
+    def is_compiled(self, flavor: str) -> bool:
+        """Whether its repository holds the framework itself, and not a package."""
+        if not self.settings.repository or not known.of_flavor(flavor).has_recipes:
+            return False
+        project = projects.at_commit(self.repository, self.commits[-1].id)
+        return bool(project.sources_of) or not project.is_package
 
     def head(self, flavor: str) -> DatedBuild:
         """The last commit, or the newest wheel of the last few days."""
@@ -87,8 +108,12 @@ class Branch:
         first = min(each.at.date() for each in self.commits) + datetime.timedelta(1)
         raise InputError(f"{self.name} has no commit before {date}. Its first night is {first}.")
 
-    def pin(self, flavor: str, commit: str) -> Pin:
-        return pins.pin_commit(self.repository, commit, self.workspace.recipe(flavor))
+    def pin(self, flavor: str, commit: str, side: str = CANDIDATE, flags: AddedPackages | None = None) -> Pin:
+        recipe, tokens = self.workspace.recipe(flavor), self.workspace.tokens()
+        return composing.pin_commit(self.repository, commit, recipe, tokens, self._added(flavor, side, flags))
 
-    def _pin_text(self, flavor: str, text: str) -> Pin:
-        return self.workspace.pin(text, flavor, self.workspace.config.parent)
+    def _added(self, flavor: str, side: str, flags: AddedPackages | None = None) -> list[composing.Wanted]:
+        return self.workspace.added(side, flavor, flags, self.settings.flavors[flavor])
+
+    def _pin_text(self, flavor: str, text: str, side: str = CANDIDATE) -> Pin:
+        return self.workspace.pin(text, flavor, self.workspace.config.parent, self._added(flavor, side))

@@ -7,6 +7,7 @@ from opwatch.builds.source import toolchain
 from opwatch.catalog.case import Case, context_of, ids_on_gpu, timings_of
 from opwatch.catalog.selection import Selection, select
 from opwatch.identity import short_hash
+from opwatch.measure import parameters
 from opwatch.measure.requirements import require_gpu
 from opwatch.pipeline.branch import steering
 from opwatch.pipeline.branch.accounts import Accounts
@@ -35,13 +36,16 @@ class BranchFlavor:
         settings = self.workspace.settings.for_branches()
         if not selection.names_cases:
             selection = selection.model_copy(update={"categories": settings.categories})
-        self.cases = select(selection, settings, name, cases_of_findings(self.workspace.store, selection.findings))
+        selected = select(selection, settings, name, cases_of_findings(self.workspace.store, selection.findings))
+        self.cases = parameters.counted(
+            selected, lambda: self.workspace.obtain(branch.head(name).pin), settings.measure
+        )
         self.cases_by_id = {case.id: case for case in self.cases}
         self.rules = in_force(settings.rules, branch.name, name, now().date())
         self.timings, self.suite = timings_of(self.cases), selection.suite_name(settings.suite)
         asked = selection.model_dump(include=set(Selection.model_fields))
         is_the_suite = asked == Selection(categories=settings.categories).model_dump()
-        self.covers_suite = is_the_suite or timings_of(nightly_cases(settings, name)) <= self.timings
+        self.covers_suite = is_the_suite or timings_of(nightly_cases(settings, name)) <= timings_of(selected)
 
     @property
     def on_gpu(self) -> bool:
@@ -52,7 +56,7 @@ class BranchFlavor:
         if self.on_gpu and self.workspace.settings.gpu.remote:
             return
         require_gpu(self.cases, self.name)
-        if self.branch.settings.repository:
+        if self.branch.is_compiled(self.name):
             toolchain.check(self.workspace.recipe(self.name))
 
     def request_id(self, pins: Mapping[str, Pin]) -> str:

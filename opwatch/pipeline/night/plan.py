@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field, NonNegativeInt
 
+from opwatch.builds.composing import require_like_origins
 from opwatch.catalog.selection import Selection
 from opwatch.errors import InputError, OpwatchError, choose
 from opwatch.names import FLAVORS
@@ -125,7 +126,8 @@ def _draft(flavor: BranchFlavor, history: History, night: str, date: datetime.da
     problem = None
     try:
         flavor.require_gpu_and_compiler()
-        pins = {BASELINE: flavor.branch.baseline(flavor.name), CANDIDATE: flavor.branch.on(flavor.name, date)}
+        pins = {BASELINE: flavor.branch.baseline(flavor.name), CANDIDATE: flavor.branch.for_night(flavor.name, date)}
+        require_like_origins(*pins.values())
     except OpwatchError as error:  # it fails its own run, not the night
         problem = error
     plan = plan_for_night(flavor, history, night, date, origin, problem or pins)

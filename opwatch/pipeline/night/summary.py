@@ -11,7 +11,7 @@ from opwatch.pipeline.night.plan import NightPlan, NightRun
 from opwatch.pipeline.run.failures import why_missing
 from opwatch.pipeline.run.purposes import ISSUE_PAIRING
 from opwatch.pipeline.workspace import Workspace
-from opwatch.report import prose
+from opwatch.report import environments, prose
 from opwatch.report.summary import NightSummary, RunSummary
 from opwatch.verdicts.findings import is_alarm, series
 
@@ -38,6 +38,7 @@ def _summarise_run(workspace: Workspace, listed: NightRun) -> RunSummary:
     summary.builds = f"{run['baseline']} to {run['candidate']}" if run["candidate"] else "no builds"
     summary.reused, summary.uncovered, summary.warnings = listed.reused, run["uncovered_ops"], list(run["warnings"])
     summary.comparisons = [row for row in history.comparisons(run) if not row["pairing"].startswith(ISSUE_PAIRING)]
+    summary.environments = environments.sentences(run, address.flavor)
     summary.scores = history.scores(run)
     accounts = Accounts(workspace.settings, history, address.branch, address.flavor)
     for lookback in accounts.lookbacks(run):

@@ -1,9 +1,10 @@
-"""Finding the commit or release at which a case regressed. Each step is a stored run."""
+"""Finding the commit, release or package at which a case regressed. Each step is a stored run."""
 
 from opwatch.builds.build import Pin
 from opwatch.catalog.selection import select
 from opwatch.errors import InputError, OpwatchError, UnbuildableError
 from opwatch.frameworks.known import FRAMEWORKS
+from opwatch.measure import parameters
 from opwatch.pipeline.branch import remarks
 from opwatch.pipeline.branch.history import History
 from opwatch.pipeline.origins import BISECT
@@ -46,7 +47,7 @@ def bisect(workspace: Workspace, request: BisectRequest) -> BisectSummary:
             for inner in _within_merge(plan, search, oracle, step)
         ]
         why = "No step was confirmed on new data."
-        if plan.repository:
+        if plan.bad.recipe:
             why = "No step was confirmed on new data and new compiles."
     else:
         steps = []
@@ -106,7 +107,9 @@ def _worst_case(
         run = new_plan(workspace, purposes.recheck(BISECT, suspect_of(plan.finding)), plan.branch, flavor, pins)
     else:
         purpose = purposes.compare(BISECT, request.suite_name(workspace.settings.suite))
-        run = new_plan(workspace, purpose, plan.branch, flavor, pins, select(request, workspace.settings, flavor))
+        cases = select(request, workspace.settings, flavor)
+        cases = parameters.counted(cases, lambda: workspace.obtain(plan.bad), workspace.settings.measure)
+        run = new_plan(workspace, purpose, plan.branch, flavor, pins, cases)
     shown = formatting.worth_showing(engine.run_alone(workspace, run).comparisons)
     if alarms := [row for row in shown if findings.is_alarm(row)]:
         case = next(case for case in run.cases if case.id == alarms[0]["case_id"])
@@ -123,7 +126,7 @@ def _within_merge(plan: Bisection, search: Search[Pin], oracle: _MeasuringOracle
     """A merge is to blame only if the branch that it brought in shows no step of its own."""
     culprit = step.suspects[-1]
     parents = plan.repository.commit(culprit.commit).parents if plan.repository and culprit.commit else []
-    if not plan.repository or len(step.suspects) > 1 or len(parents) != 2:
+    if not plan.repository or len(step.suspects) > 1 or len(parents) != 2 or culprit.key in plan.changes:
         return [step]
     say(f"{culprit.name} is a merge; searching the commits that it brought in")
     line = commits_after(plan.repository, parents[0], parents[1], culprit)
@@ -133,8 +136,10 @@ def _within_merge(plan: Bisection, search: Search[Pin], oracle: _MeasuringOracle
 
 
 def _named(plan: Bisection, pin: Pin) -> NamedBuild:
+    if change := plan.changes.get(pin.key):
+        return NamedBuild(change, change, "")
     subject = plan.repository.commit(pin.commit).subject if plan.repository and pin.commit else ""
-    return NamedBuild(pin.commit or pin.source, pin.name, subject)
+    return NamedBuild(pin.commit or pin.source, pin.commit[:12] if pin.commit else pin.name, subject)
 
 
 def _post(workspace: Workspace, finding: findings.Finding, summary: BisectSummary) -> str:

@@ -1,25 +1,33 @@
 """What a bisection searches: a line of builds from a good one to a bad one, and the cases."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from pydantic import Field
 
-from opwatch.builds import pins
+from opwatch.builds import arguments, composing, pins
+from opwatch.builds.additions import naming
 from opwatch.builds.build import Pin
-from opwatch.builds.source import git, toolchain
+from opwatch.builds.composing import Wanted
+from opwatch.builds.source import toolchain
 from opwatch.builds.source.repository import Repository
 from opwatch.catalog.selection import NAMING_FLAGS, Selection
 from opwatch.errors import InputError
 from opwatch.frameworks.known import DEFAULT
+from opwatch.pipeline.adhoc import pin_sides
 from opwatch.pipeline.branch.branch import Branch
 from opwatch.pipeline.branch.history import History, case_of, find_findings, pin_of
 from opwatch.pipeline.branch.restating import restated
 from opwatch.pipeline.origins import ADHOC
+from opwatch.pipeline.release import bisect_packages
+from opwatch.pipeline.release.bisect_packages import PackageChange
 from opwatch.pipeline.workspace import Workspace
+from opwatch.settings import AddedPackages
 from opwatch.verdicts.findings import Finding
+from opwatch.verdicts.samples import BASELINE, CANDIDATE
 
 
-class BisectRequest(Selection):
+class BisectRequest(Selection, AddedPackages):
     """The bisect DAG's parameters."""
 
     good: str | None = None
@@ -39,6 +47,7 @@ class Bisection:
     finding: Finding | None = None
     repository: Repository | None = None
     line: list[Pin] = field(default_factory=list)
+    changes: dict[str, str] = field(default_factory=dict)  # by a build's key, the package that is new in it
 
 
 def plan_bisection(workspace: Workspace, request: BisectRequest) -> Bisection:
@@ -52,19 +61,45 @@ def plan_bisection(workspace: Workspace, request: BisectRequest) -> Bisection:
     plan = _from_finding(workspace, request) if request.findings else _from_refs(workspace, request)
     if plan.good.key == plan.bad.key:
         raise InputError(f"{plan.good.name} and {plan.bad.name} are the same build, so neither is faster. Check both.")
-    if plan.repository and plan.good.commit and plan.bad.commit and plan.good.recipe:
+    composing.require_like_origins(plan.good, plan.bad)
+    if plan.repository and plan.good.commit and plan.bad.commit and plan.good.commit != plan.bad.commit:
         if request.via:
             raise InputError("--via lists builds, and this finding lies between two commits. Leave it out.")
-        toolchain.check(plan.good.recipe)
+        if plan.good.recipe:
+            toolchain.check(plan.good.recipe)
         base = plan.repository.merge_base(plan.good.commit, plan.bad.commit)
         if base == plan.bad.commit:
             raise InputError(f"{plan.bad.name} comes before {plan.good.name}. Give the older commit as --good.")
         plan.line = commits_after(plan.repository, base, plan.bad.commit, plan.bad)
+        if base == plan.good.commit and plan.line[0].key != plan.good.key:  # other packages have changed too
+            plan.line = _distinct([plan.good, *_by_packages(workspace, plan, plan.line[0]), *plan.line])
     else:
-        between = [workspace.pin(text, plan.flavor) for text in request.via]
-        between = between or pins.releases_between(plan.good, plan.bad) or _nightly_wheels(workspace, plan)
-        plan.line = _distinct([plan.good, *between, plan.bad])
+        added = [Wanted(plan.bad.added_arguments, Path.cwd(), is_default=True)]
+        between = [workspace.pin(text, plan.flavor, added=added) for text in request.via]
+        between = between or _by_packages(workspace, plan, plan.bad) or _releases(plan)
+        plan.line = _distinct([plan.good, *(between or _nightly_wheels(workspace, plan)), plan.bad])
     return plan
+
+
+def _by_packages(workspace: Workspace, plan: Bisection, end: Pin) -> list[Pin]:
+    """The builds from the good one to `end`, each with one more of its packages. It notes in the plan which that is."""
+    changes: list[PackageChange] = bisect_packages.between_environments(plan.good, end)
+    if plan.good.kind == end.kind == "interpreter":
+        changes = bisect_packages.between_interpreters(workspace.obtain(plan.good), workspace.obtain(end))
+    elif plan.repository and not changes:
+        changes = [PackageChange(end, (end.base or end).name)]
+    plan.changes |= {each.build.key: each.words for each in changes}
+    return [each.build for each in changes]
+
+
+def _releases(plan: Bisection) -> list[Pin]:
+    """The framework's releases between the two ends, with the packages that both have."""
+    between = pins.releases_between(plan.good.base or plan.good, plan.bad.base or plan.bad)
+    builds = [each.with_additions(plan.bad.additions) for each in between]
+    for build in (*builds, plan.bad):
+        if build.base:
+            plan.changes[build.key] = build.base.name
+    return builds
 
 
 def needs_gpu(workspace: Workspace, request: BisectRequest) -> bool:
@@ -76,10 +111,9 @@ def needs_gpu(workspace: Workspace, request: BisectRequest) -> bool:
 
 def commits_after(repository: Repository, base: str, tip: str, like: Pin) -> list[Pin]:
     """Along first parents, starting where `tip` parted from `base`."""
-    assert like.recipe
     commits = repository.history(tip, since=base)
     ids = [*commits[0].parents[:1], *(commit.id for commit in commits)] if commits else []
-    return _distinct([pins.pin_commit(repository, commit, like.recipe) for commit in ids])
+    return _distinct([composing.another_commit(like, repository, commit) for commit in ids])
 
 
 def _distinct(line: list[Pin]) -> list[Pin]:
@@ -101,39 +135,54 @@ def _from_finding(workspace: Workspace, request: BisectRequest) -> Bisection:
     repository = Repository(bad.remote) if bad.remote and good.remote == bad.remote else None
 
     def end(ref: str | None, stored: Pin) -> Pin:
-        if repository and bad.recipe:
-            return pins.pin_commit(repository, repository.resolve(ref or stored.commit or ""), bad.recipe)
-        return workspace.pin(ref, opened["flavor"]) if ref else stored
+        if repository:
+            return composing.another_commit(
+                stored.like(bad), repository, repository.resolve(ref or stored.commit or "")
+            )
+        added = [Wanted(stored.added_arguments, Path.cwd(), is_default=True)]
+        return workspace.pin(ref, opened["flavor"], added=added) if ref else stored
 
     ends = end(request.good, good), end(request.bad, bad)
     return Bisection(*ends, opened["branch_name"], opened["flavor"], finding, repository)
 
 
 def _from_refs(workspace: Workspace, request: BisectRequest) -> Bisection:
-    refs = [request.good or "", request.bad or ""]
-    if all("==" in ref or ref.lower().endswith(".whl") or "://" in ref for ref in refs) or request.via:
+    ends = {BASELINE: request.good or "", CANDIDATE: request.bad or ""}
+    if all(map(_is_whole_build, ends.values())) or request.via:
         if request.branch or request.repository:
             raise InputError("These ends are whole builds, and no refs. Leave out --branch and --repository.")
-        workspace.framework_of([*refs, *request.via], request.flavor)
-        good, bad = (workspace.pin(ref, request.flavor) for ref in refs)
-        return Bisection(good, bad, ADHOC, request.flavor)
+        return _from_builds(workspace, request, ends)
     if request.repository and request.branch:
         raise InputError("--branch and --repository both say whose commits these are. Give only one of them.")
     if request.repository:
-        if not request.flavor:
-            raise InputError("The commits of --repository have to be compiled. Say in which flavor, with --flavor.")
-        address = request.repository
-        pins.require_recipes(workspace.framework_of([f"git+{address}@"], request.flavor), address)
-        repository = Repository(git.remote(address, workspace.config.parent, workspace.tokens().get(address, "")))
-        name, recipe = ADHOC, workspace.recipe(request.flavor)
-    else:
-        branch = _branch(workspace, request.branch)
-        flavors = branch.flavors([request.flavor] if request.flavor else [])
-        if len(flavors) > 1:
-            raise InputError(f"{branch.name} has several flavors. Choose with --flavor: {', '.join(flavors)}.")
-        repository, name, recipe = branch.repository, branch.name, workspace.recipe(flavors[0])
-    good, bad = (pins.pin_commit(repository, repository.resolve(ref), recipe) for ref in refs)
-    return Bisection(good, bad, name, recipe.flavor, repository=repository)
+        address, mark, subdirectory = request.repository.partition("#")
+        if Path(workspace.config.parent, address).is_dir():
+            address = str(Path(workspace.config.parent, address))
+        texts = {side: f"git+{address}@{ref}{mark}{subdirectory}" for side, ref in ends.items()}
+        return _from_builds(workspace, request, texts)
+    branch = _branch(workspace, request.branch)
+    flavors = branch.flavors([request.flavor] if request.flavor else [])
+    if len(flavors) > 1:
+        raise InputError(f"{branch.name} has several flavors. Choose with --flavor: {', '.join(flavors)}.")
+    good, bad = (branch.pin(flavors[0], branch.repository.resolve(ref), side, request) for side, ref in ends.items())
+    return Bisection(good, bad, branch.name, flavors[0], repository=branch.repository)
+
+
+def _from_builds(workspace: Workspace, request: BisectRequest, ends: dict[str, str]) -> Bisection:
+    """Two commits of one repository are searched along its history."""
+    added = workspace.added(CANDIDATE, request.flavor, request)
+    framework = workspace.framework_of([*ends.values(), *request.via], request.flavor, added)
+    on_gpu = (request.ctx or "cpu") != "cpu"
+    good, bad = pin_sides(workspace, ends, framework, request.flavor, request, on_gpu, merges=False).values()
+    repository = Repository(bad.remote) if bad.remote and good.remote == bad.remote and not request.via else None
+    return Bisection(good, bad, ADHOC, bad.recipe.flavor if bad.recipe else request.flavor, repository=repository)
+
+
+def _is_whole_build(text: str) -> bool:
+    """As opposed to a ref. A branch's name can have a slash too."""
+    if "==" in text or "://" in text or arguments.is_wheel_or_commit(text) or composing.is_requirements_file(text):
+        return True
+    return naming.is_place(text) and arguments.path_of(text, Path.cwd()).exists()
 
 
 def _branch(workspace: Workspace, name: str | None) -> Branch:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from opwatch.builds import pins
 from opwatch.builds.build import Build, Pin
+from opwatch.builds.composing import Wanted
 from opwatch.errors import InputError
 from opwatch.frameworks import known
 from opwatch.pipeline.branch import steering
@@ -18,14 +19,23 @@ from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
 from opwatch.report.proof import CANNOT_TELL, FIXED, NOT_FIXED, NOT_REPRODUCED, Proof
 from opwatch.rows import Comparison, FindingEvent
+from opwatch.settings import AddedPackages
 from opwatch.verdicts.findings import Finding, Judged, is_bad
 from opwatch.verdicts.reasons import ReasonKind
 from opwatch.verdicts.rules import ALARMS, SKIPPED
+from opwatch.verdicts.samples import CANDIDATE
 
 
-def prove(workspace: Workspace, findings: list[Finding], text: str, flavor: str | None, store: bool) -> Iterator[Proof]:
+def prove(
+    workspace: Workspace,
+    findings: list[Finding],
+    text: str,
+    flavor: str | None,
+    store: bool,
+    flags: AddedPackages | None = None,
+) -> Iterator[Proof]:
     """The build that had a finding is measured first: on a host where it isn't slow, any build would look fixed."""
-    edits = [_pin(workspace, text, flavor, finding.opened["flavor"]) for finding in findings]
+    edits = [_pin(workspace, text, flavor, finding.opened, flags) for finding in findings]
     for finding, edit in zip(findings, edits, strict=True):
         fix = workspace.obtain(edit)
         fix.prove_flavor(finding.opened["flavor"])
@@ -68,7 +78,7 @@ def _unless_changed(workspace: Workspace, pin: Pin) -> Build | None:
     try:
         return workspace.obtain(pin)
     except InputError:
-        if pin.kind == "interpreter":
+        if not pin.is_isolated:
             return None
         raise
 
@@ -79,14 +89,16 @@ def _unjudged(finding: Finding, kind: ReasonKind, reason: str, builds: dict[str,
     return Proof(finding, CANNOT_TELL, skipped, None, builds)
 
 
-def _pin(workspace: Workspace, text: str, flavor: str | None, found_in: str) -> Pin:
-    """A checkout's own library serves if it is up to date, unless a flavor is asked for."""
+def _pin(workspace: Workspace, text: str, flavor: str | None, opened: FindingEvent, flags: AddedPackages | None) -> Pin:
+    """With the packages that the finding's build had. A checkout's own library serves, unless a flavor is asked for."""
+    found_in, had = opened["flavor"], pin_of(opened["candidate_pin"]).added_arguments
+    added = [Wanted(had, Path.cwd(), is_default=True), *workspace.added(CANDIDATE, None, flags)]
     if not flavor and known.of_flavor(found_in).is_checkout(Path(text).expanduser()):
         try:
-            return workspace.pin(text)
+            return workspace.pin(text, added=added)
         except pins.NotCompiledError:
             pass
-    return workspace.pin(text, flavor or found_in)
+    return workspace.pin(text, flavor or found_in, added=added)
 
 
 def _compare(workspace: Workspace, finding: Finding, baseline: Build, candidate: Build, store: bool) -> Comparison:

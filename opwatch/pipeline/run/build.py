@@ -2,6 +2,7 @@
 
 from opwatch.builds.build import Build
 from opwatch.builds.cache import environments
+from opwatch.builds.composing import require_like_origins
 from opwatch.catalog.catalog import Catalog
 from opwatch.errors import InputError, OpwatchError
 from opwatch.measure.coverage import newly_uncovered
@@ -30,6 +31,7 @@ def make_builds(workspace: Workspace, plan: RunPlan) -> dict[str, Build]:
         raise InputError(purpose.problem)
     if purpose.origin != ADHOC:  # there, the flavor is only known from the build
         require_gpu(plan.cases, flavor)
+        require_like_origins(*plan.pins.values())
     sides = {side: workspace.obtain(pin) for side, pin in plan.pins.items()}
     needed = [*plan.pins.values(), *(finding.baseline for finding in purpose.followed)]
     environments.trim(workspace.settings.cache_gb, keep=needed)

@@ -7,11 +7,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from opwatch.builds import inventory
+from opwatch.builds.build import Build
 from opwatch.catalog import sizes
 from opwatch.catalog.case import Case
 from opwatch.frameworks import known
 from opwatch.pipeline.run.plan import RunPlan
-from opwatch.rows import CaseColumns, RunColumns, SizeColumns
+from opwatch.rows import CaseColumns, EnvironmentColumns, RunColumns, SizeColumns
 from opwatch.store import definitions, schema
 from opwatch.verdicts.samples import Sample
 
@@ -40,6 +42,14 @@ def case_columns(case: Case, phase: str) -> CaseColumns:
         threads=case.threads,
         ctx=case.ctx,
         phase=phase,
+    )
+
+
+def environment_columns(baseline: Build | None, candidate: Build | None) -> EnvironmentColumns:
+    return EnvironmentColumns(
+        baseline_origin=baseline.origin if baseline else None,
+        candidate_origin=candidate.origin if candidate else None,
+        package_changes=inventory.changes(baseline, candidate) if baseline and candidate else None,
     )
 
 

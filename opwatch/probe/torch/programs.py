@@ -9,7 +9,7 @@ from typing import Any, Callable
 import numpy as np
 import torch
 
-from .. import process, results, values, workloads
+from .. import process, pytests, results, values, workloads
 from ..adapter import Call, Case, ModelError
 from . import devices, networks, startup
 from .calls import OperatorCall
@@ -23,7 +23,8 @@ class Program(Call):
 
     def __init__(self, case: Case, shared: str | None) -> None:
         self.case, self._tensors = case, Tensors(case, shared)
-        torch.set_grad_enabled(bool(case["workload"] or case["training"]))
+        if not pytests.has_started():  # a test may be inside a no_grad block of its own
+            torch.set_grad_enabled(bool(case["workload"] or case["training"]))
         if case["workload"]:
             startup.finish_import()
             with devices.by_default(self._tensors.device):

@@ -92,6 +92,7 @@ def _of_pairing(staged: Staged, name: str, pairing: Pairing) -> Iterator[Compari
     else:
         screen, confirm = StageSamples(), staged.stage_samples(name, CONFIRM)
     rules, made = staged.plan.rules(staged.family_size, pairing.suspects), pairing.baseline
+    environment = columns.environment_columns(made, staged.builds[CANDIDATE])
     for timing, case in cases.items():
         judgements = pairing.judged.get(timing.key) or judge(timing, screen.evidence, {}, rules, pairing.interruption)
         for judged in judgements:
@@ -103,7 +104,13 @@ def _of_pairing(staged: Staged, name: str, pairing: Pairing) -> Iterator[Compari
                 final = on_a_busy_host(judged, *sides) if is_busy else judged
                 row = _row(staged, name, case, timing.phase, final, rules, *values)
                 row["too_busy"] = is_busy
-                yield {**row, "baseline": made.pin.source, "baseline_id": made.id, "baseline_commit": made.commit}
+                yield {
+                    **row,
+                    **environment,
+                    "baseline": made.pin.source,
+                    "baseline_id": made.id,
+                    "baseline_commit": made.commit,
+                }
 
 
 def _unmeasured_findings(staged: Staged) -> Iterator[Comparison]:
@@ -139,6 +146,7 @@ def _row(
         "candidate": candidate.pin.source,
         "candidate_id": candidate.id,
         "candidate_commit": candidate.commit,
+        **columns.environment_columns(None, candidate),
         "pairing": pairing,
         "metric": judged.metric,
         "verdict": judged.verdict,

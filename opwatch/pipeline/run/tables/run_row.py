@@ -66,6 +66,7 @@ def run_row(
         "candidate_pin": candidate_pin.model_dump_json() if candidate_pin else None,
         "candidate_id": candidate.id if candidate else None,
         "candidate_commit": getattr(candidate or candidate_pin, "commit", None),
+        **columns.environment_columns(baseline, candidate),
         "night": plan.night,
         "status": status,
         "missing": missing,

@@ -1,0 +1,1 @@
+"""Packages that are installed on top of a build: naming them exactly, building their wheels, and installing them."""

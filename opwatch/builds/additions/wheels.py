@@ -1,0 +1,96 @@
+"""The wheel of an added package. Sources are built against the build that they will run on, and see no secret."""
+
+import os
+import re
+import subprocess
+import tempfile
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from opwatch import locations
+from opwatch.builds import downloads, inheritance
+from opwatch.builds.additions import layer, projects
+from opwatch.builds.additions.addition import Addition
+from opwatch.builds.build import Build
+from opwatch.builds.cache import eviction
+from opwatch.builds.contents import file_hash
+from opwatch.builds.source.repository import Repository
+from opwatch.errors import InputError, UnbuildableError
+from opwatch.identity import short_hash
+from opwatch.packages import installer
+from opwatch.progress import printable, say
+
+# A compiler's or a linker's error comes before setuptools' own, which only says that the command failed.
+_ERROR = re.compile(r"(?i:\berror\b( \w+)?:)|undefined reference|^[\w.]+(Error|Exception)\b")
+
+
+def wheel_of(addition: Addition, base: Build, constraints: Sequence[str], indexes: installer.Indexes) -> Path:
+    """`constraints` limit what it may be built with."""
+    if not addition.needs_building:
+        wheel = Path(addition.place)
+        if addition.kind == "url":
+            wheel = downloads.kept(addition.content) or downloads.fetch(addition.place)
+        _require_unchanged(addition, file_hash(wheel)[:16] if wheel.is_file() else None)
+        return wheel
+    key = short_hash(addition.content, base.id, constraints, length=16)
+    kept = locations.cache() / "wheels" / key
+    eviction.hold(kept)
+    if built := downloads.kept(key):
+        return built
+    say(f"Building {addition.label}")
+    kept.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="building-", dir=kept) as work:
+        wheel = _Building(addition, base, Path(work), key).wheel(constraints, indexes)
+        return wheel.rename(kept / wheel.name)
+
+
+def _require_unchanged(addition: Addition, content: str | None) -> None:
+    if content != addition.content:
+        raise InputError(f"{addition.place} is no longer what was planned. Restore it, or start a new run.")
+
+
+class _Building:
+    def __init__(self, addition: Addition, base: Build, work: Path, key: str) -> None:
+        self._addition, self._base, self._work = addition, base, work
+        self._tools, self._log = work / "tools", locations.cache() / "logs" / f"{key}.log"
+
+    def wheel(self, constraints: Sequence[str], indexes: installer.Indexes) -> Path:
+        import build as frontend  # every command imports this module, and few build anything
+
+        source = self._sources()
+        self._log.parent.mkdir(exist_ok=True)
+        self._log.write_text("")
+        layer.make(self._tools, self._base)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                builder = frontend.ProjectBuilder(source, str(self._tools / "bin" / "python"), self._run)
+                layer.install(self._tools, self._base, sorted(builder.build_system_requires), constraints, indexes)
+                if more := builder.get_requires_for_build("wheel"):
+                    needed = sorted(builder.build_system_requires | more)
+                    layer.install(self._tools, self._base, needed, constraints, indexes)
+                return Path(builder.build("wheel", self._work / "wheel"))
+        except (frontend.BuildException, frontend.BuildBackendException, UnbuildableError) as error:
+            printed = self._log.read_text(errors="replace").splitlines()
+            first = next((line for line in printed if _ERROR.search(line)), str(error))
+            cause = printable(first.replace(f"{source}/", "").strip())[:500].rstrip(".")
+            advice = f"The log is {self._log}." if printed else "Check its pyproject.toml."
+            raise UnbuildableError(f"{self._addition.label} does not build ({cause}). {advice}") from None
+
+    def _sources(self) -> Path:
+        addition, target = self._addition, self._work / "source"
+        if addition.remote and addition.commit:
+            projects.check_out(Repository(addition.remote), addition.commit, target)
+        else:
+            _require_unchanged(addition, projects.content_of_folder(Path(addition.place)))
+            projects.copy(Path(addition.place), target)
+        return target / addition.subdirectory
+
+    def _run(self, cmd: Sequence[str], cwd: str | None = None, extra_environ: Mapping[str, str] | None = None) -> None:
+        """Runs one of the package's build steps."""
+        variables = {**inheritance.for_compile(host_tools=True), **self._base.variables, **(extra_environ or {})}
+        variables["PATH"] = os.pathsep.join([str(self._tools / "bin"), variables.get("PATH", os.defpath)])
+        variables["PYTHONPYCACHEPREFIX"] = str(self._work / "bytecode")  # the base may be a user's own interpreter
+        variables["LC_ALL"] = "C.UTF-8"
+        with self._log.open("ab") as log:
+            subprocess.run(cmd, cwd=cwd, env=variables, stdin=subprocess.DEVNULL, stdout=log, stderr=log, check=True)

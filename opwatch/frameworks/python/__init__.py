@@ -1,0 +1,1 @@
+"""Plain Python, for packages that use neither framework."""

@@ -1,0 +1,207 @@
+"""Running a pytest-benchmark test as a workload. Its step is what it hands to the fixture `benchmark`.
+
+The step is only valid inside that call, among the test's fixtures and `with` blocks. So the call never returns: the
+probe goes on answering its requests from there.
+"""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+import types
+from typing import Any, Callable, Iterator
+
+TOOLS_VARIABLE = "OPWATCH_TOOLS"  # the folder that has pytest for each version of Python, for builds that lack it
+
+
+class NotStartedError(BaseException):
+    """Asks the server to start the test, and to take up the same request inside it."""
+
+
+class SkippedError(Exception):
+    pass
+
+
+class PytestError(Exception):
+    pass
+
+
+class _Reached:
+    """How far this process's test has come."""
+
+    step: Callable[[], Any] | None = None
+    function: Any = None
+    error: BaseException | None = None
+
+
+def tools_folder(tools: str, python_version: str) -> str:
+    return os.path.join(tools, "pytest-" + ".".join(python_version.split(".")[:2]))
+
+
+def step() -> tuple[Callable[[], Any], Any]:
+    """With the test's function."""
+    if _Reached.error:
+        raise _Reached.error
+    if not _Reached.step:
+        raise NotStartedError
+    return _Reached.step, _Reached.function
+
+
+def has_started() -> bool:
+    return bool(_Reached.step or _Reached.error)
+
+
+def run(case: dict[str, Any], serve: Callable[[], None]) -> None:
+    """Calls `serve` once the test has reached its benchmark, or has failed to."""
+
+    def hand_over(timed: Callable[[], Any]) -> None:
+        _Reached.step = timed
+        serve()
+        os._exit(0)
+
+    try:
+        status = _pytest(case, _plugin(case, hand_over, {}))
+        if status == 0:
+            raise PytestError("it ended without calling benchmark. Hand the work to that fixture")
+        raise PytestError(f"pytest cannot run it (exit status {status}). Run pytest on the file to see why")
+    except BaseException as error:
+        _note(error)
+    serve()
+
+
+def parameters(case: dict[str, Any]) -> dict[str, list[str]]:
+    """By the names that are parametrized together, a label for each value. The test is not run."""
+    labels: dict[str, list[str]] = {}
+    _pytest(case, _plugin(case, lambda _: None, labels), "--collect-only")
+    if not _Reached.function:
+        raise PytestError("pytest does not find it")
+    return labels
+
+
+def _pytest(case: dict[str, Any], plugin: object, *more: str) -> int:
+    *classes, function = case["op"].split(".")
+    settings = ["addopts=", f"python_functions={function}", f"python_classes={' '.join(classes)}"]
+    flags = ["--quiet", "--capture=no", "--assert=plain", "-pno:cacheprovider", "-pno:faulthandler", *more]
+    flags += [f"--override-ini={each}" for each in settings]
+    test = "::".join([case["workload"], *classes, function])
+    return int(importlib.import_module("pytest").main([test, *flags], [plugin]))
+
+
+def _note(error: BaseException | None) -> None:
+    _Reached.error = _Reached.error or error
+
+
+def _plugin(
+    case: dict[str, Any], hand_over: Callable[[Callable[[], Any]], None], labels: dict[str, list[str]]
+) -> object:
+    """It runs the case's own text with the case's own parameters, and fills `labels` for all that there are."""
+    sys.path.append(tools_folder(os.environ[TOOLS_VARIABLE], sys.version))
+    pytest = importlib.import_module("pytest")
+
+    def note(error: BaseException) -> None:
+        if isinstance(error, (pytest.skip.Exception, pytest.xfail.Exception)):
+            error = SkippedError(f"pytest skips it: {error}")
+        elif isinstance(error, pytest.FixtureLookupError):
+            error = PytestError(
+                f"it takes the fixture {error.argname}, which nothing defines. Add its plugin with --with"
+            )
+        _note(error)
+
+    class StoredFile(pytest.Module):  # type: ignore[misc, name-defined]
+        def _getobj(self) -> types.ModuleType:
+            try:
+                return _imported(case["workload"], case["source"])
+            except BaseException as error:
+                note(error)
+                raise
+
+    class Plugin:
+        @pytest.hookimpl(hookwrapper=True)  # type: ignore[untyped-decorator]
+        def pytest_load_initial_conftests(self) -> Iterator[None]:
+            _take_over(importlib.import_module("pytest_benchmark.fixture").BenchmarkFixture, hand_over)
+            outcome: Any = yield
+            if outcome.excinfo:
+                note(outcome.excinfo[1].__cause__ or outcome.excinfo[1])
+
+        @pytest.hookimpl(optionalhook=True)  # type: ignore[untyped-decorator]
+        def pytest_collect_directory(self, path: Any, parent: Any) -> Any:
+            """As a package, it would be imported from the checkout, and not from the build."""
+            return pytest.Dir.from_parent(parent, path=path)
+
+        def pytest_pycollect_makemodule(self, module_path: Any, parent: Any) -> Any:
+            return StoredFile.from_parent(parent, path=module_path)
+
+        @pytest.hookimpl(tryfirst=True)  # type: ignore[untyped-decorator]
+        def pytest_generate_tests(self, metafunc: Any) -> None:
+            if metafunc.definition.nodeid.split("::")[1:] == case["op"].split("."):
+                _Reached.function = metafunc.function
+                metafunc.parametrize = _choosing(metafunc.parametrize, case["choices"], labels)
+
+        def pytest_runtest_makereport(self, call: Any) -> None:
+            if call.excinfo:
+                note(call.excinfo.value)
+
+    return Plugin()
+
+
+def _imported(path: str, source: str) -> types.ModuleType:
+    """Under the name that pytest would give it. The text is the case's, whatever the file has by now."""
+    folder, names = os.path.dirname(path), [os.path.splitext(os.path.basename(path))[0]]
+    while os.path.isfile(os.path.join(folder, "__init__.py")):
+        folder, name = os.path.split(folder)
+        names.insert(0, name)
+    sys.path.insert(0, folder)
+    module = types.ModuleType(".".join(names))
+    module.__file__, module.__package__, sys.modules[module.__name__] = path, ".".join(names[:-1]), module
+    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def _choosing(
+    parametrize: Callable[..., None], choices: dict[str, list[int]], labels: dict[str, list[str]]
+) -> Callable[..., None]:
+    """pytest's `parametrize`, but for the one value that the case stands for."""
+
+    def with_one(
+        argnames: Any, argvalues: Any, indirect: Any = False, ids: Any = None, scope: Any = None, **_: Any
+    ) -> None:
+        names = argnames.replace(",", " ").split() if isinstance(argnames, str) else argnames
+        values, key = list(argvalues), ",".join(names)
+        labels[key] = [_label(value, number) for number, value in enumerate(values, 1)]
+        at, count = choices.get(key, (0, min(1, len(values))))
+        if count != len(values):
+            _note(
+                PytestError(
+                    f"{key} has {len(values)} values here, and had another count when the cases were selected. "
+                    "Write them as a list, in the file or in its conftest.py"
+                )
+            )
+            values = []
+        parametrize(argnames, values[at : at + 1], indirect=indirect, scope=scope)
+
+    return with_one
+
+
+def _label(value: Any, number: int) -> str:
+    """Only a plain value is written the same in every process."""
+    return ascii(value).strip("'")[:60] if type(value) in (int, float, bool, str) else f"#{number}"
+
+
+def _take_over(fixture: Any, hand_over: Callable[[Callable[[], Any]], None]) -> None:
+    """Replaces the two methods of pytest-benchmark's fixture that would time a function."""
+
+    def call(_: Any, function_to_benchmark: Any, *args: Any, **kwargs: Any) -> None:
+        hand_over(lambda: function_to_benchmark(*args, **kwargs))
+
+    def pedantic(_: Any, target: Any, args: Any = (), kwargs: Any = None, setup: Any = None, **more: Any) -> None:
+        def one_round() -> Any:
+            given, named = (setup and setup()) or (args, kwargs or {})
+            result = target(*given, **named)
+            if more.get("teardown"):
+                more["teardown"](*given, **named)
+            return result
+
+        hand_over(one_round)
+
+    fixture.__call__, fixture.pedantic = call, pedantic

@@ -1,0 +1,1 @@
+"""The probe of a build that has no framework."""

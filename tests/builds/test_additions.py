@@ -1,0 +1,287 @@
+"""Naming packages beside a build, and installing them over it. The packages are tiny ones, on a local index."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from opwatch.builds import composing, inheritance, inventory
+from opwatch.builds.additions import layer, requirements_file
+from opwatch.builds.build import Build, Pin
+from opwatch.errors import InputError, UnbuildableError
+from opwatch.frameworks.framework import Origin
+from opwatch.packages import conda, installer
+from opwatch.pipeline.adhoc import pin_sides
+from opwatch.pipeline.branch.branch import Branch
+from opwatch.pipeline.night.plan import NightRequest, draft_runs
+from opwatch.pipeline.release.bisect_plan import BisectRequest, plan_bisection
+from opwatch.pipeline.workspace import Workspace
+from opwatch.report import environments
+from opwatch.settings import AddedPackages
+from tests.support import indexes
+from tests.support.commands import branch, in_process
+from tests.support.package import Package
+
+pytestmark = pytest.mark.quick
+
+
+@pytest.fixture(autouse=True)
+def _index(_nothing_installed, monkeypatch):
+    indexes.forget_this_hosts_mirrors(monkeypatch)
+    for version in ("2.6.0", "2.7.0"):
+        indexes.publish("index", "torch", version)
+        indexes.publish("index", "vision", version.replace("2.", "0."), requires=[f"torch=={version}"])
+    for version in ("1.0", "1.1", "1.2", "2.0"):
+        indexes.publish("index", "text", version, requires=["helper"])
+    indexes.publish("index", "helper", "1.0")
+    monkeypatch.setattr(conda, "versions", lambda _: ["2.6.0", "2.7.0"])
+    monkeypatch.setattr("opwatch.frameworks.torch.releases._releases", conda.versions)
+    Path("ours.py").write_text("def bench_ours():\n    return dict\n")
+    with indexes.serving("index") as server:
+        monkeypatch.setenv("PIP_INDEX_URL", f"http://{server}")
+        yield
+
+
+def pin(text, *packages):
+    return Workspace().pin(text, added=[composing.Wanted(packages, Path.cwd())])
+
+
+def sources(build):
+    return [each.source for each in build.additions]
+
+
+def line(**request):
+    plan = plan_bisection(Workspace(), BisectRequest(workloads=["ours.py"], **request))
+    return [plan.changes.get(each.key, each.name) for each in plan.line]
+
+
+def test_a_requirement_is_pinned_to_the_newest_that_fits_the_framework():
+    older = pin("torch==2.6.0", "Vision", "text<2")
+    assert sources(older) == ["vision==0.6.0", "text==1.2"]
+    assert older.key == pin("torch==2.6.0", "text==1.2", "vision==0.6.0").key != older.base.key
+    assert Pin.model_validate_json(older.model_dump_json()) == older
+    with pytest.raises(UnbuildableError, match=r"beside PyTorch 2.6.0 .*vision.* depends on torch==2.7.0"):
+        pin("torch==2.6.0", "vision==0.7.0")
+
+
+def test_a_flag_outranks_the_branch_which_outranks_the_flavor():
+    indexes.wheel("settings/wheels", "helper", "3.0")
+    flavor = '[flavors.cpu_mkl]\nwith = ["text==1.0", "wheels/helper-3.0-py3-none-any.whl", "torch==2.6.0"]\n'
+    watched = branch("ours", "torch==2.7.0", "torch==2.7.0", "cpu_mkl", 'candidate_with = "text==1.1"')
+    Path("settings/opwatch.toml").write_text(flavor + watched)
+    workspace = Workspace(Path("settings/opwatch.toml"))
+    ours, wheel = Branch(workspace, "ours"), str(Path("settings/wheels/helper-3.0-py3-none-any.whl").absolute())
+    assert sources(ours.baseline("cpu_mkl")) == ["text==1.0", wheel]
+    assert sources(ours.head("cpu_mkl").pin) == ["text==1.1", wheel]
+    sides, flags = dict.fromkeys(("baseline", "candidate"), "torch==2.7.0"), AddedPackages(base_with=["text==2.0"])
+    pins = pin_sides(workspace, sides, workspace.framework_of(sides.values()), None, flags, on_gpu=False)
+    assert [sources(each)[0] for each in pins.values()] == ["text==2.0", "text==1.0"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--with", "no-such"], "no-such was not found"),
+        (["--with", "text==1.0", "--with", "text==1.1"], "text is added twice"),
+        (["--with", "torch==2.6.0"], "is a framework, and torch==2.7.0 has its own"),
+        (["--with", "text 1.0"], "is not a package"),
+        (["--with", "./missing"], "no wheel or folder at ./missing"),
+        (["--with", "./index"], "neither a pyproject.toml nor a setup.py"),
+        (["--with", "git+./index"], "needs a ref"),
+        (["--ctx", "gpu"], "such as pypi:torch==2.7.0"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_installed(arguments, message):
+    with pytest.raises(InputError, match=message):
+        in_process("compare", "torch==2.7.0", "torch==2.7.0", "--workload", "ours.py", *arguments)
+    assert not Path("empty-cache/builds").exists()
+
+
+def test_a_requirements_file_is_read_as_pip_reads_it(monkeypatch):
+    indexes.publish("private", "secret-sauce", "1.0")
+    Path("deploy").mkdir()
+    Path("deploy/limits.txt").write_text("text<1.2\n")
+    Path("deploy/common.txt").write_text("text  # any\ncolorama; sys_platform == 'win32'\n")
+    with indexes.serving("private", "me:tulip4711") as server:
+        lines = [f"--extra-index-url http://me:${{SAUCE}}@{server}", "-r common.txt", "-climits.txt", "secret_sauce"]
+        lines += ["torch==2.6.0 \\", "    --hash=sha256:0123", "vision"]
+        Path("deploy/all.txt").write_text("\r\n".join(lines), encoding="utf-16")
+        with pytest.raises(InputError, match=r"needs \$\{SAUCE\}"):
+            pin("deploy/all.txt")
+        monkeypatch.setenv("SAUCE", "tulip4711")
+        found = pin("deploy/all.txt", "helper")
+    assert sources(found) == ["text==1.1", "secret-sauce==1.0", "torch==2.6.0", "vision==0.6.0", "helper==1.0"]
+    assert (found.framework, found.additions[2].hashes) == ("torch", ("sha256:0123",))
+    assert (found.added_arguments, inventory.origin_of(found)) == (["helper==1.0"], Origin.INDEX)
+    assert "tulip4711" not in found.model_dump_json()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("# nothing", "names no package"),
+        ("text\n-r all.txt", "line 2: .* includes itself"),
+        ("text\n\ntext=1.0", "line 3: 'text=1.0' is not a package"),
+        ("--no-binary :all:", "does not take the option --no-binary"),
+        ("-i https://me:tulip4711@example.org/simple", "holds a password"),
+        ("-r missing.txt", "Cannot read .*missing.txt"),
+    ],
+)
+def test_a_bad_requirements_file_is_named_with_its_line(text, message):
+    Path("all.txt").write_text(text)
+    with pytest.raises(InputError, match=message) as raised:
+        pin("all.txt")
+    assert "tulip4711" not in str(raised.value)
+
+
+PIECES = [
+    "text",
+    "==1.0",
+    ">=",
+    "\n",
+    "\\",
+    " ",
+    "#",
+    ";",
+    "os_name == 'posix'",
+    "[a]",
+    "-e ",
+    "-c ",
+    "-f ",
+    "@",
+    "./",
+    "\0",
+]
+
+
+def test_any_text_is_read_or_refused():
+    @given(st.lists(st.sampled_from(PIECES), max_size=12))
+    def check(pieces):
+        Path("any.txt").write_text("".join(pieces))
+        try:
+            listed = requirements_file.read(Path("any.txt").absolute(), {})
+        except InputError as error:
+            refusals.append(str(error))
+        else:
+            assert all(each.source.startswith("text") for each in listed.packages.values() if each.name == "text")
+
+    refusals = []
+    check()
+    assert all("any.txt" in each for each in refusals)
+
+
+def base_with(*wheels):
+    folder = Path("base").absolute()
+    installer.make_environment(folder)
+    installer.install_exactly([str(each) for each in wheels], folder, ())
+    facts = {"id": "base", "library": "", "version": "2.6.0", "commit": None, "features": [], "libraries": []}
+    facts |= {"python_version": "3.11", "numpy_version": "", "operators": [], "registry": {}}
+    return Build(pin=pin("pypi:torch==2.6.0"), python=str(folder / "bin/python"), **facts)
+
+
+def layered(name, base, *requirements, hashes=None):
+    """The versions that a process there imports, and the packages that the layer itself holds."""
+    folder = Path(name).absolute()
+    layer.make(folder, base)
+    layer.install(folder, base, requirements, (), (), hashes)
+    code = "import json, torch, helper; print(json.dumps([torch.VERSION, helper.VERSION]))"
+    imported = json.loads(subprocess.check_output([folder / "bin/python", "-c", code]))
+    return imported, sorted(inventory.versions([installer.packages(folder)]))
+
+
+def test_the_framework_stays_and_dependencies_keep_their_versions():
+    own = indexes.wheel("own", "torch", "2.6.0", {"torch.py": "VERSION = 'ours'"}, requires=["never-installed"])
+    base = base_with(own)
+    Path("empty-cache").mkdir(exist_ok=True)
+    assert layered("first", base, "vision", "text==1.0") == (["ours", "1.0"], ["helper", "text", "vision"])
+    indexes.publish("index", "helper", "2.0")
+    indexes.publish("index", "demanding", "1.0", requires=["helper>=2"])
+    assert layered("newer", base, "demanding")[0] == ["ours", "2.0"]
+    assert layered("later", base, "text==1.1")[0] == ["ours", "1.0"]
+    indexes.publish("index", "helper", "3.0")
+    assert layered("again", base, "demanding")[0] == ["ours", "2.0"]
+    with pytest.raises(UnbuildableError, match="Hash mismatch"):
+        layered("forged", base, "text==1.2", hashes={"text": ["sha256:" + 64 * "0"]})
+
+
+def test_a_bisection_changes_one_package_at_a_time():
+    both = {"base_with": ["text==1.0", "helper==1.0"], "candidate_with": ["text==2.0", "vision==0.7.0"]}
+    steps = ["torch==2.7.0", "text==2.0", "vision==0.7.0", "leaving out helper"]
+    assert line(good="torch==2.6.0", bad="torch==2.7.0", **both)[1:] == steps
+    Path("old.txt").write_text("torch==2.7.0\ntext==1.0")
+    Path("new.txt").write_text("torch==2.7.0\ntext==2.0")
+    assert line(good="old.txt", bad="new.txt")[1:] == ["text==1.1", "text==1.2", "text==2.0"]
+
+
+def test_conda_forge_against_a_wheel_is_not_blamed_on_the_code():
+    Path("opwatch.toml").write_text(branch("ours", "torch==2.6.0", "pypi:torch==2.7.0", "cpu_mkl"))
+    (draft,) = draft_runs(Workspace(), "night", NightRequest(), "nightly")
+    assert "Write pypi:torch==2.6.0" in str(draft.problem)
+    with pytest.raises(InputError, match="could not be blamed on the code"):
+        line(good="torch==2.6.0", bad="pypi:torch==2.7.0")
+    row = {"baseline_origin": "conda environment", "candidate_origin": "wheel", "package_changes": []}
+    assert "need not come from their code" in " ".join(environments.sentences(row, "cpu_mkl"))
+
+
+def test_a_package_gets_the_framework_that_it_needs_or_is_given():
+    package = Package(dependencies=["torch<2.7"])
+    first = package.commit("First")
+    assert pin(package.at("main")).base.source == "pypi:torch==2.6.0"
+    given = pin(str(package.folder), "torch==2.6.0", "text==1.0")
+    assert (given.base.source, given.added_arguments) == ("torch==2.6.0", ["torch==2.6.0", "text==1.0"])
+    package.commit("Docs", {"docs/use.md": "", "README.md": "", "tests/test_it.py": ""})
+    assert pin(package.at("main")).key == pin(package.at(first)).key
+    second = package.commit("Code", {"tally/more.py": ""})
+    (package.folder / "pyproject.toml").write_text((package.folder / "pyproject.toml").read_text().replace("<", ">="))
+    third = package.commit("Need a newer torch")
+    plan = plan_bisection(Workspace(), BisectRequest(workloads=["ours.py"], good=first, bad="main", repository="tally"))
+    steps = [(each.commit, each.base.source) for each in plan.line]
+    assert steps == [(first, "pypi:torch==2.6.0"), (second, "pypi:torch==2.6.0"), (third, "pypi:torch==2.7.0")]
+    assert pin(str(indexes.wheel("own", "alone", "1.0"))).framework == "python"
+
+
+def test_a_folder_is_known_by_its_sources_and_not_by_what_tools_leave_there():
+    package = Package()
+    package.commit("First")
+    before = pin("./tally").key
+    package.write({".opwatch/store/run": "", "build/lib/tally.py": "", "tally.egg-info/SOURCES": "", "verdicts.md": ""})
+    assert pin("tally").key == before
+    package.write({"tally/uncommitted.py": ""})
+    assert pin("./tally").key != before
+
+
+def test_a_repository_of_something_else_is_not_called_a_framework():
+    package = Package()
+    (package.folder / "pyproject.toml").rename(package.folder / "tally/pyproject.toml")
+    package.commit("The package is in a folder")
+    with pytest.raises(InputError, match=r"is no framework's sources.*#subdirectory"):
+        in_process("compare", package.at("main"), package.at("main"), "--workload", "ours.py", "--dry-run")
+    assert pin(package.at("main#subdirectory=tally")).package.name == "tally"
+
+
+@pytest.mark.parametrize("as_flag", [False, True])
+def test_a_pull_request_is_judged_as_merged_into_its_base(as_flag):
+    package = Package()
+    package.commit("First")
+    package.git("checkout", "--quiet", "-b", "topic")
+    package.git("update-ref", "refs/pull/1/head", package.commit("Topic", {"tally/topic.py": ""}))
+    package.git("checkout", "--quiet", "main")
+    package.commit("A gain", {"tally/gain.py": ""})
+    sides, flags = {"baseline": package.at("main"), "candidate": package.at("pull/1")}, None
+    if as_flag:
+        flags = AddedPackages(base_with=[sides["baseline"]], candidate_with=[sides["candidate"]])
+        sides = dict.fromkeys(sides, "torch==2.7.0")
+    workspace = Workspace()
+    pins = pin_sides(workspace, sides, workspace.framework_of(sides.values()), None, flags, on_gpu=False)
+    package.git("merge", "--quiet", "--no-edit", "topic")
+    assert pins["candidate"].additions[0].key == pin(package.at("main")).package.key
+
+
+def test_where_models_are_kept_reaches_a_workload_and_the_token_does_not(monkeypatch):
+    given = {"HF_HOME": "/models", "HF_HUB_OFFLINE": "1", "HF_TOKEN": "x", "HF_ENDPOINT": "https://me:pw@hub"}
+    for name, value in given.items():
+        monkeypatch.setenv(name, value)
+    assert given.keys() & inheritance.for_probe(isolated=True).keys() == {"HF_HOME", "HF_HUB_OFFLINE"}

@@ -1,0 +1,186 @@
+"""Files of pytest-benchmark tests as workloads. They run in this interpreter, as a build without a framework."""
+
+import contextlib
+import itertools
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from opwatch import locations
+from opwatch.builds.build import Build, Pin
+from opwatch.builds.process import ProbeError, ProbeProcess
+from opwatch.catalog import files, pytest_files, workloads
+from opwatch.catalog.catalog import Catalog
+from opwatch.frameworks.known import PLAIN
+from opwatch.measure import parameters
+from opwatch.pipeline.workspace import Workspace
+
+pytestmark = pytest.mark.quick
+QUICK_START = {
+    "PYTHONPYCACHEPREFIX": "",
+    "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    "PYTEST_PLUGINS": "pytest_benchmark.plugin",
+}
+CONFTEST = """
+import pytest
+
+@pytest.fixture(params=["a", "b"])
+def letter(request):
+    state = {"letter": request.param}
+    yield state
+    state.clear()
+
+@pytest.fixture
+def timed(benchmark):
+    return benchmark
+
+def pytest_benchmark_update_json(config, benchmarks, output_json):
+    pass
+"""
+TESTS = """
+import contextlib, decimal, itertools
+import pytest
+from .helpers import WIDTHS
+
+SIZES = [1, *range(2, 4)]
+
+def test_correctness():
+    assert False
+
+@pytest.mark.benchmark(group="ours")
+@pytest.mark.parametrize("size", SIZES, ids=["one", "two", "three"])
+@pytest.mark.parametrize("word, kind", [("x", int), pytest.param("y", float, id="wide")])
+def test_grid(benchmark, size, word, kind, letter):
+    benchmark.extra_info["size"] = size
+    with decimal.localcontext() as context:
+        context.prec = 7
+        benchmark(lambda: f"{size} {word} {letter['letter']} {decimal.getcontext().prec}")
+
+class Shared:
+    @pytest.mark.parametrize(("left", "right"), list(itertools.product([1, 2], [3])))
+    def test_rounds(self, timed, left, right):
+        timed.pedantic(lambda a, b: f"{a + b}", setup=lambda: ((left,), {"b": right}), rounds=5)
+
+class TestSums(Shared):
+    pass
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_imported(benchmark, width):
+    benchmark(str, width)
+
+@pytest.mark.skipif(True, reason="no GPU")
+def test_skipped(benchmark):
+    benchmark(str)
+
+def test_lacking(benchmark):
+    import no_such_module
+
+def test_idle(benchmark):
+    pass
+
+def test_package(benchmark):
+    import croniter
+    benchmark(lambda: "the build's" if hasattr(croniter, "croniter") else "the checkout's")
+"""
+
+
+@pytest.fixture(autouse=True)
+def _project(_empty_folder):
+    written = {
+        "pyproject.toml": '[tool.pytest.ini_options]\naddopts = "--cov"\n',
+        "conftest.py": CONFTEST,
+        "croniter/__init__.py": "",
+        "tests/__init__.py": "",
+        "tests/helpers.py": "WIDTHS = [1, 2]",
+        "tests/test_speed.py": TESTS,
+    }
+    for name, text in written.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text)
+
+
+def cases(name=""):
+    return workloads.read(f"tests/test_speed.py{name}", PLAIN)
+
+
+def answer(case):
+    """The text that its step returns, after it has been prepared twice."""
+    with contextlib.closing(ProbeProcess(sys.executable, PLAIN.name, True, 4096, QUICK_START)) as probe:
+        probe.ask("settle", 60, cores=sorted(os.sched_getaffinity(0)), seed=0, shared=None)
+        for _ in range(2):
+            probe.ask("prepare", 60, case=case.model_dump(), phase="forward", keep_answer=True, elsewhere=None)
+        probe.ask("save_answer", 60, path=str(Path("answer.npz").absolute()))
+    with np.load("answer.npz") as arrays:
+        return next(iter(arrays.values())).tobytes().decode()
+
+
+def test_the_cases_are_those_that_pytest_collects():
+    command = [sys.executable, "-m", "pytest", "--collect-only", "-q", "-o", "addopts=", "-k", "grid or rounds"]
+    collected = [line for line in subprocess.check_output(command, text=True).splitlines() if "::" in line]
+    found = [case for case in cases() if case.op in ("test_grid", "TestSums.test_rounds")]
+    assert len({case.id for case in found}) == len(collected) == 14
+    assert "test_correctness" not in {case.op for case in cases()}
+    assert {case.id for case in Catalog("tests", PLAIN).suite("quick")} == {case.id for case in cases()}
+    assert files.read(files.inline(found), PLAIN) == found  # as in an issue's command
+
+
+def test_a_step_runs_with_its_parameters_inside_its_fixtures_and_by_its_stored_text():
+    grid, rounds = cases("::test_grid")[-1], cases("::TestSums::test_rounds")[-1]
+    assert (grid.inputs, rounds.inputs) == ({"size": 3, "word,kind": "wide", "letter": "b"}, {"left": 2, "right": 3})
+    Path("tests/test_speed.py").write_text("")
+    assert (answer(grid), answer(rounds)) == ("3 y b 7", "5")
+
+
+def test_the_package_under_test_is_the_builds_and_no_part_of_the_id():
+    (case,) = cases(":test_package")
+    assert sorted(case.files) == ["../conftest.py", "__init__.py", "helpers.py"]
+    assert answer(case) == "the build's"
+
+
+def test_parameters_that_the_text_does_not_show_are_counted_in_the_build():
+    pin = Pin(kind="interpreter", source=sys.executable, key="", framework=PLAIN.name)
+    facts = {"packages": {"pytest-benchmark": "5"}, "python_version": "3", "variables": QUICK_START}
+    build = Build.model_construct(pin=pin, python=sys.executable, **facts)
+    locations.cache().mkdir()
+    found = parameters.counted(cases("::test_imported"), lambda: build, Workspace().settings.measure)
+    assert [case.inputs for case in found] == [{"width": 1}, {"width": 2}]
+    assert [case.id for case in files.read(files.inline(found), PLAIN)] == [case.id for case in found]
+    assert answer(found[1]) == "2"
+
+
+@pytest.mark.parametrize(
+    ("name", "status", "reason"),
+    [
+        ("test_imported", "error", "width has 2 values here, and had another count"),
+        ("test_skipped", "unsupported", "pytest skips it: no GPU"),
+        ("test_lacking", "error", "No module named 'no_such_module'. Add its package with --with"),
+        ("test_idle", "error", "ended without calling benchmark"),
+    ],
+)
+def test_a_test_that_times_nothing_says_why(name, status, reason):
+    with pytest.raises(ProbeError, match=reason) as raised:
+        answer(*cases(f"::{name}"))
+    assert raised.value.status == status
+
+
+def collections():
+    """Texts of Python that make a collection."""
+    simple = st.sampled_from(["[1, 2]", "(0.5,)", "['a', 'a', 'b']", "range(3)", "range(1, 9, 4)", "{'x': 1, 'y': 2}"])
+    forms = ["list({}) + list({})", "[*{}, *{}]", "product({}, {})", "zip({}, {})", "[a for a in {} for b in {}]"]
+    return st.recursive(simple, lambda inner: st.builds(str.format, st.sampled_from(forms), inner, inner), max_leaves=4)
+
+
+def test_parameters_are_counted_as_python_counts_them():
+    @given(collections())
+    def check(text):
+        source = f"@parametrize('value', {text})\ndef test_it(benchmark, value): pass"
+        found = list(pytest_files.tests_in(Path("tests/test_it.py").absolute(), source))
+        assert len({str(each.labels) for each in found}) == len(list(eval(text, {"product": itertools.product})))
+
+    check()
