@@ -56,7 +56,7 @@ class Installation(BaseModel, frozen=True):
     def newest_file(self) -> str:
         """The one that was written last, as a hint of what has changed."""
         paths = itertools.chain(self._native_files(), *self._files_by_folder().values())
-        return max(filter(os.path.exists, paths), key=os.path.getctime, default=self.binaries[0])
+        return max(filter(os.path.exists, paths), key=_written_at, default=self.binaries[0])
 
     def _native_files(self) -> list[str]:
         """conda and some wheels keep libraries outside the import path, and some are loaded only when they are used."""
@@ -82,6 +82,14 @@ class Installation(BaseModel, frozen=True):
                 if project and not any(each.is_relative_to(project) for each in plain):
                     projects.append(project)
         return projects
+
+
+def _written_at(path: str) -> float:
+    """Installers link files from their caches, and each new link elsewhere counts as a change of the file itself."""
+    status = os.stat(path)
+    if status.st_nlink == 1:
+        return status.st_ctime
+    return max(status.st_mtime, os.path.getmtime(os.path.dirname(path)))
 
 
 def _editable_project(receipt: Path) -> str | None:

@@ -11,6 +11,7 @@ import pytest
 from opwatch import hostlock, locations, settings
 from opwatch.builds import pins
 from opwatch.builds.cache import environments
+from opwatch.builds.installation import Installation
 from opwatch.catalog import files, shipped, workloads
 from opwatch.catalog.case import Case, library_path
 from opwatch.errors import InputError
@@ -75,6 +76,18 @@ def test_an_interpreters_id_covers_every_package(python):
     assert pins.pin(python, Path()).key == obtain(python).id != build.id
     with pytest.raises(InputError, match="no longer the build that was planned"):
         environments.obtain(build.pin)
+
+
+@pytest.mark.quick
+def test_a_file_that_another_environment_links_to_is_not_taken_for_the_newest():
+    for name in ("shared/module.py", "edited/module.py"):
+        write(f"site-packages/{name}", "")
+    os.utime("site-packages/shared", (1e9, 1e9))
+    while os.path.getctime("site-packages/shared/module.py") <= os.path.getctime("site-packages/edited/module.py"):
+        Path("elsewhere.py").unlink(missing_ok=True)
+        os.link("site-packages/shared/module.py", "elsewhere.py")
+    installation = Installation(import_path=["site-packages"], binaries=["missing"], prefixes=[])
+    assert installation.newest_file() == "site-packages/edited/module.py"
 
 
 def test_an_interpreter_is_one_build_for_airflows_tasks_and_for_the_gate(python, monkeypatch):
