@@ -103,6 +103,10 @@ class Framework(ABC):
         """By package, the versions that this one works with, where its own metadata doesn't say."""
         return {}
 
+    def companion(self, release: str, name: str, version: str) -> Path | None:
+        """A site-packages that has this package as compiled for that release. None if the index's wheel will do."""
+        return None
+
     def version_for_packages(self, installed: str) -> str:
         """The version that other packages know an installed one by."""
         return installed

@@ -182,3 +182,13 @@ def test_of_transformers_and_numpy_the_one_with_the_planted_slowdown_is_named():
     after = ("--candidate-with", "numpy==2.2.6", "--candidate-with", planted)
     (step,) = rows("bisect", "--good", TORCH, "--bad", TORCH, *before, *after, "--workload", "serve.py")
     assert step["culprit"] == str(planted)
+
+
+@pytest.mark.acceptance
+@pytest.mark.parametrize("release", [OLD_TORCH, TORCH])
+def test_conda_forges_pytorch_gets_a_torchvision_that_loads_into_it(release):
+    workspace = Workspace()
+    made = workspace.obtain(workspace.pin(release, added=[Wanted(["timm==1.0.15"], Path())]))
+    code = "import timm, torch, torchvision; print(torchvision.ops.nms(torch.ones(1, 4), torch.ones(1), 0.5).tolist())"
+    assert subprocess.check_output([made.python, "-c", code], text=True).strip() == "[0]"
+    assert "torchvision" in made.packages

@@ -50,10 +50,24 @@ def install(
         lacking = {name: line for name, line in locked.items() if line not in preferred and stand_ins not in line}
     lines = []
     for name, line in lacking.items():
-        lines.append(" --hash=".join([line, *(hashes or {}).get(name, ())]))
+        if not _link_companion(folder, base, name, line):
+            lines.append(" --hash=".join([line, *(hashes or {}).get(name, ())]))
     installer.install_exactly(lines, folder, indexes)
     named = {canonicalize_name(Requirement(each).name) for each in requirements}
     _remember(line for name, line in lacking.items() if name not in named)
+
+
+def _link_companion(folder: Path, base: Build, name: str, line: str) -> bool:
+    """True if the framework's release has its own build of that package, which the layer then links to."""
+    if base.pin.kind != "requirement" or not line.startswith(f"{name}=="):
+        return False
+    if not (source := base.framework.companion(base.pin.source, name, line.partition("==")[2])):
+        return False
+    for part in (source / name, *source.glob(f"{name}-*-info")):
+        link = installer.packages(folder) / part.name
+        link.unlink(missing_ok=True)
+        link.symlink_to(part)
+    return True
 
 
 def _with_known_versions(lock: Callable[[list[str]], dict[str, str]], known: list[str]) -> dict[str, str]:

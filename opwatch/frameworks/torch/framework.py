@@ -58,6 +58,9 @@ class PyTorch(Framework):
     def limits(self, version: str | None) -> dict[str, str]:
         return releases.limits(version)
 
+    def companion(self, release: str, name: str, version: str) -> Path | None:
+        return releases.companion(release, name, version)
+
     def version_for_packages(self, installed: str) -> str:
         return re.sub(r"\.post\d{3}$", "", installed)  # conda-forge once added its build's number
 

@@ -9,6 +9,7 @@ from packaging.requirements import Requirement
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
+from opwatch import locations
 from opwatch.errors import InputError, UnbuildableError, hint
 from opwatch.frameworks.framework import FROM_INDEX
 from opwatch.packages import conda, installer
@@ -18,6 +19,7 @@ USUAL_VARIANT, _ = VARIANTS = ("cpu_mkl", "cpu_generic")
 PYTHON, NUMPY = f"python {installer.PYTHON_VERSION}.*", "numpy"
 SETUPTOOLS = "setuptools <81"  # the older releases import its pkg_resources, and set no such limit
 NUMPY_2_FROM = Version("2.3")  # earlier wheels cannot use it, and don't say so
+_COMPANIONS = ("torchvision", "torchaudio")
 _TAG = "py" + installer.PYTHON_VERSION.replace(".", "")
 
 
@@ -52,8 +54,24 @@ def install(requirement: str, folder: Path, afresh: bool) -> None:
         installer.make_environment(folder)
         _install_with_numpy(requirement.removeprefix(FROM_INDEX), requirement.partition("==")[2], folder, afresh, ())
         return
-    release = f"pytorch =={requirement.partition('==')[2]} {_variant(requirement)}_*"
-    conda.install_into(folder, [release, PYTHON, NUMPY, SETUPTOOLS], afresh=afresh)
+    conda.install_into(folder, [_on_conda_forge(requirement), PYTHON, NUMPY, SETUPTOOLS], afresh=afresh)
+
+
+def companion(requirement: str, name: str, version: str) -> Path | None:
+    """The index's wheels of these packages load only into the index's PyTorch, so conda-forge's gets conda-forge's."""
+    if requirement.startswith(FROM_INDEX) or name not in _COMPANIONS:
+        return None
+    specs = [f"{name} =={Version(version).public} cpu_*", _on_conda_forge(requirement), PYTHON]
+    try:
+        return installer.packages(conda.install(specs, locations.cache() / "conda"))
+    except InputError as error:
+        raise UnbuildableError(
+            f"{error} {FROM_INDEX}torch=={requirement.partition('==')[2]} takes the index's."
+        ) from None
+
+
+def _on_conda_forge(requirement: str) -> str:
+    return f"pytorch =={requirement.partition('==')[2]} {_variant(requirement)}_*"
 
 
 def install_wheel(path: str, folder: Path, afresh: bool, indexes: installer.Indexes) -> None:
