@@ -1,5 +1,6 @@
 """Every example in the docs is run: here, or by the test named in ELSEWHERE."""
 
+import os
 import re
 import subprocess
 import sys
@@ -91,7 +92,8 @@ def run_examples(pages, build):
             interpreter = {"sh": ["bash", "-e"], "python": [sys.executable]}[language]
             code = text.replace(LATEST, build)  # what is shown with the newest MXNet must work on 1.5.1 too
             Path("results.md").unlink(missing_ok=True)
-            done = subprocess.run([*interpreter, "-c", code], capture_output=True, text=True)
+            wide = {**os.environ, "COLUMNS": "120"}  # or they inherit the 80 that pytest's readline exports
+            done = subprocess.run([*interpreter, "-c", code], capture_output=True, text=True, env=wide)
             assert done.returncode == status, code + done.stdout + done.stderr
             expected = next(pattern for words, pattern in PRINTED.items() if words in text)
             assert re.search(expected, done.stdout, re.MULTILINE), code + done.stdout
