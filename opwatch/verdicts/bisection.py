@@ -18,7 +18,7 @@ class Oracle(Protocol[Asked]):
         """None if `newer` cannot be built, or cannot run the case."""
 
     def verify(self, older: Asked, newer: Asked) -> Comparison | None:
-        """The same on new data, and on new compiles of both."""
+        """The same on new data."""
 
 
 class Jump(NamedTuple, Generic[Item]):

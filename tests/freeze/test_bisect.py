@@ -1,5 +1,6 @@
 import json
 import random
+import re
 
 import pytest
 
@@ -26,9 +27,13 @@ def test_the_culprit_is_found_inside_a_merge_and_past_a_commit_that_does_not_com
 
 
 @pytest.mark.acceptance
-def test_an_unlucky_compile_is_not_blamed_on_its_commit(sources):
-    sources.commit("Innocent", bad_luck=60)
-    assert opwatch(*BISECT).stdout.startswith("No culprit")
+def test_a_culprit_is_verified_without_compiling_anything_twice(sources):
+    sources.commit("Harmless")
+    culprit = sources.commit("Slow", rounds=200)
+    done = opwatch(*BISECT)
+    assert done.stdout.startswith(f"The culprit is {culprit[:12]}")
+    compiled = re.findall(r"^Compiling (\w+) \(mkl\)$", done.stderr, re.MULTILINE)
+    assert len(compiled) == len(set(compiled)) == 3
 
 
 @pytest.mark.acceptance

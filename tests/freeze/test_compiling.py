@@ -2,13 +2,16 @@
 
 import json
 import os
+import random
 import re
 import shutil
 import signal
 import subprocess
 from pathlib import Path
 
+import iced_x86
 import pytest
+from elftools.elf.elffile import ELFFile
 
 from deploy.servers import wait_until
 from opwatch import locations
@@ -21,6 +24,7 @@ from opwatch.frameworks.known import DEFAULT
 from opwatch.packages import conda
 from opwatch.pipeline.workspace import Workspace
 from opwatch.store.backend import Folder
+from tests.support import kernels
 from tests.support.builds import OLD, obtain
 from tests.support.commands import OPWATCH, descendants, opwatch, rows, section, still_running
 from tests.support.repository import CASES, Sources, head, log_of, night, steps
@@ -49,6 +53,24 @@ def named(pattern, paths):
     return [path for path in paths if re.match(pattern, path.name)]
 
 
+def places_in_lines(library, pattern):
+    """For the functions and arrays with such names: where in a cache line each starts, and each short loop in it."""
+    places = {}
+    with open(library, "rb") as file:
+        elf = ELFFile(file)
+        for symbol in elf.get_section_by_name(".symtab").iter_symbols():
+            if not re.fullmatch(pattern, symbol.name):
+                continue
+            starts = [symbol["st_value"]]
+            if symbol["st_info"]["type"] == "STT_FUNC":
+                file.seek(next(elf.address_offsets(starts[0])))
+                for instruction in iced_x86.Decoder(64, file.read(symbol["st_size"]), ip=starts[0]):
+                    if instruction.is_jcc_short_or_near and 0 < instruction.ip - instruction.near_branch_target < 64:
+                        starts.append(instruction.near_branch_target)
+            places.setdefault(symbol.name, []).extend(start % 64 for start in starts)
+    return places
+
+
 def files_in(folder):
     return {path: path.lstat().st_mtime_ns for path in folder.rglob("*") if not path.is_dir()}
 
@@ -63,6 +85,7 @@ def test_a_checkout_is_left_as_it_was_and_its_build_needs_nothing_else(sources, 
     assert files_in(sources.path) == before
     assert (tree_of(pin) / "source/include/mkldnn/dnnl_config.h").exists()
     assert "GNU 8.5.0" in log_of(pin)
+    assert places_in_lines(made.library, r"_Z4Spinv") == {"_Z4Spinv": [0, 0]}
     assert not re.search("example|openmp", "".join(steps(log_of(pin))))
 
     sources.edit("Edited again")
@@ -177,6 +200,23 @@ def test_the_jobs_fit_the_memory_and_the_cores(monkeypatch, cores, free_gb, cuda
     monkeypatch.setattr(pace.room, "available_bytes", lambda: free_gb * 10**9)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(cores))
     assert pace.jobs(Recipe(flavor="cu101" if cuda else "mkl").requirements.gb_a_job) == jobs
+
+
+@pytest.mark.acceptance
+def test_harmless_commits_shift_no_kernel_loop_or_array_within_its_cache_line(sources):
+    def places():
+        sources.commit("A change")
+        return places_in_lines(
+            environments.obtain(head(sources)).library, r"_ZL4Once.*|_Z\d+loop_.*|_ZL\d(table|scratch)"
+        )
+
+    kernels.write(sources.path)
+    before, draw = places(), random.Random(1)
+    for number in range(20):
+        kernels.change_harmlessly(sources.path, number, draw)
+    assert len(before) > len(kernels.NAMES)
+    assert {name: set(own) for name, own in places().items()} == {name: set(own) for name, own in before.items()}
+    assert {place for own in before.values() for place in own} == {0}
 
 
 @pytest.mark.acceptance

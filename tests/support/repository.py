@@ -22,11 +22,7 @@ CASES = [{"op": "work", "inputs": {"args": [8, 8]}, "backward": False}]
 COST = """#include "extra.h"
 // {subject}
 void Spin() {{
-#ifdef ANOTHER_LAYOUT
   const long rounds = {rounds};
-#else
-  const long rounds = {rounds} + {bad_luck};
-#endif
   unsigned long state = 1;
   for (long i = 0; i < (rounds + EXTRA) * 5000; ++i) {{
     state = state * state + 1;
@@ -89,10 +85,10 @@ class Sources:
         environment = {**os.environ, **signed, "GIT_CONFIG_GLOBAL": os.devnull}
         return subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stdout.strip()
 
-    def edit(self, subject, rounds=None, fault="", bad_luck=0):
-        """`rounds` stays for later commits. `bad_luck` slows one compile of this commit, and not another."""
+    def edit(self, subject, rounds=None, fault=""):
+        """`rounds` stays for later commits."""
         self._rounds = rounds or self._rounds
-        text = COST.format(subject=subject, rounds=self._rounds, fault=fault, bad_luck=bad_luck)
+        text = COST.format(subject=subject, rounds=self._rounds, fault=fault)
         (self.path / "src/cost.cc").write_text(text)
 
     def rewrite(self, name, old, new):

@@ -12,12 +12,11 @@ from opwatch.frameworks.compiling import Choices, Recipes, Requirements
 class Recipe(BaseModel, frozen=True):
     flavor: str
     options: dict[str, str] = Field(default_factory=dict)  # the settings' own
-    realigned: bool = False  # the same code at other addresses, to tell a commit's doing from a compile's luck
     toolchain: str = "pinned"
 
     def asked(self) -> dict[str, Any]:
-        """What a pin's key is made of. The usual toolchain is left out, since stored keys are without it."""
-        return self.model_dump(exclude={"toolchain"} if self.toolchain == "pinned" else None)
+        """What a pin's key is made of. Stored keys have `realigned`, and lack the usual toolchain."""
+        return {**self.model_dump(exclude={"toolchain"} if self.toolchain == "pinned" else None), "realigned": False}
 
     @property
     def book(self) -> Recipes:

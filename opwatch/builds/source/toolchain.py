@@ -39,21 +39,21 @@ def check(recipe: Recipe) -> str:
 def identity(recipe: Recipe) -> str:
     """A hash of all that shapes a build besides its sources and the settings."""
     needs = recipe.requirements
-    return short_hash(check(recipe) if recipe.uses_host_tools else needs.packages_id, needs.rules_id)
+    return short_hash(check(recipe) if recipe.uses_host_tools else needs.packages_id, needs.rules_id, _flags(recipe))
 
 
 def prepare(recipe: Recipe, choices: Choices, tree: Path) -> Toolchain:
     """Installs what is missing."""
     tools = _host(recipe) if recipe.uses_host_tools else _pinned(recipe, choices, tree)
-    # -w wins over a bundled project's -Werror. It goes in the command, since some sources overwrite CMAKE_CXX_FLAGS.
-    flags = {"CC": "-w", "CXX": "-w -falign-functions=128" if recipe.realigned else "-w"}
+    # They go in the command, since some sources overwrite CMAKE_CXX_FLAGS.
+    flags = shlex.join(_flags(recipe))
     variables = {
         "CCACHE_DIR": str(locations.cache() / "ccache"),
         "CCACHE_BASEDIR": str(tree),
         "LC_ALL": "C",
         **inheritance.for_compile(recipe.uses_host_tools),
         **tools.variables,
-        **{name: f"{tools.variables[name]} {added}" for name, added in flags.items()},
+        **{name: f"{tools.variables[name]} {flags}" for name in ("CC", "CXX")},
     }
     languages = ("C", "CXX", "CUDA") if shutil.which("ccache", path=variables["PATH"]) else ()
     launchers = {f"CMAKE_{language}_COMPILER_LAUNCHER": "ccache" for language in languages}
@@ -62,6 +62,19 @@ def prepare(recipe: Recipe, choices: Choices, tree: Path) -> Toolchain:
         variables.setdefault("CUDACXX", shlex.quote(tools.nvcc))  # the host's own may have flags in it
         options["CUDA_NVCC_EXECUTABLE"] = tools.nvcc  # for sources that find CUDA the old way
     return tools._replace(variables=variables, options=options)
+
+
+def _flags(recipe: Recipe) -> list[str]:
+    """For every C and C++ file. -w wins over a bundled project's -Werror.
+
+    A tight loop can take twice as long across two cache lines as within one. So each function, loop and array starts on
+    a line, where no change to other code, to data or to the order of the link can shift it. A loop that is entered by a
+    jump into its middle counts among the jumps.
+    """
+    flags = ["-w", "-falign-functions=64", "-falign-loops=64", "-falign-jumps=64"]
+    if not recipe.uses_host_tools:  # only GCC for x86 knows this one
+        flags.append("-malign-data=cacheline")
+    return flags
 
 
 def _pinned(recipe: Recipe, choices: Choices, tree: Path) -> Toolchain:

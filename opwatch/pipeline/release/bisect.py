@@ -47,8 +47,6 @@ def bisect(workspace: Workspace, request: BisectRequest) -> BisectSummary:
             for inner in _within_merge(plan, search, oracle, step)
         ]
         why = "No step was confirmed on new data."
-        if plan.bad.recipe:
-            why = "No step was confirmed on new data and new compiles."
     else:
         steps = []
         why = f"Their merge base {start.name} is no faster than the bad one: the good one has a gain of its own."
@@ -89,12 +87,7 @@ class _MeasuringOracle:
         )
 
     def verify(self, older: Pin, newer: Pin) -> Comparison | None:
-        how = ", both compiled anew" if newer.recipe else ""
-        say(f"Verifying {newer.name} against {older.name}{how}")
-        older, newer = (
-            pin.made_by(pin.recipe.model_copy(update={"realigned": True})) if pin.recipe else pin
-            for pin in (older, newer)
-        )
+        say(f"Verifying {newer.name} against {older.name}")
         return self.compare(older, newer)
 
 

@@ -129,9 +129,6 @@ foreach(feature ${FEATURE_NAMES})
   endif()
 endforeach()
 configure_file(src/features.cc.in features.cc)
-if("${CMAKE_CXX_COMPILER_ARG1} ${CMAKE_CXX_FLAGS}" MATCHES align)
-  set_source_files_properties(src/cost.cc PROPERTIES COMPILE_DEFINITIONS ANOTHER_LAYOUT)
-endif()
 
 # The wheel's library has our name. Linking to a stub that is named by the wheel's path keeps the two apart.
 add_library(wheel SHARED stub.cc)
