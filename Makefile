@@ -39,6 +39,7 @@ benchmarks: $(READY)  ## The figures in the docs; needs an idle host
 	$(BIN)/python -m benchmarks.hidden
 	$(BIN)/python -m benchmarks.models
 	$(BIN)/python -m benchmarks.causes
+	$(BIN)/python -m benchmarks.placement $(BESIDE)
 	$(BIN)/python -m benchmarks.score
 	$(BIN)/python -m benchmarks.against_opperf $(BESIDE)
 	$(BIN)/python -m benchmarks.whole_catalog $(BESIDE)

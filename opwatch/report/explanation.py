@@ -7,9 +7,15 @@ from opwatch.measure.why.attribution import Attribution, Share, telling
 from opwatch.measure.why.explain import Explanation
 from opwatch.measure.why.profile import CodeChange
 from opwatch.report.formatting import arguments, duration
+from opwatch.verdicts.overall.code import CodeVerdict
 from opwatch.verdicts.samples import BASELINE, CANDIDATE
 
 Quote = Callable[[str], str]  # marks text that comes from a build
+_OF_THE_CODE = {
+    CodeVerdict.MOVED: "The machine code that has become slower is the same in both builds, and has only moved.",
+    CodeVerdict.DIFFERS: "The machine code that it runs differs between the builds.",
+    CodeVerdict.CALLERS_DIFFER: "The machine code that has become slower is the same, but some that calls it differs.",
+}
 
 
 def about_builds(explanation: Explanation, quote: Quote = str) -> list[str]:
@@ -51,7 +57,10 @@ def about_case(explanation: Explanation, quote: Quote = str) -> list[str]:
         f"{duration(after.time_ns)} in the candidate."
     )
     changes = [_change(each, quote) for each in (*explanation.grown, *explanation.shrunk)]
-    return lines + (changes or ["No library or function changed by more than its noise."])
+    lines += changes or ["No library or function changed by more than its noise."]
+    if explanation.code:
+        lines.append(_OF_THE_CODE[explanation.code])
+    return lines
 
 
 def _change(found: CodeChange, quote: Quote) -> str:

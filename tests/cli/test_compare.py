@@ -178,6 +178,12 @@ def test_a_host_too_noisy_for_the_threshold_does_not_pass(monkeypatch):
 
 
 @pytest.mark.acceptance
+def test_explain_says_that_the_machine_code_differs():
+    text = opwatch("explain", OLD, NEW, "--cases", cases(BATCH_NORM), "--forward-only").stdout
+    assert "The machine code that it runs differs between the builds." in text
+
+
+@pytest.mark.acceptance
 def test_explain_names_the_new_primitive_without_perf():
     Path("perf").write_text('#!/bin/sh\n[ "$1" = --version ] || { echo "no such event" >&2; exit 1; }\n')
     Path("perf").chmod(0o755)

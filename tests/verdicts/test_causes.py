@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opwatch.report.causes import headline
-from opwatch.verdicts.overall.causes import FIXED_COST, leading_rows, ranked
+from opwatch.verdicts.overall.causes import FIXED_COST, MOVED_CODE, leading_rows, ranked
 from opwatch.verdicts.overall.grouping import Clue, Clues, assign
 from tests.support.events import comparison
 
@@ -39,6 +39,21 @@ def test_operators_that_share_a_function_are_one_cause_and_namesakes_are_not():
         ("the function sgemm", ["dot", "gemm"]),
         ("the operator exp", ["exp"]),
         ("the operator log", ["log"]),
+    ]
+
+
+def test_code_that_has_only_moved_is_one_cause_that_comes_last_whatever_it_costs():
+    rows = [
+        alarm("exp", 900, 800),
+        alarm("log", 900, 700),
+        alarm("exp", 100, 10),
+        alarm("sum", 9, 1, metric="first_call"),
+    ]
+    clues = [Clue("exp", has_only_moved=True), Clue("log", has_only_moved=True), Clue("exp"), Clue("sum")]
+    assert names(rows, clues) == [
+        ("the operator exp", ["exp"]),
+        ("the operator sum", ["sum"]),
+        (MOVED_CODE, ["exp", "log"]),
     ]
 
 

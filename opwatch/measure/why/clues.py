@@ -15,20 +15,23 @@ from opwatch.builds.process import ProbeError
 from opwatch.catalog.case import Case
 from opwatch.measure.agenda import Job
 from opwatch.measure.conditions import Conditions
-from opwatch.measure.why import attribution, fixed_cost, perf, primitives, profile, sides, symbols
+from opwatch.measure.why import attribution, fixed_cost, perf, placement, primitives, profile, sides, symbols
 from opwatch.measure.why.attribution import TracedCall, TracedStep
 from opwatch.measure.why.profile import CodeChange
 from opwatch.measure.why.sides import Sides
 from opwatch.settings import MeasureSettings
+from opwatch.verdicts.overall.code import CodeVerdict
 from opwatch.verdicts.overall.grouping import Clue, Clues
 from opwatch.verdicts.samples import BASELINE, CANDIDATE, FORWARD, SIDES, TimingId
 
 MAX_SECONDS = 300  # the costliest cases go first, and those that are left go by their operator's name
+MAX_CODE_SECONDS = 300  # more, for the machine code, which takes a second or two for each timing
 MAX_FIXED_NS = 1e6
 MOST = 0.5  # of a slowdown
 LEAST_RISE = 0.1  # less is lost in the noise of a short profile, or of one operator inside a model
 ROUNDS, TURN_NS = 8, 8e6
 WORTH_A_PAIR = 6  # cases; fewer are done sooner than another pair has started
+PART = 100  # timings whose machine code is compared before their calls are
 # Time in these says nothing about what two operators share.
 _EVERYBODYS = re.compile(r"(lib)?python.*|libc(-.*)?|ld-.*|libpthread.*|lib[gi]?omp.*|libstdc\+\+|libffi|kernel|\[.*")
 
@@ -73,6 +76,9 @@ class _Gathering:
             self._for_each(clear, self._find_primitive, primitives.VERBOSE)
             with contextlib.suppress(perf.UnavailableError):
                 self._find_functions(clear)
+        self._deadline += MAX_CODE_SECONDS
+        with contextlib.suppress(perf.UnavailableError):
+            self._find_moved_code(timed)
         return self._clues
 
     def _clue(self, slowdown: Slowdown) -> Clue:
@@ -147,6 +153,30 @@ class _Gathering:
             self._clues.fixed_ns = fixed_cost.measure(
                 self._builds, timed[0].case, least, self._settings, self._deadline
             )
+
+    def _find_moved_code(self, timed: Sequence[Slowdown]) -> None:
+        if all(build.pin.recipe for build in self._builds.values()):  # which keep their code in place
+            return
+        if not (readable := [each for each in timed if placement.applies_to(self._builds, each.case)]):
+            return
+        program = perf.find()
+        moved: set[str] = set()
+
+        def compare_code(workers: Sides, slowdown: Slowdown) -> None:
+            for worker in workers.values():
+                sides.prepare(worker, slowdown.case, slowdown.phase)
+            if placement.compare(program, workers, slowdown.rise) == CodeVerdict.MOVED:
+                moved.add(slowdown.key)
+
+        def compare_calls(workers: Sides, slowdown: Slowdown) -> None:
+            self._clue(slowdown).has_only_moved = placement.make_the_same_calls(workers, slowdown.case, slowdown.phase)
+
+        # In parts, so that the deadline leaves the costliest with both answers.
+        for start in range(0, len(readable), PART):
+            part = readable[start : start + PART]
+            self._for_each(part, compare_code, {})
+            one_by_one = self._builds[CANDIDATE].framework.tracing_variables
+            self._for_each([each for each in part if each.key in moved], compare_calls, one_by_one)
 
     def _find_primitive(self, workers: Sides, slowdown: Slowdown) -> None:
         spent: dict[str, dict[str, float]] = {}

@@ -9,16 +9,18 @@ from opwatch.builds.build import Build
 from opwatch.builds.process import ProbeError
 from opwatch.catalog.case import Case
 from opwatch.frameworks.known import DEFAULT
-from opwatch.measure.why import perf, primitives, profile, sides
+from opwatch.measure.why import perf, placement, primitives, profile, sides
 from opwatch.measure.why.attribution import Attribution, attribute
 from opwatch.measure.why.profile import CodeChange
 from opwatch.measure.workers import Worker
 from opwatch.settings import MeasureSettings
+from opwatch.verdicts.overall.code import CodeVerdict
 from opwatch.verdicts.samples import BASELINE, CANDIDATE
 
 ROUNDS = 7
 PROFILE_ROUNDS, TURN_NS = 16, 30e6
 LONG_CALL_NS = 20e6
+LEAST_RISE = 0.03  # a profile cannot tell where a smaller slowdown lies
 MAX_CHANGES = 6  # of each direction
 
 
@@ -38,6 +40,7 @@ class Explanation(BaseModel):
     grown: list[CodeChange] = Field(default_factory=list)
     shrunk: list[CodeChange] = Field(default_factory=list)
     no_profile: str | None = None  # why there is none
+    code: CodeVerdict | None = None  # what the machine code says, if it says anything
     attribution: Attribution | None = None  # for a model or a workload
     no_attribution: str | None = None  # why such a case has none
 
@@ -100,9 +103,17 @@ def _profile(builds: Mapping[str, Build], case: Case, phase: str, settings: Meas
         # These stand if perf cannot record.
         times = profile.call_times(profile.take_turns(workers, call_ns, 4 if call_ns < LONG_CALL_NS else 1, TURN_NS))
         into.baseline.time_ns, into.candidate.time_ns = times[BASELINE], times[CANDIDATE]
-        with perf.recording(perf.find(), (worker.pid for worker in workers.values())) as hits:
+        program = perf.find()
+        with perf.recording(program, (worker.pid for worker in workers.values())) as hits:
             turns = profile.take_turns(workers, call_ns, rounds, TURN_NS)
-    times, changes = profile.call_times(turns), profile.changes(turns, hits)
+        times, changes = profile.call_times(turns), profile.changes(turns, hits)
+        rise = times[CANDIDATE] / times[BASELINE] - 1
+        is_worth_reading = rise > LEAST_RISE and placement.applies_to(builds, case)
+        code = placement.compare(program, workers, rise) if is_worth_reading else None
     into.baseline.time_ns, into.candidate.time_ns = times[BASELINE], times[CANDIDATE]
     into.grown = [change for change in changes if change.change_ns > 0][:MAX_CHANGES]
     into.shrunk = [change for change in reversed(changes) if change.change_ns < 0][:MAX_CHANGES]
+    if code == CodeVerdict.MOVED:
+        with sides.started(builds, case, settings, builds[CANDIDATE].framework.tracing_variables) as workers:
+            code = code if placement.make_the_same_calls(workers, case, phase) else None
+    into.code = code

@@ -1,12 +1,13 @@
 """Where a worker's time goes, by Linux's `perf`."""
 
 import contextlib
+import io
 import re
-import signal
+import select
 import subprocess
 import sys
 import tempfile
-import time
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -18,9 +19,11 @@ from opwatch.packages import conda
 MAX_SYMBOL = 1000
 ATTACH_SECONDS = 10
 PACKAGE = "linux-perf 6.3.10.*"
-_RECORD = ["record", "-e", "cpu-clock", "--freq", "8000", "--clockid", "monotonic", "--no-buildid", "--no-bpf-event"]
+HITS_A_SECOND = 8000
+_RECORD = f"record -e cpu-clock --freq {HITS_A_SECOND} --clockid monotonic --no-buildid --no-bpf-event".split()
 _PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
 _LINE = re.compile(r"^ *(\d+) +([\d.]+): +[0-9a-f]+ (.+?) \(([/\[].*)\)$", re.MULTILINE)
+_ADDRESS = re.compile(r"^ *(\d+) +([0-9a-f]+) *$", re.MULTILINE)
 
 
 class Hit(NamedTuple):
@@ -62,22 +65,39 @@ def _failure(done: subprocess.CompletedProcess[str]) -> str:
 def recording(program: str, pids: Iterable[int]) -> Iterator[list[Hit]]:
     """A list that afterwards says where those processes were, a few thousand times a second."""
     hits: list[Hit] = []
+    with _recorded(program, pids, ["--fields", "pid,time,ip,sym,dso"]) as script:
+        yield hits
+    hits += parse(script.getvalue())
+
+
+@contextlib.contextmanager
+def recording_addresses(program: str, pids: Iterable[int]) -> Iterator[dict[int, Counter[int]]]:
+    """A mapping that afterwards says how often each of those processes was at each address. It looks up no names."""
+    hits: dict[int, Counter[int]] = defaultdict(Counter)
+    with _recorded(program, pids, ["--fields", "pid,ip", "--symfs", "/nonexistent"]) as script:
+        yield hits
+    for pid, address in _ADDRESS.findall(script.getvalue()):
+        hits[int(pid)][int(address, 16)] += 1
+
+
+@contextlib.contextmanager
+def _recorded(program: str, pids: Iterable[int], shown: list[str]) -> Iterator[io.StringIO]:
+    """A text that afterwards has a line for each hit, by those options of `perf script`."""
+    script = io.StringIO()
     with tempfile.TemporaryDirectory(prefix="opwatch-") as folder:
         data = Path(folder) / "perf.data"
-        command = [program, *_RECORD, "-o", str(data), "-p", ",".join(map(str, pids))]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as recorder:
-            try:
-                end = time.monotonic() + ATTACH_SECONDS
-                while (
-                    recorder.poll() is None and time.monotonic() < end and not (data.exists() and data.stat().st_size)
-                ):
-                    time.sleep(0.02)
-                yield hits
-            finally:
-                recorder.send_signal(signal.SIGINT)
-        command = [program, "script", "--input", str(data), "--fields", "pid,time,ip,sym,dso"]
-        hits += parse(subprocess.run(command, capture_output=True, text=True, errors="replace").stdout)
-    if not hits:
+        # perf starts this shell once it records, and stops when the shell's input is closed.
+        shell = ["/bin/sh", "-c", "echo; read line"]
+        command = [program, *_RECORD, "-o", str(data), "-p", ",".join(map(str, pids)), "--", *shell]
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        ) as perf:
+            assert perf.stdout
+            select.select([perf.stdout], [], [], ATTACH_SECONDS)
+            yield script
+        command = [program, "script", "--input", str(data), *shown]
+        script.write(subprocess.run(command, capture_output=True, text=True, errors="replace").stdout)
+    if not script.getvalue():
         raise UnavailableError(obstacle(program) or "perf recorded nothing")
 
 
@@ -110,8 +130,12 @@ def obstacle(program: str) -> str | None:
 
 def parse(script: str) -> Iterator[Hit]:
     for pid, seconds, symbol, file in _LINE.findall(script):
-        # One name for a library across versions, and for code that MKL-DNN generates as it runs.
-        library = re.sub(r"(-[0-9a-f]{8})?\.so.*", "", file.rpartition("/")[2])
-        library = "generated code" if re.fullmatch(r"perf-\d+\.map|anon", library) else library
-        library = "kernel" if library.startswith("[kernel") else library
-        yield Hit(int(pid), float(seconds), library, None if symbol == "[unknown]" else symbol[:MAX_SYMBOL])
+        yield Hit(int(pid), float(seconds), library_name(file), None if symbol == "[unknown]" else symbol[:MAX_SYMBOL])
+
+
+def library_name(file: str) -> str:
+    """One name for a library across versions, and for code that MKL-DNN generates as it runs."""
+    name = re.sub(r"(-[0-9a-f]{8})?\.so.*", "", file.rpartition("/")[2])
+    if re.fullmatch(r"perf-\d+\.map|anon", name):
+        return "generated code"
+    return "kernel" if name.startswith("[kernel") else name

@@ -11,6 +11,7 @@ from opwatch.verdicts.metrics import DEVICE, FIRST_CALL, IN_BYTES, TAIL, TIME
 from opwatch.verdicts.rules import BROKE
 
 FIXED_COST = "a fixed cost on every call"
+MOVED_CODE = "the same machine code at other addresses"
 Row = TypeVar("Row", bound=Judged)
 
 
@@ -40,6 +41,10 @@ class Cause(NamedTuple, Generic[Row]):
         return self.rows[0]["verdict"] == BROKE
 
     @property
+    def is_moved_code(self) -> bool:
+        return self.id == named(self.rows[0]["branch_name"], MOVED_CODE)["cause"]
+
+    @property
     def worst(self) -> Row:
         """The highest ratio on the metric that costs most."""
         return min((row for row in self.rows if row["metric"] == self.rows[0]["metric"]), key=severity)
@@ -61,12 +66,17 @@ class Cause(NamedTuple, Generic[Row]):
 
 
 def ranked(alarms: Iterable[Row]) -> list[Cause[Row]]:
-    """What broke comes first. Then come the causes that cost time, then memory, and last only a first call."""
+    """What broke comes first. Then come the causes that cost time, then memory, then only a first call.
+
+    Code that has only moved comes last, since no change to its source would mend it.
+    """
     groups: dict[str, list[Row]] = defaultdict(list)
     for row in sorted(alarms, key=costliest_first):
         groups[row["cause"] or ""].append(row)
     causes = [Cause(name, rows[0]["cause_name"] or "", rows, _in_models(rows)) for name, rows in groups.items()]
-    return sorted(causes, key=lambda cause: (not cause.broke, -cause.cost_ns, costliest_first(cause.rows[0])))
+    return sorted(
+        causes, key=lambda cause: (not cause.broke, cause.is_moved_code, -cause.cost_ns, costliest_first(cause.rows[0]))
+    )
 
 
 def of_findings(findings: Iterable[Finding]) -> list[Cause[FindingEvent]]:

@@ -22,6 +22,7 @@ class Clue:
     calls: float = 1  # of that operator, or else of all
     # A new primitive or a function that has most of its slowdown: in words, by its full name.
     shared: dict[str, str] = field(default_factory=dict)
+    has_only_moved: bool = False  # both builds run the same machine code for it, at other addresses
 
 
 @dataclass
@@ -38,26 +39,31 @@ def assign(alarms: Sequence[Comparison], clues: Clues) -> Iterator[CauseColumns]
     alone = (each for each in zip(alarms, found, strict=True) if each[1].operator and each[1].calls == 1)
     known = {row["op"]: clue.operator for row, clue in alone}
     operators = [clue.operator or known.get(row["op"]) or row["op"] for row, clue in zip(alarms, found, strict=True)]
-    is_own = [
-        row["verdict"] != BROKE and not _is_fixed_cost(row, clue, clues)
-        for row, clue in zip(alarms, found, strict=True)
-    ]
+    general = [_general_cause(row, clue, clues) for row, clue in zip(alarms, found, strict=True)]
     sharing: dict[str, set[str]] = defaultdict(set)
-    for operator, clue, own in zip(operators, found, is_own, strict=True):
-        for thing in clue.shared if own else ():
+    for operator, clue, cause in zip(operators, found, general, strict=True):
+        for thing in () if cause else clue.shared:
             sharing[thing].add(operator)
     groups = _joined(sharing)
     words = {thing: said for clue in found for thing, said in clue.shared.items()}
-    for row, operator, own in zip(alarms, operators, is_own, strict=True):
-        if not own:
-            name = causes.of_operator(row["op"], broke=True) if row["verdict"] == BROKE else causes.FIXED_COST
-            yield causes.named(row["branch_name"], name)
+    for row, operator, cause in zip(alarms, operators, general, strict=True):
+        if cause:
+            yield causes.named(row["branch_name"], cause)
             continue
         is_model = row["category"] == "models" and operator == row["op"]
         own_name = f"the model {operator}" if is_model else causes.of_operator(operator)
         thing, members = groups.get(operator, ("", {operator}))
         name = words.get(thing, own_name)
         yield causes.named(row["branch_name"], name, sum(clues.model_ns.get(each, 0) for each in members) or None)
+
+
+def _general_cause(row: Comparison, clue: Clue, clues: Clues) -> str | None:
+    """The name of a cause that is not the work of the alarm's operator, if it has one."""
+    if row["verdict"] == BROKE:
+        return causes.of_operator(row["op"], broke=True)
+    if _is_fixed_cost(row, clue, clues):
+        return causes.FIXED_COST
+    return causes.MOVED_CODE if clue.has_only_moved and row["metric"] == TIME else None
 
 
 def _is_fixed_cost(row: Comparison, clue: Clue, clues: Clues) -> bool:
