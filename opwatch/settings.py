@@ -1,5 +1,6 @@
 """opwatch.toml, laid over the packaged defaults."""
 
+import functools
 import os
 import re
 from collections.abc import Iterable
@@ -267,12 +268,17 @@ def own_file(config: Path) -> str:
 
 def load(path: Path) -> Settings:
     try:
-        merged = _overlay(documents.read(DEFAULTS, "TOML"), documents.read(path, "TOML"))
+        merged = _overlay(_defaults(), documents.read(path, "TOML"))
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
     settings = documents.validate(Settings, merged, str(path))
     folder = settings.catalog and str(path.absolute().parent / Path(settings.catalog).expanduser())
     return settings.model_copy(update={"catalog": folder})
+
+
+@functools.cache
+def _defaults() -> dict[str, Any]:
+    return dict(documents.read(DEFAULTS, "TOML"))
 
 
 def _overlay(defaults: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:

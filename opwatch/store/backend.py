@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -58,8 +58,10 @@ class Backend(Protocol):
     def delete(self, key: str) -> None: ...
 
 
-def fetch(backend: Backend, keys: Iterable[str]) -> list[Path]:
+def fetch(backend: Backend, keys: Collection[str]) -> list[Path]:
     """A readable copy of each listed file, several at a time."""
+    if len(keys) == 1:
+        return list(map(backend.local_path, keys))
     with ThreadPoolExecutor(FETCHERS) as pool:
         return list(pool.map(backend.local_path, keys))
 

@@ -48,7 +48,8 @@ def to_parquet(data: pa.Table) -> bytes:
     if "op" in data.column_names:
         data = data.sort_by("op")
     sink = pa.BufferOutputStream()
-    pq.write_table(data, sink, compression="zstd", row_group_size=65_536)
+    is_large = len(data) > 1000  # for fewer rows, dictionaries take time and save no space
+    pq.write_table(data, sink, compression="zstd", row_group_size=65_536, use_dictionary=is_large)
     return bytes(sink.getvalue())
 
 
