@@ -5,6 +5,7 @@ Each month has a new baseline, whose install keeps its error throughout. Slowdow
 
 import argparse
 import math
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -105,7 +106,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--months", type=int, default=100)
     parser.add_argument("--timings", type=int, default=4563, help="as many as MXNet's full suite has, by default")
-    parser.add_argument("--seed", type=int, default=23)
+    parser.add_argument("--seed", type=int, default=24)
     options = parser.parse_args()
     rows = []
     for name, scenario in SCENARIOS.items():
@@ -114,6 +115,7 @@ def main() -> None:
             f"{counts[f'{size} within 7'] / tries:.0%}, {counts[f'{size} within 14'] / tries:.0%}" for size in SIZES
         ]
         rows.append([name, str(counts["false"]), *shares, f"{counts['well dated'] / max(1, counts['true']):.0%}"])
+        print(*rows[-1], sep=" | ", file=sys.stderr)
     print("Each size has the share that was named within 7 nights, and within 14.\n")
     print(table(["Host", "Named falsely", *(f"{size:.0%}" for size in SIZES), "First night within one"], rows))
 

@@ -14,6 +14,8 @@ NIGHTS = 30  # that are added up at most, tonight included
 FEWEST_NIGHTS = 3
 ONE_INSTALL = INSTALL_ERROR**2 / 2  # the variance that each side's install adds to a log ratio
 OVER = 3  # a slowdown is over if its last nights are likelier without it, by this logarithm
+FEWEST_STEPS = 40  # from one night to the next, over all timings, to tell how much nights differ
+MEDIAN_OF_A_SQUARE = 0.455  # of a standard normal value
 Floats = NDArray[np.float64]
 
 
@@ -48,7 +50,8 @@ def lasting_slowdowns(nights: Nights, error_rate: float) -> dict[int, Lasting]:
     if len(nights.builds) < FEWEST_NIGHTS or not nights.pairs.size:
         return {}
     freedom = np.maximum(nights.pairs - 1, 0)
-    stretches = _stretches(nights, _sampling_variances(nights, freedom))
+    sampling = _sampling_variances(nights, freedom)
+    stretches = _stretches(nights, sampling + _variance_of_a_night(nights, sampling))
     tail = error_rate / nights.pairs.shape[1]
     freedoms = np.maximum(freedom.sum(axis=0), 1)
     is_slower = stretches.centres > _margins(stretches.variances, freedoms, tail, looks=NIGHTS)
@@ -72,6 +75,17 @@ def _sampling_variances(nights: Nights, freedom: Floats) -> Floats:
     usual = (freedom * nights.spreads**2).sum(axis=0) / np.maximum(freedom.sum(axis=0), 1)
     variances: Floats = np.maximum(nights.spreads**2, usual) / np.maximum(nights.pairs, 1)
     return variances
+
+
+def _variance_of_a_night(nights: Nights, sampling: Floats) -> float:
+    """What a night adds to every timing's error, beyond what its pairs show. The quietest timings tell it best."""
+    has_both = (nights.pairs[1:] > 0) & (nights.pairs[:-1] > 0)
+    if has_both.sum() < FEWEST_STEPS:
+        return 0
+    steps, explained = np.diff(nights.log_ratios, axis=0)[has_both], (sampling[1:] + sampling[:-1])[has_both]
+    is_quiet = explained <= np.quantile(explained, 0.25)
+    seen = np.median(steps[is_quiet] ** 2) / MEDIAN_OF_A_SQUARE
+    return max(0, float(seen - np.median(explained[is_quiet])) / 2 - ONE_INSTALL)
 
 
 def _stretches(nights: Nights, sampling: Floats) -> _Stretches:

@@ -52,3 +52,8 @@ def test_simulated_months_name_nothing_falsely_and_most_slowdowns_of_three_perce
     assert counts["false"] == 0
     assert counts["0.03 within 14"] > 0.8 * 6 * over_nights.PLANTED_EACH
     assert counts["well dated"] > 0.9 * counts["true"]
+
+
+def test_nights_that_differ_by_more_than_their_pairs_show_name_nothing_falsely():
+    restless = over_nights.Circumstances(noise=0.003, night_error=0.02)
+    assert over_nights.simulate(restless, months=3, timings=600, seed=0)["false"] == 0
