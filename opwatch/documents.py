@@ -53,9 +53,14 @@ class _YamlLoader(yaml.SafeLoader):
         return yaml.ScalarToken(shape[0], True, start, self.get_mark())
 
 
-_YamlLoader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"^[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), list("-+0123456789")
-)
+class _PackagedLoader(yaml.CSafeLoader):
+    """Ten times as fast, and without the care that a user's file needs."""
+
+
+for _loader in (_YamlLoader, _PackagedLoader):
+    _loader.add_implicit_resolver(
+        "tag:yaml.org,2002:float", re.compile(r"^[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), list("-+0123456789")
+    )
 
 
 def _first_repeat(keys: list[str]) -> int | None:
@@ -132,6 +137,11 @@ def read(path: Path, language: str) -> Any:
             return parse(file.read(MAX_BYTES + 1), language, str(path))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+
+
+def read_packaged(path: Path) -> Any:
+    """One of opwatch's own YAML files, which most commands have to read."""
+    return yaml.load(path.read_bytes(), _PackagedLoader)
 
 
 def parse(data: bytes, language: str, name: str) -> Any:

@@ -132,7 +132,7 @@ def _groups(framework: Framework) -> list[tuple[str, Group]]:
     return [
         (path.stem, documents.validate(Group, entry, str(path)))
         for path in sorted(framework.catalog.glob("cases/*.yaml"))
-        for entry in documents.read(path, "YAML")
+        for entry in documents.read_packaged(path)
     ]
 
 

@@ -21,7 +21,7 @@ PARTITIONS = ("branch", "flavor", "month")
 
 @functools.cache
 def _file(name: str) -> dict[str, Any]:
-    return dict(yaml.safe_load((locations.BUNDLE / "schemas" / f"{name}.yaml").read_bytes()))
+    return dict(yaml.load((locations.BUNDLE / "schemas" / f"{name}.yaml").read_bytes(), yaml.CSafeLoader))
 
 
 def views() -> dict[str, dict[str, str]]:

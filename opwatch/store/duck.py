@@ -1,7 +1,10 @@
 """Reading and merging a table's files with DuckDB."""
 
+import atexit
 import contextlib
+import functools
 import glob
+import secrets
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -21,12 +24,27 @@ _PARTITIONS = "branch=([^/]+)/flavor=([^/]+)/month=([^/]+)/[^/]+$"
 
 @contextlib.contextmanager
 def database() -> Iterator[duckdb.DuckDBPyConnection]:
-    extensions = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    with (
-        tempfile.TemporaryDirectory(prefix="opwatch-") as spill,
-        duckdb.connect(config={**extensions, "memory_limit": MEMORY, "temp_directory": spill}) as connection,
-    ):
+    with tempfile.TemporaryDirectory(prefix="opwatch-") as spill, _connect(spill) as connection:
         yield connection
+
+
+def for_files() -> duckdb.DuckDBPyConnection:
+    """For statements that only read and write files. They share a database, which is slow to start."""
+    return _shared_database().cursor()
+
+
+@functools.cache
+def _shared_database() -> duckdb.DuckDBPyConnection:
+    """It makes its temporary folder only if it needs one."""
+    connection = _connect(f"{tempfile.gettempdir()}/opwatch-{secrets.token_hex(8)}")
+    connection.execute("SET enable_external_file_cache = false")  # a file may be replaced between two statements
+    atexit.register(connection.close)
+    return connection
+
+
+def _connect(spill: str) -> duckdb.DuckDBPyConnection:
+    extensions = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    return duckdb.connect(config={**extensions, "memory_limit": MEMORY, "temp_directory": spill})
 
 
 def text(value: object) -> str:
@@ -78,7 +96,7 @@ def merge(
         pairs = ", ".join(f"{text(name)}: {text(note)}" for name, note in notes.items())
         options += f", KV_METADATA {{{pairs}}}"
     try:
-        with atomic.writing(target) as partial, database() as connection:
+        with atomic.writing(target) as partial, for_files() as connection:
             connection.execute(f"COPY ({rows}) TO {text(partial)} ({options})")
     except (duckdb.Error, UnicodeDecodeError) as error:
         from opwatch.store import schema  # a query that goes well need not wait for pyarrow's import

@@ -53,7 +53,7 @@ def parts(backend: Backend, table: str) -> list[MonthlyFile]:
     found = []
     keys = sorted(backend.details(f"{MONTHLY_FOLDER}/{table}", _NAME))
     if keys:
-        with duck.database() as connection:
+        with duck.for_files() as connection:
             for key, path in zip(keys, fetch(backend, keys), strict=True):
                 month, number, _ = key.rpartition("/")[2].split(".")
                 found.append(MonthlyFile(table, month, int(number), _sources(connection, path)))

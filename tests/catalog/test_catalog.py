@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from opwatch import settings
+from opwatch import documents, settings
 from opwatch.catalog import like_calls, shipped
 from opwatch.catalog.catalog import Catalog
 from opwatch.catalog.selection import Selection, select
 from opwatch.errors import InputError
+from tests.support.commands import ROOT
 
 FULL = Catalog().suite("full")
 
@@ -92,3 +93,8 @@ def test_a_missing_folder_or_a_bad_file_in_it_is_named():
     Path("mine.json").write_text('[{"op": "relu"}]')
     with pytest.raises(InputError, match=r"mine\.json, case 1, at inputs: this key is missing"):
         Catalog(".").suite("quick")
+
+
+def test_the_fast_reader_of_the_shipped_cases_agrees_with_that_of_users_files():
+    for path in (ROOT / "opwatch/frameworks").glob("*/cases/*.yaml"):
+        assert documents.read_packaged(path) == documents.read(path, "YAML"), path
