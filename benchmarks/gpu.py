@@ -56,7 +56,7 @@ def kernel_ns(run, on_gpu, calls=10):
     return 1000 * sum(each.time_range.elapsed_us() for each in outermost) / calls
 for case, phase in json.load(sys.stdin):
     print(kernel_ns(bind(case, phase), case["ctx"] != "cpu"))
-print(1e7 / kernel_ns(lambda: torch.cuda._sleep(10**7), True) if torch.cuda.is_initialized() else 0)
+print(1e7 / max(1, kernel_ns(lambda: torch.cuda._sleep(10**7), True)) if torch.cuda.is_initialized() else 0)
 """
 
 
@@ -104,6 +104,8 @@ def planted(python: str, folder: Path, plant: dict[str, Any]) -> str:
 def against_plants(python: str, cases: list[Case], folder: Path) -> Compared:
     """Every operator is slower, but for one that reads memory which is not its own."""
     *kernel_ns, cycles_a_ns = plain_figures(python, KERNEL_TIMES, cases)
+    if not all(kernel_ns):
+        sys.exit("PyTorch's profiler saw no kernel of some case, so no slowdown can be sized. Check that CUPTI works.")
     timings = [(case.op, phase) for case in cases for phase in case.phases]
     pythons = []
     for name, share, faulty in (("baseline", 0, None), ("candidate", PLANTED, FAULTY)):

@@ -26,7 +26,7 @@ _OF_CASES = """
 import types
 sys.modules["probe"] = types.ModuleType("probe")
 sys.modules["probe"].__path__ = [{folder!r}]
-os.environ["OPWATCH_LIBRARIES"] = {libraries!r}
+os.environ.update(OPWATCH_LIBRARIES={cache!r} + "/libraries", OPWATCH_TOOLS={cache!r} + "/tools")
 from probe.{framework}.adapter import ADAPTER
 sync = ADAPTER.sync
 def bind(case, phase):
@@ -79,7 +79,7 @@ class Loops:
 
 def of_cases(framework: str) -> str:
     """Code for `started`, whose `bind` takes a case and a phase. Only the inputs are then opwatch's."""
-    places = {"folder": str(locations.PACKAGE / "probe"), "libraries": str(locations.cache() / "libraries")}
+    places = {"folder": str(locations.PACKAGE / "probe"), "cache": str(locations.cache())}
     return _OF_CASES.format(framework=framework, **places)
 
 

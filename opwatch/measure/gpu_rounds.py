@@ -119,8 +119,7 @@ class GpuRounds:
         if self._head_start_ns < self._longest_start_ns:
             self._head_start_ns *= START_GROWTH
         else:
-            self.device_calls = 0
-            self.left_out = None if self.device_times else NOT_APART
+            self.device_calls, self.device_times, self.left_out = 0, [], NOT_APART
         return False
 
     def _log_ratios(self) -> list[Sequence[float]]:

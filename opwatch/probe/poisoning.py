@@ -11,8 +11,8 @@ import re
 from .adapter import Adapter, Case
 
 _LASTING = re.compile(
-    r"illegal (memory access|instruction|address)|device-side assert|unspecified launch failure|misaligned address"
-    r"|launch timed out|hardware stack error|invalid program counter|uncorrectable (ECC|NVLink)"
+    r"illegal (memory access|instruction|address)|device-side assert triggered|unspecified launch failure"
+    r"|misaligned address|launch timed out|hardware stack error|invalid program counter|uncorrectable (ECC|NVLink)"
 )
 _OUT_OF_MEMORY = re.compile("out of memory", re.IGNORECASE)
 

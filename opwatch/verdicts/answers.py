@@ -17,7 +17,7 @@ FAR = 1e29  # the most that wrong values count for
 
 # Shares of an element's size plus the array's typical size: room for another order of summation or another
 # approximation of exp. Several float64 kernels use float32 constants.
-TOLERANCES = {"bfloat16": 1e-1, "float16": 3e-2, "float32": 1e-3, "float64": 1e-6}
+TOLERANCES = {"bfloat16": 1e-1, "float16": 3e-2, "complex32": 3e-2, "float32": 1e-3, "float64": 1e-6}
 TF32_TOLERANCE = 1e-2  # a GPU's matrix units may round float32 to 10 bits, and each cuDNN chooses where
 COMPOUNDED_TOLERANCE = 5e-2  # the least for a step that builds on another
 # Values that vary by less than this share of their size may owe all their variation to rounding.

@@ -61,6 +61,7 @@ import torch
 def bench_step():
     made = torch.ones(2)
     shuffled = torch.randperm(4, generator=torch.Generator()).tolist()  # as a DataLoader's sampler does
+    torch.empty((), dtype=torch.int64).random_(generator=torch.Generator())  # and this is how it seeds its workers
     assert (made.device.type, sorted(shuffled)) == ("meta", [0, 1, 2, 3])
     def step():
         assert torch.ones(2).device.type == "cpu" and not torch._C._len_torch_function_stack()
@@ -73,7 +74,8 @@ def test_the_default_device_holds_only_while_a_workload_is_set_up():
     Path("step.py").write_text(WORKLOAD)
     (case,) = workloads.read("step.py", known.FRAMEWORKS["torch"])
     code = loop.of_cases("torch") + "import probe.torch.devices as d; d.enter = lambda _: 'meta'\n"
-    code += "bind(json.load(sys.stdin), 'forward')()"
+    code += "bind(json.load(sys.stdin), 'forward')()\n"
+    code += "import torch; assert ADAPTER.as_array(torch.ones(2).to(torch.complex32)).dtype.names == ('complex32',)"
     command = loop.command(obtain(TORCH).python, code)
     subprocess.run(command, input=case.model_dump_json(), text=True, check=True, env=loop.environment())
 

@@ -1,12 +1,14 @@
-"""Answers on a GPU, where right ones differ by more than on a CPU. NumPy copies the ways in which they do."""
+"""Answers and errors on a GPU, whose right answers differ by more than a CPU's. NumPy copies how they do."""
 
 import hashlib
+from unittest import mock
 
 import numpy as np
 import pytest
 
 from opwatch.catalog.case import Case
 from opwatch.measure.answer_check import AnswerCheck, AnswerFolder
+from opwatch.probe import poisoning
 from opwatch.probe.results import labelled
 
 pytestmark = pytest.mark.quick
@@ -65,3 +67,20 @@ def test_no_scatter_lets_zeros_pass_in_bfloat16():
             return labelled(DATA[0] * RANDOM.uniform(1 - scatter, 1 + scatter, 576).astype("float32"), "bfloat16")
 
         assert is_wrong("torch.index_add", "gpu", scattered, lambda: labelled(DATA[0] * 0, "bfloat16"))
+
+
+@pytest.mark.parametrize(
+    ("words", "still_computes", "status"),
+    [
+        ("an illegal memory access was encountered", True, "crashed"),
+        ("device-side assert triggered", True, "crashed"),
+        ("CUDNN_STATUS_EXECUTION_FAILED", False, "crashed"),
+        ("invalid argument", True, None),
+        ("out of memory", False, None),
+    ],
+)
+def test_only_an_error_that_lasts_ends_the_process(words, still_computes, status):
+    adapter = mock.Mock(explain_failure=lambda *_: {"status": "error"})
+    adapter.compute_on.side_effect = None if still_computes else RuntimeError
+    error = RuntimeError(f"CUDA error: {words}\nCompile with `TORCH_USE_CUDA_DSA` to enable device-side assertions.")
+    assert (poisoning.lost_gpu(adapter, error, {"ctx": "gpu(0)"}) or {}).get("status") == status

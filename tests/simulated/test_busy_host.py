@@ -44,6 +44,14 @@ def test_the_interval_holds_the_truth_and_the_verdict_says_why_it_is_wide(site, 
     assert row["reason"].endswith("the host was too busy to trust the size")
 
 
+def test_a_slowdown_that_is_only_waiting_for_the_core_is_neither_an_alarm_nor_a_pass(site, monkeypatch):
+    site.lab.builds[site.baseline]["exp"] = 4.9
+    site.lab.noise["exp"] = 0.001
+    site.commit(exp=5.02)  # which is just long enough to wait
+    make_busy(site, monkeypatch, cores_left=0.4)
+    assert [compared(site)[key] for key in ("verdict", "reason_kind")] == ["inconclusive", "cut_short"]
+
+
 def test_one_free_core_is_enough_for_one_thread_and_not_for_two(site, monkeypatch):
     site.commit()
     make_busy(site, monkeypatch, cores_left=1.1)

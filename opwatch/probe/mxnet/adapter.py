@@ -74,7 +74,7 @@ class MXNetAdapter(Adapter):
         with profiler.recording() as events:
             for _ in range(calls):
                 run()
-            mx.nd.waitall()
+                mx.nd.waitall()  # or calls would overlap on the engine's two streams, and count twice
         return sum(nanoseconds for _, _, nanoseconds in events) / calls
 
     def fit_inputs(self, case: Case) -> dict[str, Any]:

@@ -16,7 +16,8 @@ from .programs import call_of
 OUT_OF_MEMORY = re.compile(r"bad_alloc|Failed to allocate|out of memory|Cannot allocate", re.IGNORECASE)
 NO_GRADIENT = re.compile(r"non-differentiable|not in a computational graph|no inputs in computation graph")
 UNSUPPORTED = re.compile(
-    r"only implemented in GPU|not implemented for [CG]PU|If not using CUDNN"
+    r"only implemented in GPU|not implemented for [CG]PU|If not using CUDNN|for using Resize on GPU"
+    r"|CU(BLAS|DNN|SPARSE)_STATUS_NOT_SUPPORTED"
     r"|Provided = uint8, inferred type = int8"  # quantised operators take uint8 only with oneDNN
 )
 # How operators refuse a type without naming one. Some have no kernel but oneDNN's, which takes few types.
@@ -54,6 +55,9 @@ def _classify(error: BaseException, case: dict[str, Any] | None, phase: str) -> 
         return "error", None
     if NO_PRIMITIVE.search(text) and any("int8" in rule for rule in case["values"].values()):
         return "unsupported", f"oneDNN has no kernel for it on this CPU: {_first_line(error)}"
+    takes_uint8 = any("uint8" in rule for rule in case["values"].values())
+    if case["ctx"] != "cpu" and takes_uint8 and "quantized" in case["op"] and "data type do not match" in text:
+        return "unsupported", "the GPU's quantised kernels take only int8"
     if (ABOUT_TYPES.search(_first_line(error)) or NO_KERNEL.search(text)) and _only_the_type_fails(case, phase):
         return "unsupported", None
     if _is_refused_layout(error, case):

@@ -33,6 +33,8 @@ class TorchAdapter(Adapter):
         tensor = value.detach().to_dense().cpu().resolve_conj().resolve_neg()
         if tensor.dtype == torch.bfloat16:
             return results.labelled(np.array(tensor.float().numpy()), "bfloat16")
+        if tensor.dtype == torch.complex32:  # as a GPU's FFT of float16 gives
+            return results.labelled(np.array(tensor.to(torch.complex64).numpy()), "complex32")
         return np.array(tensor.numpy())
 
     def explain_failure(self, error: BaseException, case: Case | None, phase: str) -> dict[str, str]:

@@ -64,7 +64,11 @@ class _DrawingBesideGenerator(torch.overrides.TorchFunctionMode):  # type: ignor
     """A shuffling DataLoader has its generator on the CPU, and a draw on another device would refuse that."""
 
     def __torch_function__(self, function: Any, _: Any, arguments: Any = (), named: Any = None) -> Any:
-        named = named or {}
-        if getattr(function, "__name__", "") in _DRAWING and named.get("generator") and not named.get("device"):
-            named = {**named, "device": named["generator"].device}
+        name, named = getattr(function, "__name__", ""), named or {}
+        generator = named.get("generator")
+        if generator and name in _DRAWING and not named.get("device"):
+            named = {**named, "device": generator.device}
+        if generator and name == "random_":  # how a loader seeds its workers
+            drawn = function(torch.empty_like(arguments[0], device=generator.device), *arguments[1:], **named)
+            return arguments[0].copy_(drawn)
         return function(*arguments, **named)

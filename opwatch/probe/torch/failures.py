@@ -18,7 +18,10 @@ NO_GRADIENT = re.compile(
     r"derivative for .* is not implemented|not differentiable with respect to|leaf Variable that requires grad"
     r"|don't support automatic differentiation"
 )
-UNSUPPORTED = re.compile(r"not implemented for '|Could not run 'aten::|requires compiling PyTorch with|built without")
+UNSUPPORTED = re.compile(
+    r"not implemented for '|Could not run 'aten::|requires compiling PyTorch with|built without"
+    r"|CU(BLAS|DNN|SPARSE)_STATUS_NOT_SUPPORTED"
+)
 
 
 def explain_failure(error: BaseException, case: Case | None, phase: str) -> dict[str, str]:

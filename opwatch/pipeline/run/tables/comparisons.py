@@ -101,7 +101,9 @@ def _of_pairing(staged: Staged, name: str, pairing: Pairing) -> Iterator[Compari
                 sides = [samples.of(timing, side) for side in SIDES]
                 values = [median_value(own, judged.metric) for own in sides]
                 is_busy = judged.metric == TIME and bool(judged.ratio) and staged.was_too_busy(case, judged.stage)
-                final = on_a_busy_host(judged, *sides) if is_busy else judged
+                final = judged
+                if is_busy:
+                    final = on_a_busy_host(judged, rules.of(TIME, case.id, [values[0] or 1]), *sides)
                 row = _row(staged, name, case, timing.phase, final, rules, *values)
                 row["too_busy"] = is_busy
                 yield {
