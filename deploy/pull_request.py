@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from opwatch import documents, settings
-from opwatch.builds.source.git import Remote
+from opwatch.builds.source.git import Remote, remote
+from opwatch.builds.source.repository import Repository
 from opwatch.errors import InputError, OpwatchError
 from opwatch.identity import short_hash
 from opwatch.report import markdown
@@ -47,7 +48,10 @@ def main() -> int:
 def _compare(pull: dict[str, Any], arguments: list[str]) -> tuple[int, str]:
     """The exit status, and the verdicts or else the error, in Markdown."""
     address = pull["base"]["repo"]["clone_url"]
-    builds = [f"git+{address}@{pull['base']['sha']}", f"git+{address}@pull/{pull['number']}"]
+    try:
+        builds = [f"git+{address}@{pull['base']['sha']}", f"git+{address}@{_merged(pull)}"]
+    except OpwatchError as error:
+        return max(error.exit_status, InputError.exit_status), markdown.block(str(error))
     command = [sys.executable, "-P", "-m", "opwatch", "compare", *builds, "--no-store", "--format", "md", *arguments]
     reading = Remote(url=address, token_env=TOKEN).variables()["GIT_CONFIG_PARAMETERS"]
     done = subprocess.run(command, env={**os.environ, "GIT_CONFIG_PARAMETERS": reading}, capture_output=True, text=True)
@@ -56,6 +60,13 @@ def _compare(pull: dict[str, Any], arguments: list[str]) -> tuple[int, str]:
         return done.returncode, done.stdout
     last_line = done.stderr.strip().rpartition("\n")[2]
     return max(done.returncode, InputError.exit_status), markdown.block(last_line)
+
+
+def _merged(pull: dict[str, Any]) -> str:
+    """The event's head as merged into its base. The check is that commit's, though the branch may have moved on."""
+    repository = Repository(remote(pull["base"]["repo"]["clone_url"], Path.cwd(), TOKEN))
+    repository.resolve(f"pull/{pull['number']}")  # this fetches a fork's commits
+    return repository.merged(repository.resolve(pull["base"]["sha"]), repository.resolve(pull["head"]["sha"]))
 
 
 def _comment(pull: dict[str, Any], marker: str, text: str) -> None:

@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from deploy import servers
+from deploy import pull_request, servers
 from opwatch import locations
+from opwatch.builds.additions import naming
 from opwatch.packages import conda
 from tests.support.commands import ROOT
 from tests.support.package import Package
@@ -38,6 +39,40 @@ def test_actionlint_accepts_the_job_and_the_actions_steps():
     inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
     jobs = {"steps": {"runs-on": "self-hosted", "steps": ACTION["runs"]["steps"]}}
     assert complaints(yaml.safe_dump({"on": {"workflow_call": {"inputs": inputs}}, "jobs": jobs})) == (0, "")
+
+
+@pytest.mark.quick
+def test_a_job_that_runs_late_judges_the_commit_of_its_event(monkeypatch):
+    package = Package()
+    package.commit("First")
+    package.git("checkout", "--quiet", "-b", "topic")
+    slow = package.commit("Be slow", package.passes(4))
+    package.git("update-ref", "refs/pull/1/head", package.commit("Be fast again", package.passes(1)))
+    package.git("checkout", "--quiet", "main")
+    package.git("branch", "--quiet", "-D", "topic")
+    repository = {"clone_url": package.folder.as_uri(), "full_name": "team/tally"}
+    base = {"sha": package.commit("A gain", {"gain.py": ""}), "repo": repository}
+    run, candidates = subprocess.run, []
+
+    def without_measuring(command, **options):
+        if "compare" not in command:
+            return run(command, **options)
+        candidates.append(command[command.index("compare") + 2])
+        return subprocess.CompletedProcess(command, 0, "Nothing regressed.", "")
+
+    def judge(head):
+        pull = {"number": 1, "base": base, "head": {"sha": head}}
+        Path("event.json").write_text(json.dumps({"pull_request": pull}))
+        return pull_request.main()
+
+    monkeypatch.setattr(subprocess, "run", without_measuring)
+    variables = {"GITHUB_EVENT_PATH": "event.json", "GITHUB_STEP_SUMMARY": "summary.md", "OPWATCH_ARGUMENTS": ""}
+    for name, value in {**variables, pull_request.TOKEN: "unused"}.items():
+        monkeypatch.setenv(name, value)
+    assert judge(slow) == 0
+    place = naming.git_place(candidates.pop(), Path.cwd(), {})
+    assert place.repository.commit(place.repository.resolve(place.ref)).parents == [base["sha"], slow]
+    assert (judge("1234567890" * 4), candidates) == (2, [])  # as after a forced push
 
 
 @pytest.mark.acceptance
