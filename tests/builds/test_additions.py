@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opwatch.builds import composing, inheritance, inventory
+from opwatch.builds import composing, inheritance, inspection, inventory
 from opwatch.builds.additions import layer, requirements_file
 from opwatch.builds.build import Build, Pin
+from opwatch.builds.cache import environments as cached
 from opwatch.errors import InputError, UnbuildableError
 from opwatch.frameworks.framework import Origin
 from opwatch.packages import conda, installer
@@ -128,6 +129,9 @@ def test_a_requirements_file_is_read_as_pip_reads_it(monkeypatch):
         ("--no-binary :all:", "does not take the option --no-binary"),
         ("-i https://me:tulip4711@example.org/simple", "holds a password"),
         ("-r missing.txt", "Cannot read .*missing.txt"),
+        ("-r https://me:tulip4711@example.invalid/base.txt", "line 1: .* not an address"),
+        ("--constraint=file://me:tulip4711@example.invalid/base.txt", "line 1: .* not an address"),
+        ("-e text", "no wheel or folder at ./text"),
     ],
 )
 def test_a_bad_requirements_file_is_named_with_its_line(text, message):
@@ -135,6 +139,13 @@ def test_a_bad_requirements_file_is_named_with_its_line(text, message):
     with pytest.raises(InputError, match=message) as raised:
         pin("all.txt")
     assert "tulip4711" not in str(raised.value)
+
+
+def test_an_editable_name_is_the_folder_beside_the_file():
+    Package("deploy/text")
+    Path("deploy/all.txt").write_text("-e text[fast]")
+    (found,) = pin("deploy/all.txt").additions
+    assert (found.kind, found.place, found.extras) == ("folder", str(Path("deploy/text").absolute()), ("fast",))
 
 
 PIECES = [
@@ -202,9 +213,54 @@ def test_the_framework_stays_and_dependencies_keep_their_versions():
     assert layered("newer", base, "demanding")[0] == ["ours", "2.0"]
     assert layered("later", base, "text==1.1")[0] == ["ours", "1.0"]
     indexes.publish("index", "helper", "3.0")
+    layer.remember(["helper==3.0"])
     assert layered("again", base, "demanding")[0] == ["ours", "2.0"]
     with pytest.raises(UnbuildableError, match="Hash mismatch"):
         layered("forged", base, "text==1.2", hashes={"text": ["sha256:" + 64 * "0"]})
+
+
+BACKEND = """
+import os, pathlib, shutil, subprocess, translator, zipfile
+
+def build_wheel(folder, *_):
+    compiler = subprocess.check_output([os.environ["CC"], "--version"], text=True).strip()
+    path = shutil.copy("tally-1.0-py3-none-any.whl", folder)
+    with zipfile.ZipFile(path, "a") as wheel:
+        wheel.writestr("tally.py", f"print({compiler!r}, {translator.VERSION!r})")
+    return pathlib.Path(path).name
+"""
+
+
+def test_both_commits_are_built_with_the_same_tools_and_their_ids_cover_them(monkeypatch):
+    package, compiler = Package(), Path("cc").absolute()
+    system = '[build-system]\nrequires = ["translator"]\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+    indexes.wheel(package.folder, "tally", "1.0", {})
+    first = package.commit("First", {"pyproject.toml": system, "backend.py": BACKEND})
+    second = package.commit("Second", {"tally/more.py": ""})
+    indexes.publish("index", "numpy", "1.0")
+    indexes.publish("index", "translator", "1.0")
+    compiler.write_text("#!/bin/sh\necho old")
+    compiler.chmod(0o755)
+    monkeypatch.setenv("CC", str(compiler))
+    base = base_with()
+    described = base.model_dump(exclude={"pin", "installation", "packages", "origin"})
+    monkeypatch.setattr(cached, "_without_additions", lambda *_: base)
+    monkeypatch.setattr(inspection, "inspect", lambda python, *_: {**described, "python": python})
+
+    def built(commit):
+        """The id, and the tools that the installed package says it was built with."""
+        build = cached.obtain(pin(package.at(commit), "pypi:torch==2.6.0"))
+        return build.id, subprocess.check_output([build.python, "-c", "import tally"], text=True).strip()
+
+    original = built(first)
+    indexes.publish("index", "translator", "2.0")
+    assert (built(first), built(second)[1], original[1]) == (original, "old 1.0", "old 1.0")
+    compiler.write_text("#!/bin/sh\necho new")
+    recompiled = built(first)
+    Path("empty-cache/dependencies.txt").unlink()
+    translated = built(first)
+    assert (recompiled[1], translated[1]) == ("new 1.0", "new 2.0")
+    assert len({original[0], recompiled[0], translated[0]}) == 3
 
 
 def test_a_bisection_changes_one_package_at_a_time():
@@ -251,6 +307,32 @@ def test_a_folder_is_known_by_its_sources_and_not_by_what_tools_leave_there():
     assert pin("tally").key == before
     package.write({"tally/uncommitted.py": ""})
     assert pin("./tally").key != before
+
+
+def test_a_package_among_the_examples_is_known_by_its_sources():
+    package = Package()
+    package.commit("First", {"examples/fp/setup.py": ""})
+
+    def changes(path):
+        before = pin(package.at("main#subdirectory=examples/fp")).key
+        package.commit("Another", {path: ""})
+        return pin(package.at("main#subdirectory=./examples/fp/")).key != before
+
+    assert all(map(changes, ["examples/fp/fp/sums.py", "examples/fp/fp/tests/data.py", "examples/common.h"]))
+    assert not any(map(changes, ["examples/fp/tests/test_it.py", "examples/fp/README.md", "docs/use.md"]))
+
+
+@pytest.mark.parametrize(
+    ("marked", "folder"), [("examples", "examples"), (".", "tests"), ("tally", "tally/docs"), ("build", "build")]
+)
+def test_a_subpackage_counts_whatever_its_name(marked, folder):
+    package = Package()
+    package.commit("First", {f"{marked}/__init__.py": ""})
+    before = pin("./tally").key, pin(package.at("main")).key
+    package.write({f"{folder}/sums.py": ""})
+    assert pin("./tally").key != before[0]
+    package.commit("Second")
+    assert pin(package.at("main")).key != before[1]
 
 
 def test_a_repository_of_something_else_is_not_called_a_framework():

@@ -33,8 +33,11 @@ def install(
     constraints: Sequence[str],
     indexes: installer.Indexes,
     hashes: Mapping[str, Sequence[str]] | None = None,
-) -> None:
-    """Installs what the base lacks. Its framework stays as it is, and its other packages wherever they fit."""
+) -> list[str]:
+    """Installs what the base lacks, and returns those that came from an index, as `name==version`.
+
+    The base's framework stays as it is, and its other packages wherever they fit.
+    """
     present = inventory.distributions(inventory.site_folders(base))
     with tempfile.TemporaryDirectory(prefix="opwatch-") as stand_ins:
         held, preferred = _stand_ins(base, present, Path(stand_ins))
@@ -54,7 +57,8 @@ def install(
             lines.append(" --hash=".join([line, *(hashes or {}).get(name, ())]))
     installer.install_exactly(lines, folder, indexes)
     named = {canonicalize_name(Requirement(each).name) for each in requirements}
-    _remember(line for name, line in lacking.items() if name not in named)
+    remember(line for name, line in lacking.items() if name not in named)
+    return [line for line in lacking.values() if " @ " not in line]
 
 
 def _link_companion(folder: Path, base: Build, name: str, line: str) -> bool:
@@ -71,17 +75,17 @@ def _link_companion(folder: Path, base: Build, name: str, line: str) -> bool:
 
 
 def _with_known_versions(lock: Callable[[list[str]], dict[str, str]], known: list[str]) -> dict[str, str]:
-    """Each package gets its first `known` version if that fits, or else a later known one, or else the newest."""
+    """Each package gets the first of its `known` versions that fits, or else the newest."""
     by_name: dict[str, list[str]] = {}
     for line in known:
         by_name.setdefault(line.partition("==")[0], []).append(line)
-    first = [lines[0] for lines in by_name.values()]
-    locked = lock(first)
-    later = []
-    for name, line in locked.items():
-        if line not in by_name.get(name, ()):
-            later += by_name.get(name, [])[1:]
-    return lock([*first, *later]) if later else locked
+    while True:
+        locked = lock([lines[0] for lines in by_name.values()])
+        unfit = [lines for name, lines in by_name.items() if lines[1:] and locked.get(name, lines[0]) != lines[0]]
+        if not unfit:
+            return locked
+        for lines in unfit:
+            del lines[0]
 
 
 def limits(framework: Framework, version: str | None, additions: Iterable[Addition]) -> list[str]:
@@ -140,7 +144,7 @@ def _met(
 
 
 def _remembered() -> list[str]:
-    """The versions that dependencies have got on this host, oldest first.
+    """The versions that dependencies and build tools have got on this host, oldest first.
 
     They keep them where they fit. Otherwise a candidate would have a month's newer dependencies than its baseline.
     """
@@ -155,7 +159,13 @@ def _remembered() -> list[str]:
     return whole
 
 
-def _remember(lines: Iterable[str]) -> None:
+def are_remembered(lines: Iterable[str]) -> bool:
+    """Whether later installations will still prefer all these versions."""
+    return set(lines) <= set(_remembered())
+
+
+def remember(lines: Iterable[str]) -> None:
+    """Later installations on this host keep these versions where they fit."""
     known = set(_remembered())
     with (locations.cache() / "dependencies.txt").open("a") as file:
         file.write("".join(f"{line}\n" for line in lines if line not in known and " @ " not in line))

@@ -16,6 +16,7 @@ from opwatch.builds.additions.projects import Project
 from opwatch.builds.contents import file_hash
 from opwatch.builds.source import git
 from opwatch.builds.source.repository import Repository
+from opwatch.credentials import without_credentials
 from opwatch.errors import InputError
 from opwatch.packages import installer
 
@@ -72,7 +73,8 @@ def git_place(text: str, folder: Path, tokens: Mapping[str, str]) -> GitPlace:
     address, _, ref = text.rpartition("@")
     if not address or ":" in ref or re.fullmatch(r"\w+://[^/]*", address):  # the @ is a login's
         raise InputError("A build from git needs a ref. Write it as git+URL@REF.")
-    subdirectory = parse_qs(fragment).get("subdirectory", [""])[0].strip("/")
+    written = parse_qs(fragment).get("subdirectory", [""])[0]
+    subdirectory = "/".join(part for part in written.split("/") if part not in ("", "."))
     if ".." in subdirectory.split("/"):
         raise InputError(f"The subdirectory {subdirectory} leads out of the repository. Correct it.")
     return GitPlace(Repository(git.remote(address, folder, tokens.get(address, ""))), ref, subdirectory)
@@ -119,7 +121,7 @@ def _requirement(text: str) -> Named | None:
     try:
         requirement = Requirement(text)
     except InvalidRequirement:
-        raise InputError(f"{text[:200]!r} is not a package. {_FORMS}") from None
+        raise InputError(f"{without_credentials(text)[:200]!r} is not a package. {_FORMS}") from None
     python = {"python_version": installer.PYTHON_VERSION, "extra": ""}
     if requirement.marker and not requirement.marker.evaluate(python):
         return None

@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import tomllib
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -100,12 +100,17 @@ def in_wheel(path: Path) -> Project:
 def content_of_commit(repository: Repository, commit: str, subdirectory: str = "") -> str:
     """A hash of the files that a build depends on. Commits that differ only in their docs or tests share it."""
     entries = _tree(repository, commit, "")
-    inputs = {path: entry for path, entry in entries.items() if not _NO_INPUT.fullmatch(path)}
-    return short_hash(inputs, subdirectory, length=16)
+    inputs = _inputs(entries)
+    if subdirectory:  # what lies beside it may be built into it, whatever their common folder is called
+        prefix, top = os.path.join(subdirectory, ""), subdirectory.partition("/")[0] + "/"
+        inputs += [path for path in entries if path.startswith(top)]
+        own = {path.removeprefix(prefix) for path in entries if path.startswith(prefix)}
+        inputs = [path for path in inputs if not path.startswith(prefix)] + [prefix + path for path in _inputs(own)]
+    return short_hash({path: entries[path] for path in sorted(inputs)}, subdirectory, length=16)
 
 
 def content_of_folder(folder: Path) -> str:
-    inputs = {name: str(folder / name) for name in _files(folder) if not _NO_INPUT.fullmatch(name)}
+    inputs = {name: str(folder / name) for name in _inputs(_files(folder))}
     found = contents.hashes(inputs.values(), f"package {folder}")
     return short_hash({name: found[path] for name, path in inputs.items()}, length=16)
 
@@ -134,6 +139,20 @@ def copy(folder: Path, target: Path) -> None:
         shutil.copy(folder / name, target / name)
 
 
+def _inputs(paths: Collection[str]) -> list[str]:
+    """Of a project's files, by their paths from its folder, those that are not its docs, tests or examples.
+
+    A folder of such a name counts if it is a subpackage, or else a package that holds no tests.
+    """
+    is_package, packages = "__init__.py" in paths, set()
+    for path in paths:
+        top, _, rest = path.partition("/")
+        is_subpackage = is_package and rest.endswith(".py")
+        if is_subpackage or (rest == "__init__.py" and top not in ("test", "tests")):
+            packages.add(top)
+    return [path for path in paths if not _NO_INPUT.fullmatch(path) or path.partition("/")[0] in packages]
+
+
 def _files(folder: Path) -> list[str]:
     """By their paths from the folder, without what tools and opwatch have left there."""
     if not (folder / ".git").exists():
@@ -148,7 +167,8 @@ def _files(folder: Path) -> list[str]:
 
 
 def _own_files(folder: Path) -> Iterator[str]:
-    foreign = (locations.home(), locations.cache(), folder / "build", folder / "dist")
+    outputs = [folder / name for name in ("build", "dist") if not (folder / name / "__init__.py").exists()]
+    foreign = (locations.home(), locations.cache(), *outputs)
     for parent, folders, names in os.walk(folder):
         for name in list(folders):
             path = Path(parent, name)

@@ -53,16 +53,25 @@ def _read(path: Path, into: Listed, tokens: Mapping[str, str], only_constrains: 
             option = _OPTION.fullmatch(line)
             name, value = (_LONG_NAMES.get(option[1], option[1]), option[2].strip("\"'")) if option else ("", line)
             if name in ("--requirement", "--constraint"):
-                included = arguments.path_of(value, path.parent)
+                included = _included(value, path.parent)
                 _read(included, into, tokens, only_constrains or name == "--constraint", (*within, path))
             elif name in _ABOUT_INDEXES:
                 into.indexes.append((name.removeprefix("--"), _index(name, value, path.parent)))
-            elif name in ("", "--editable"):
+            elif name == "--editable":  # it takes no requirement, so a bare name is a folder's
+                place = value if naming.is_place(value.partition(";")[0]) else f"./{value}"
+                _add(place, path.parent, into, tokens, only_constrains)
+            elif not name:
                 _add(value, path.parent, into, tokens, only_constrains)
             elif name not in _ALREADY_SO:
                 raise InputError(f"opwatch does not take the option {name}. Remove it.")
         except InputError as error:
             raise InputError(f"{path}, line {number}: {error}") from None
+
+
+def _included(value: str, folder: Path) -> Path:
+    if "://" in value.removeprefix("file:///"):
+        raise InputError("-r and -c take a file on this host, and not an address. Download it, and give its path.")
+    return arguments.path_of(value, folder)
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:

@@ -15,6 +15,7 @@ from opwatch.builds.additions.addition import Addition
 from opwatch.builds.build import Build
 from opwatch.builds.cache import eviction
 from opwatch.builds.contents import file_hash
+from opwatch.builds.source import host_tools
 from opwatch.builds.source.repository import Repository
 from opwatch.errors import InputError, UnbuildableError
 from opwatch.identity import short_hash
@@ -23,6 +24,7 @@ from opwatch.progress import printable, say
 
 # A compiler's or a linker's error comes before setuptools' own, which only says that the command failed.
 _ERROR = re.compile(r"(?i:\berror\b( \w+)?:)|undefined reference|^[\w.]+(Error|Exception)\b")
+_TOOLS = "tools.txt"  # beside a wheel that was built here
 
 
 def wheel_of(addition: Addition, base: Build, constraints: Sequence[str], indexes: installer.Indexes) -> Path:
@@ -33,16 +35,24 @@ def wheel_of(addition: Addition, base: Build, constraints: Sequence[str], indexe
             wheel = downloads.kept(addition.content) or downloads.fetch(addition.place)
         _require_unchanged(addition, file_hash(wheel)[:16] if wheel.is_file() else None)
         return wheel
-    key = short_hash(addition.content, base.id, constraints, length=16)
+    key = short_hash(addition.content, base.id, constraints, host_tools.identity(), length=16)
     kept = locations.cache() / "wheels" / key
     eviction.hold(kept)
     if built := downloads.kept(key):
-        return built
+        if layer.are_remembered(tools_of(built)):
+            return built
+        built.unlink()  # another commit would get newer tools
     say(f"Building {addition.label}")
     kept.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="building-", dir=kept) as work:
-        wheel = _Building(addition, base, Path(work), key).wheel(constraints, indexes)
+        wheel, tools = _Building(addition, base, Path(work), key).wheel(constraints, indexes)
+        (kept / _TOOLS).write_text("\n".join(tools))
         return wheel.rename(kept / wheel.name)
+
+
+def tools_of(built: Path) -> list[str]:
+    """The packages that were installed to build that wheel, as `name==version`."""
+    return built.with_name(_TOOLS).read_text().splitlines()
 
 
 def _require_unchanged(addition: Addition, content: str | None) -> None:
@@ -55,7 +65,8 @@ class _Building:
         self._addition, self._base, self._work = addition, base, work
         self._tools, self._log = work / "tools", locations.cache() / "logs" / f"{key}.log"
 
-    def wheel(self, constraints: Sequence[str], indexes: installer.Indexes) -> Path:
+    def wheel(self, constraints: Sequence[str], indexes: installer.Indexes) -> tuple[Path, list[str]]:
+        """The wheel, and the packages that were installed to build it."""
         import build as frontend  # every command imports this module, and few build anything
 
         source = self._sources()
@@ -65,11 +76,13 @@ class _Building:
         try:
             with warnings.catch_warnings(action="ignore"):
                 builder = frontend.ProjectBuilder(source, str(self._tools / "bin" / "python"), self._run)
-                layer.install(self._tools, self._base, sorted(builder.build_system_requires), constraints, indexes)
+                needed = sorted(builder.build_system_requires)
+                tools = layer.install(self._tools, self._base, needed, constraints, indexes)
                 if more := builder.get_requires_for_build("wheel"):
                     needed = sorted(builder.build_system_requires | more)
-                    layer.install(self._tools, self._base, needed, constraints, indexes)
-                return Path(builder.build("wheel", self._work / "wheel"))
+                    tools = layer.install(self._tools, self._base, needed, constraints, indexes)
+                layer.remember(tools)
+                return Path(builder.build("wheel", self._work / "wheel")), tools
         except (frontend.BuildException, frontend.BuildBackendException, UnbuildableError) as error:
             printed = self._log.read_text(errors="replace").splitlines()
             first = next((line for line in printed if _ERROR.search(line)), str(error))

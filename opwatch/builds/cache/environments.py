@@ -19,7 +19,7 @@ from opwatch.builds.cache.sharing import SharedBuilds
 from opwatch.builds.contents import file_hash
 from opwatch.builds.inspection import inspect
 from opwatch.builds.installation import Installation
-from opwatch.builds.source import making, toolchain
+from opwatch.builds.source import host_tools, making, toolchain
 from opwatch.errors import InputError, OpwatchError
 from opwatch.frameworks.framework import Framework
 from opwatch.frameworks.known import FRAMEWORKS
@@ -109,6 +109,8 @@ def last_compile_seconds() -> float | None:
 def _folder(pin: Pin) -> Path:
     """After a change of the toolchain or the recipe, the baseline is compiled again too."""
     means = [toolchain.identity(pin.recipe)] if pin.recipe else []
+    if any(each.needs_building for each in pin.additions):
+        means.append(host_tools.identity())
     made_with = short_hash(LAYOUT_VERSION, FRAMEWORKS[pin.framework].dependencies, *means, length=6)
     return locations.cache() / "builds" / f"{pin.key}-{made_with}"
 

@@ -14,6 +14,7 @@ from opwatch.builds.additions import layer, projects, wheels
 from opwatch.builds.additions.addition import Addition
 from opwatch.builds.build import Build, Pin
 from opwatch.builds.cache import eviction, integrity
+from opwatch.builds.source import host_tools
 from opwatch.errors import UnbuildableError
 from opwatch.frameworks.framework import FROM_INDEX, Origin
 from opwatch.frameworks.known import FRAMEWORKS
@@ -44,7 +45,8 @@ def _finished(pin: Pin, base: Build, folder: Path) -> Build | None:
     except (OSError, ValueError):
         return None
     is_in_place = stored["lies_on"] == [base.id, base.python] and Path(build.python).is_relative_to(folder)
-    if is_in_place and integrity.is_intact(folder / "lib", stored["fingerprint"]):
+    has_present_tools = layer.are_remembered(stored.get("tools", ()))
+    if is_in_place and has_present_tools and integrity.is_intact(folder / "lib", stored["fingerprint"]):
         return build.with_variables(_variables(pin, base))
     return None
 
@@ -62,12 +64,14 @@ def _make(pin: Pin, base: Build, folder: Path) -> Build:
     shutil.rmtree(folder, ignore_errors=True)
     framework = FRAMEWORKS[pin.framework]
     own_framework = [each for each in pin.additions if framework.owns_package(each.name)]
-    requirements, by_name = [], {}
+    requirements, by_name, tools = [], {}, []
     for addition in pin.additions:
         name, requirement = addition.name, addition.source
         if addition.kind != "requirement":
             built_with = [each.name + each.place for each in own_framework if each.version]
             wheel = wheels.wheel_of(addition, base, built_with, pin.indexes)
+            if addition.needs_building:
+                tools += wheels.tools_of(wheel)
             name = str(projects.in_wheel(wheel).name)
             requirement = f"{name}[{','.join(addition.extras)}] @ {wheel.as_uri()}"
         requirements.append(requirement)
@@ -82,9 +86,12 @@ def _make(pin: Pin, base: Build, folder: Path) -> Build:
     except UnbuildableError as error:
         raise UnbuildableError(f"{pin.name}: {error}") from None
     build = _described(pin, base, folder, by_name)
+    if any(each.needs_building for each in pin.additions):
+        build = build.model_copy(update={"id": short_hash(build.id, host_tools.identity(), sorted(tools))})
     stored = {
         **build.model_dump(exclude={"pin", "installation", "variables"}),
         "lies_on": [base.id, base.python],
+        "tools": tools,
         "fingerprint": integrity.fingerprint(folder / "lib"),
     }
     (folder / FINISHED).write_text(json.dumps(stored))

@@ -1,19 +1,35 @@
-"""The host's own compiler and CMake, for a flavor that doesn't use the pinned ones."""
+"""The host's own compiler and CMake, for users' packages, and for a flavor that doesn't use the pinned ones."""
 
+import contextlib
 import os
 import re
 import shlex
 import subprocess
 
+from opwatch.builds import inheritance
 from opwatch.builds.source.recipe import Recipe
 from opwatch.errors import InputError
+from opwatch.identity import short_hash
 
 MIN_CMAKE = (3, 13)
+_FOR_PACKAGES = ("cc", "c++", "gcc", "g++", "ld", "gfortran", "nvcc", "rustc", "cmake")
 
 
 def compiler(variable: str) -> str:
     """The command, as CC, CXX or CUDACXX give it."""
     return os.environ.get(variable) or {"CC": "cc", "CXX": "c++", "CUDACXX": "nvcc"}[variable]
+
+
+def identity() -> str:
+    """A hash of the versions of the compilers that a package's build may call. The host need not have any."""
+    variables = {**inheritance.for_compile(host_tools=True), "LC_ALL": "C"}
+    chosen = {name: variables[name] for name in ("CC", "CXX", "FC", "CUDACXX") if variables.get(name)}
+    versions = {}
+    for program in (*chosen.values(), *_FOR_PACKAGES):
+        with contextlib.suppress(OSError, ValueError):
+            done = subprocess.run([*shlex.split(program), "--version"], env=variables, cwd="/", capture_output=True)
+            versions[program] = done.stdout.decode(errors="replace")
+    return short_hash(chosen, versions)
 
 
 def check(recipe: Recipe) -> str:
