@@ -115,6 +115,7 @@ class Case(BaseModel, frozen=True):
     # a `file:` rule. It is None if they were not looked for, as in a finding that an earlier release stored.
     files: dict[str, str] | None = None
     # For a pytest-benchmark test: by the names that are parametrized together, which value it has, and of how many.
+    # Where a build has listed the values, it is the checksum of that value's label, and 0.
     choices: dict[str, tuple[int, int]] | None = None
     base_env: dict[str, str] = Field(default_factory=dict)
     candidate_env: dict[str, str] = Field(default_factory=dict)

@@ -8,17 +8,19 @@ import contextlib
 import itertools
 import math
 import os
-import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from opwatch.catalog import own_files
+from opwatch.catalog.definitions import Definition, Function, Meaning, PythonFile, Reader, Unread, rebound
+from opwatch.errors import InputError
 from opwatch.probe.imports import TEST_FOLDERS
 
 FIXTURE = "benchmark"
 UNCOUNTED = {"": (0, 0)}  # the choices of a test whose parameters only pytest can count
 MAX_VALUES = 1000  # of one list of parameters
+_MAX_TESTS_READ = 10_000
 _OF_A_PACKAGE = ("pyproject.toml", "setup.py")
 _OF_A_ROOT = (*_OF_A_PACKAGE, "pytest.ini", ".pytest.ini", "pytest.toml", "tox.ini", "setup.cfg")
 _SAME_COUNT = ("list", "tuple", "reversed", "sorted")
@@ -31,22 +33,55 @@ class FoundTest(NamedTuple):
     name: str  # after its classes, as in TestPool.test_mean
     labels: dict[str, Label]  # each parameter's value, as the file writes it
     choices: dict[str, tuple[int, int]]  # by the names that are parametrized together: which value, and of how many
+    doubt: str = ""  # why the text does not tell whether this test, or this class, has a benchmark
 
 
 class _Fixture(NamedTuple):
     takes: list[str]
     values: list[ast.expr] | None  # of its parameter; None if they cannot be counted
     is_always_used: bool
+    doubt: str = ""  # why it may take more than `takes`
 
 
 def tests_in(path: Path, source: str) -> Iterator[FoundTest]:
-    fixtures: dict[str, _Fixture] = {}
+    """All of them. A file is refused if it may have more."""
+    for test in _candidates(path, source):
+        if test.doubt:
+            raise InputError(
+                f"{path}: cannot tell whether {test.name} has a benchmark, since {test.doubt}. "
+                f"Name each test that is to be measured, as {path.name}::NAME or {path.name}::CLASS::NAME."
+            )
+        yield test
+
+
+def tests_named(path: Path, source: str, name: str) -> list[FoundTest]:
+    """One for each of its parameters. Where the text leaves a doubt, naming a test says that it has a benchmark."""
+    found = list(itertools.islice(_candidates(path, source), _MAX_TESTS_READ))
+    if tests := [test for test in found if test.name == name]:
+        return tests
+    if any(test.doubt and name.startswith(f"{test.name}.") for test in found):
+        return [FoundTest(name, {}, UNCOUNTED)]
+    return []
+
+
+def may_have_tests(path: Path, source: str) -> bool:
+    return any(_candidates(path, source))
+
+
+def _candidates(path: Path, source: str) -> Iterator[FoundTest]:
+    path = Path(os.path.abspath(path))
+    root = _root(path)
+    folders = [folder for folder in path.parents if folder.is_relative_to(root)]
+    reader = Reader([*folders, root.parent], lambda file: not _is_under_test(file, path, root))
+    modules = []
     for conftest in conftests(path):
         with contextlib.suppress(OSError):
-            module = _Module(conftest.read_bytes())
-            fixtures |= module.fixtures(module.body)
-    module = _Module(source)
-    yield from module.tests(module.body, (), [], fixtures)
+            modules.append(_Module(reader.read(conftest, conftest.read_bytes()), reader))
+    own = _Module(reader.read(path, source), reader)
+    fixtures: dict[str, _Fixture] = {}
+    for module in (*modules, own):
+        fixtures = module.plugin_fixtures() | fixtures | module.fixtures(module.file.names)
+    yield from own.tests(own.file.names, (), own.marks(own.file.body), fixtures)
 
 
 def conftests(path: Path) -> list[Path]:
@@ -84,58 +119,92 @@ def _is_under_test(file: Path, test: Path, root: Path) -> bool:
 
 
 class _Module:
-    def __init__(self, source: str | bytes) -> None:
-        """A file that doesn't parse has nothing."""
-        self.body: list[ast.stmt] = []
-        with contextlib.suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings(action="ignore"):
-            self.body = ast.parse(source).body
-        self._constants = _assigned(self.body)
-        self._classes = {each.name: each for each in self.body if isinstance(each, ast.ClassDef)}
+    def __init__(self, file: PythonFile, reader: Reader) -> None:
+        self.file, self._reader = file, reader
+        unsure = rebound(file.body)
+        self._constants = {name: value for name, value in _assigned(file.body).items() if name not in unsure}
 
-    def fixtures(self, body: list[ast.stmt]) -> dict[str, _Fixture]:
-        """One that is imported may have parameters, and so may any test where a hook makes them."""
+    def plugin_fixtures(self) -> dict[str, _Fixture]:
+        """Those of the project's own files that it lists in `pytest_plugins`."""
         found: dict[str, _Fixture] = {}
-        for statement in body:
-            if isinstance(statement, ast.ImportFrom):
-                found |= {each.asname or each.name: _Fixture([], None, False) for each in statement.names}
-            elif isinstance(statement, ast.FunctionDef) and statement.name == "pytest_generate_tests":
-                found[statement.name] = _Fixture([], None, True)
-        for function in (each for each in body if isinstance(each, ast.FunctionDef)):
-            for decorator in (each for each in function.decorator_list if _called(each) == "fixture"):
-                given = {each.arg: each.value for each in getattr(decorator, "keywords", ())}
-                values = self._values(given["params"]) if "params" in given else []
-                fixture = _Fixture(_taken(function), values, bool(_constant(given.get("autouse"))))
-                found[str(_constant(given.get("name")) or function.name)] = fixture
+        if listed := _assigned(self.file.body).get("pytest_plugins"):
+            for name in self._values(listed) or [listed]:
+                plugin = self._reader.module(str(_constant(name)), self.file)
+                if isinstance(plugin, PythonFile):
+                    found |= self.fixtures(plugin.names)
         return found
 
-    def tests(
-        self, body: list[ast.stmt], classes: tuple[str, ...], marks: list[ast.expr], fixtures: dict[str, _Fixture]
-    ) -> Iterator[FoundTest]:
-        """Of the file or of a class, whose `marks` and `fixtures` come from what is around it."""
-        fixtures = fixtures | self.fixtures(body)
-        if own := _assigned(body).get("pytestmark"):
-            marks = [*marks, *(self._values(own) or [own])]
-        defined = {each.name: each for each in body if isinstance(each, ast.FunctionDef | ast.ClassDef)}
-        for name, each in defined.items():
-            inner = [*marks, *each.decorator_list]
-            if isinstance(each, ast.ClassDef) and name.startswith(("Test", "Bench")):
-                yield from self.tests(self._members(each), (*classes, name), inner, fixtures)
-            elif isinstance(each, ast.FunctionDef) and name.startswith(("test", "bench")) and name not in fixtures:
-                yield from self._variants(".".join((*classes, name)), _taken(each), inner, fixtures)
+    def fixtures(self, names: dict[str, Meaning]) -> dict[str, _Fixture]:
+        """One that is imported may have parameters, and so may any test where a hook makes them."""
+        found: dict[str, _Fixture] = {}
+        for name, meaning in names.items():
+            if name == "pytest_generate_tests":
+                found[name] = _Fixture([], None, True)
+            elif isinstance(meaning, Unread):
+                found[name] = _Fixture([], None, False, f"the fixture {name} comes from {meaning.module}")
+            elif isinstance(meaning, Definition) and isinstance(meaning.node, Function):
+                for decorator in (each for each in meaning.node.decorator_list if _called(each) == "fixture"):
+                    given = {each.arg: each.value for each in getattr(decorator, "keywords", ())}
+                    values = self._values(given["params"]) if "params" in given else []
+                    takes, doubt = _taken(meaning)
+                    is_always_used = bool(_constant(given.get("autouse")))
+                    fixture = _Fixture(takes, values if self._shows(meaning) else None, is_always_used, doubt)
+                    found[str(_constant(given.get("name")) or name)] = fixture
+        return found
 
-    def _members(self, owner: ast.ClassDef) -> list[ast.stmt]:
-        """With those that it inherits from the file's earlier classes."""
-        members = []
-        for base in reversed(owner.bases):
-            parent = self._classes.get(_called(base))
-            if parent and parent.lineno < owner.lineno:
-                members += self._members(parent)
-        return [*members, *owner.body]
+    def marks(self, body: list[ast.stmt]) -> list[ast.expr]:
+        own = _assigned(body).get("pytestmark")
+        return (self._values(own) or [own]) if own else []
+
+    def tests(
+        self,
+        names: dict[str, Meaning],
+        classes: tuple[Definition, ...],
+        marks: list[ast.expr],
+        fixtures: dict[str, _Fixture],
+        prefix: str = "",
+    ) -> Iterator[FoundTest]:
+        """Of the file or of a class. `classes` has that class, those around it, and their bases."""
+        for name, meaning in names.items():
+            if not isinstance(meaning, Definition) or meaning in classes:
+                continue
+            inner = [*marks, *meaning.node.decorator_list]
+            if isinstance(meaning.node, ast.ClassDef) and name.startswith(("Test", "Bench")):
+                yield from self._tests_of_class(prefix + name, meaning, classes, marks, fixtures)
+            elif isinstance(meaning.node, Function) and name.startswith(("test", "bench")) and name not in fixtures:
+                takes, doubt = _taken(meaning)
+                is_shown = all(map(self._shows, (*classes, meaning)))
+                test = _Fixture(takes, [] if is_shown else None, False, doubt)
+                yield from self._variants(prefix + name, test, inner, fixtures)
+
+    def _tests_of_class(
+        self,
+        name: str,
+        owner: Definition,
+        around: tuple[Definition, ...],
+        marks: list[ast.expr],
+        fixtures: dict[str, _Fixture],
+    ) -> Iterator[FoundTest]:
+        """With those that it inherits."""
+        members: dict[str, Meaning] = {}
+        for each in _lineage(owner):
+            if isinstance(each, Definition):
+                self._reader.bind(each.node.body, each.file, members)
+                marks = [*marks, *each.node.decorator_list, *self.marks(each.node.body)]
+                around = (*around, each)
+            elif isinstance(each, Unread):
+                yield FoundTest(name, {}, UNCOUNTED, f"it inherits from {each.module}")
+        yield from self.tests(members, around, marks, fixtures | self.fixtures(members), f"{name}.")
+
+    def _shows(self, definition: Definition) -> bool:
+        """Whether this file's text tells its parameters."""
+        return definition.is_certain and definition.file is self.file
 
     def _variants(
-        self, name: str, takes: list[str], marks: list[ast.expr], fixtures: dict[str, _Fixture]
+        self, name: str, function: _Fixture, marks: list[ast.expr], fixtures: dict[str, _Fixture]
     ) -> Iterator[FoundTest]:
-        used = [*takes, *(each for each in fixtures if fixtures[each].is_always_used)]
+        used = [*function.takes, *(each for each in fixtures if fixtures[each].is_always_used)]
+        doubt = function.doubt
         found: dict[tuple[str, ...], list[ast.expr] | None] = {}
         for mark in (self._meaning(each) for each in marks):
             if isinstance(mark, ast.Call) and _called(mark) == "usefixtures":
@@ -148,10 +217,14 @@ class _Module:
             used += [other for other in fixture.takes if other not in used]
             if fixture.values != [] and each not in marked:
                 found[(each,)] = fixture.values
+            if each not in marked:
+                doubt = doubt or fixture.doubt
         if FIXTURE not in used:
+            if doubt:
+                yield FoundTest(name, {}, UNCOUNTED, doubt)
             return
         lists = {names: values for names, values in found.items() if values}
-        if len(lists) < len(found):
+        if len(lists) < len(found) or function.values is None:
             yield FoundTest(name, {}, UNCOUNTED)
             return
         labelled = {names: _labels(names, values) for names, values in lists.items()}
@@ -231,8 +304,36 @@ def _constant(node: ast.expr | None) -> object:
     return node.value if isinstance(node, ast.Constant) else None
 
 
-def _taken(function: ast.FunctionDef) -> list[str]:
-    return [each.arg for each in (*function.args.args, *function.args.kwonlyargs)]
+def _taken(definition: Definition) -> tuple[list[str], str]:
+    """The fixtures that a function takes or asks for, in any of its forms, and why there may be more."""
+    names, doubt = [], ""
+    for form in _lineage(definition):
+        if not (isinstance(form, Definition) and isinstance(form.node, Function)):
+            continue
+        names += _without_defaults(form.node.args)
+        for node in ast.walk(form.node):
+            if isinstance(node, ast.Call) and _called(node) == "getfixturevalue":
+                given = [*node.args, *(each.value for each in node.keywords)]
+                names += [str(_constant(each)) for each in given if _constant(each)]
+                if not all(map(_constant, given)):
+                    doubt = f"{form.node.name} computes the name that it gives to getfixturevalue"
+    return names, doubt
+
+
+def _without_defaults(arguments: ast.arguments) -> list[str]:
+    """pytest takes only these for fixtures."""
+    positional = arguments.args[: max(0, len(arguments.args) - len(arguments.defaults))]
+    keywords = zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
+    return [each.arg for each in positional] + [each.arg for each, default in keywords if default is None]
+
+
+def _lineage(meaning: Meaning) -> list[Meaning]:
+    """A class after all that it inherits from, each once."""
+    found: list[Meaning] = []
+    if isinstance(meaning, Definition):
+        for base in reversed(meaning.bases):
+            found += [each for each in _lineage(base) if each not in found]
+    return [*found, meaning]
 
 
 def _joined(parts: list[list[ast.expr] | None]) -> list[ast.expr] | None:

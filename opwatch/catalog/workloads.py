@@ -17,7 +17,6 @@ from opwatch.frameworks.known import DEFAULT, WITH_OPERATORS
 PREFIX = "bench_"
 MAX_BYTES = 256 << 10  # each case carries its file's text
 MAX_FUNCTIONS = 100  # each gets processes of its own
-_MAX_TESTS_READ = 10_000
 _NAME = r"[A-Za-z_]\w{0,99}"
 
 
@@ -51,8 +50,7 @@ def functions(path: Path, framework: Framework, category: str = CUSTOM) -> list[
 def named(path: Path, name: str, framework: Framework, category: str = CUSTOM) -> list[Case]:
     """A function's one case, or one for each of a test's parameters."""
     source = _source(path)
-    found = itertools.islice(pytest_files.tests_in(path, source), _MAX_TESTS_READ)
-    if tests := [test for test in found if test.name == name]:
+    if tests := pytest_files.tests_named(path, source, name):
         require_few(path, len(tests))
         return [_test_case(path, test, source, framework, category) for test in tests]
     if name not in _top_level(source, only_defined=False):
@@ -83,7 +81,9 @@ def seems_to_have_any(path: Path) -> bool:
         text = path.read_bytes().replace(b"\0", b"").decode(errors="replace")
     except OSError:
         return True
-    return f"def {PREFIX}" in text or ("def test" in text and pytest_files.FIXTURE in text)
+    if f"def {PREFIX}" in text or ("def test" in text and pytest_files.FIXTURE in text):
+        return True
+    return "test" in text.lower() and pytest_files.may_have_tests(path, text)
 
 
 def line_of(case: Case) -> int:

@@ -13,6 +13,7 @@ from opwatch.catalog.pytest_files import UNCOUNTED
 from opwatch.credentials import without_credentials
 from opwatch.errors import OpwatchError
 from opwatch.frameworks.known import PLAIN
+from opwatch.probe.pytests import choice_of
 from opwatch.settings import MeasureSettings
 
 
@@ -45,7 +46,7 @@ def _variants(case: Case, lists: dict[str, list[str]]) -> list[Case]:
     for positions in itertools.product(*(range(len(labels)) for labels in lists.values())):
         inputs, choices = {}, {}
         for (names, labels), at in zip(lists.items(), positions, strict=True):
-            inputs[names], choices[names] = without_credentials(labels[at]), (at, len(labels))
+            inputs[names], choices[names] = without_credentials(labels[at]), choice_of(labels[at])
         variants.append(case.but(inputs=inputs, choices=choices))
         workloads.require_few(str(case.workload), len(variants))
     return variants or [case]

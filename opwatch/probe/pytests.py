@@ -6,13 +6,16 @@ probe goes on answering its requests from there.
 
 from __future__ import annotations
 
+import enum
 import importlib
 import os
 import sys
 import types
+import zlib
 from typing import Any, Callable, Iterator
 
 TOOLS_VARIABLE = "OPWATCH_TOOLS"  # the folder that has pytest for each version of Python, for builds that lack it
+BY_LABEL = 0  # in place of a choice's count: its first number is then a label's checksum, and no position
 
 
 class NotStartedError(BaseException):
@@ -37,6 +40,11 @@ class _Reached:
 
 def tools_folder(tools: str, python_version: str) -> str:
     return os.path.join(tools, "pytest-" + ".".join(python_version.split(".")[:2]))
+
+
+def choice_of(label: str) -> tuple[int, int]:
+    """It finds the value that has this label, wherever a build or a process has it in the list."""
+    return zlib.crc32(label.encode()), BY_LABEL
 
 
 def step() -> tuple[Callable[[], Any], Any]:
@@ -64,6 +72,11 @@ def run(case: dict[str, Any], serve: Callable[[], None]) -> None:
         status = _pytest(case, _plugin(case, hand_over, {}))
         if status == 0:
             raise PytestError("it ended without calling benchmark. Hand the work to that fixture")
+        if not _Reached.function:
+            raise PytestError(
+                f"pytest does not find it in this build (exit status {status}). Run pytest on the file to see why, "
+                "and use skipif for a test that needs a condition"
+            )
         raise PytestError(f"pytest cannot run it (exit status {status}). Run pytest on the file to see why")
     except BaseException as error:
         _note(error)
@@ -136,7 +149,7 @@ def _plugin(
         def pytest_generate_tests(self, metafunc: Any) -> None:
             if metafunc.definition.nodeid.split("::")[1:] == case["op"].split("."):
                 _Reached.function = metafunc.function
-                metafunc.parametrize = _choosing(metafunc.parametrize, case["choices"], labels)
+                metafunc.parametrize = _choosing(metafunc.parametrize, case, labels)
 
         def pytest_runtest_makereport(self, call: Any) -> None:
             if call.excinfo:
@@ -159,7 +172,7 @@ def _imported(path: str, source: str) -> types.ModuleType:
 
 
 def _choosing(
-    parametrize: Callable[..., None], choices: dict[str, list[int]], labels: dict[str, list[str]]
+    parametrize: Callable[..., None], case: dict[str, Any], labels: dict[str, list[str]]
 ) -> Callable[..., None]:
     """pytest's `parametrize`, but for the one value that the case stands for."""
 
@@ -168,24 +181,72 @@ def _choosing(
     ) -> None:
         names = argnames.replace(",", " ").split() if isinstance(argnames, str) else argnames
         values, key = list(argvalues), ",".join(names)
-        labels[key] = [_label(value, number) for number, value in enumerate(values, 1)]
-        at, count = choices.get(key, (0, min(1, len(values))))
-        if count != len(values):
-            _note(
-                PytestError(
-                    f"{key} has {len(values)} values here, and had another count when the cases were selected. "
-                    "Write them as a list, in the file or in its conftest.py"
-                )
-            )
-            values = []
-        parametrize(argnames, values[at : at + 1], indirect=indirect, scope=scope)
+        labels[key] = _labels(values)
+        try:
+            chosen = [values[_position(case, key, labels[key])]] if values or key in case["choices"] else []
+        except PytestError as error:
+            _note(error)
+            chosen = []
+        parametrize(argnames, chosen, indirect=indirect, scope=scope)
 
     return with_one
 
 
-def _label(value: Any, number: int) -> str:
-    """Only a plain value is written the same in every process."""
-    return ascii(value).strip("'")[:60] if type(value) in (int, float, bool, str) else f"#{number}"
+def _position(case: dict[str, Any], key: str, labels: list[str]) -> int:
+    """Of the case's value, among those that the names in `key` have here."""
+    at, count = case["choices"].get(key, (0, 1))
+    if count == BY_LABEL:
+        choices = [choice_of(label) for label in labels]
+        if (at, count) not in choices:
+            raise PytestError(
+                f"{key} does not have the value {case['inputs'].get(key)} in this build. "
+                "Write the values as a list, in the file or in its conftest.py"
+            )
+        return choices.index((at, count))
+    if count != len(labels):
+        raise PytestError(
+            f"{key} has {len(labels)} values here, and had another count when the cases were selected. "
+            "Write them as a list, in the file or in its conftest.py"
+        )
+    return int(at)
+
+
+def _labels(values: list[Any]) -> list[str]:
+    """Values that are written alike are numbered."""
+    texts = [_text(value) for value in values]
+    labels = []
+    for at, text in enumerate(texts):
+        label = text[1:-1] if isinstance(values[at], str) and text.startswith("'") else text
+        if len(label) > 60:
+            label = f"{label[:51]} {zlib.crc32(text.encode()):08x}"
+        earlier = texts[:at].count(text)
+        labels.append(f"{label} #{earlier + 1}" if earlier else label)
+    return labels
+
+
+def _text(value: Any, depth: int = 0) -> str:
+    """It is the same in every process: it has no address, no order of a set, and no content of an array."""
+    kind = type(value).__name__
+    if depth > 4:
+        return kind
+    if kind == "ParameterSet":
+        return _text(value.values[0] if len(value.values) == 1 else tuple(value.values), depth)
+    if isinstance(value, enum.Enum):
+        return ascii(value.name)[1:-1]
+    if isinstance(value, (str, bytes)):
+        return ascii(value)
+    if isinstance(value, (list, tuple)):
+        return "(" + ", ".join(_text(each, depth + 1) for each in value) + ")"
+    if isinstance(value, (set, frozenset, dict)):
+        members = value.items() if isinstance(value, dict) else value
+        return "{" + ", ".join(sorted(_text(each, depth + 1) for each in members)) + "}"
+    if hasattr(value, "__name__"):
+        return ascii(value.__name__)[1:-1]
+    if getattr(value, "shape", ()):
+        return kind + _text(tuple(value.shape), depth + 1)
+    if " at 0x" in str(value) or hasattr(value, "__dataclass_fields__"):
+        return kind + _text(getattr(value, "__dict__", {}), depth + 1)
+    return ascii(str(value))[1:-1]
 
 
 def _take_over(fixture: Any, hand_over: Callable[[Callable[[], Any]], None]) -> None:
@@ -195,13 +256,11 @@ def _take_over(fixture: Any, hand_over: Callable[[Callable[[], Any]], None]) -> 
         hand_over(lambda: function_to_benchmark(*args, **kwargs))
 
     def pedantic(_: Any, target: Any, args: Any = (), kwargs: Any = None, setup: Any = None, **more: Any) -> None:
-        def one_round() -> Any:
-            given, named = (setup and setup()) or (args, kwargs or {})
-            result = target(*given, **named)
-            if more.get("teardown"):
-                more["teardown"](*given, **named)
-            return result
-
-        hand_over(one_round)
+        if setup or more.get("teardown"):
+            raise PytestError(
+                "the setup or teardown of its benchmark.pedantic would be timed with the step. "
+                "Do that work once, in a fixture, or move it into the function if it is to be timed"
+            )
+        hand_over(lambda: target(*args, **(kwargs or {})))
 
     fixture.__call__, fixture.pedantic = call, pedantic

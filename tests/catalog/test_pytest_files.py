@@ -17,6 +17,7 @@ from opwatch.builds.build import Build, Pin
 from opwatch.builds.process import ProbeError, ProbeProcess
 from opwatch.catalog import files, pytest_files, workloads
 from opwatch.catalog.catalog import Catalog
+from opwatch.errors import InputError
 from opwatch.frameworks.known import PLAIN
 from opwatch.measure import parameters
 from opwatch.pipeline.workspace import Workspace
@@ -65,7 +66,7 @@ def test_grid(benchmark, size, word, kind, letter):
 class Shared:
     @pytest.mark.parametrize(("left", "right"), list(itertools.product([1, 2], [3])))
     def test_rounds(self, timed, left, right):
-        timed.pedantic(lambda a, b: f"{a + b}", setup=lambda: ((left,), {"b": right}), rounds=5)
+        timed.pedantic(lambda a, b: f"{a + b}", (left,), {"b": right}, rounds=5)
 
 class TestSums(Shared):
     pass
@@ -80,6 +81,13 @@ def test_skipped(benchmark):
 
 def test_lacking(benchmark):
     import no_such_module
+
+def test_prepared(benchmark):
+    benchmark.pedantic(str, setup=list)
+
+if not SIZES:
+    def test_absent(benchmark):
+        benchmark(str)
 
 def test_idle(benchmark):
     pass
@@ -143,15 +151,105 @@ def test_the_package_under_test_is_the_builds_and_no_part_of_the_id():
     assert answer(case) == "the build's"
 
 
-def test_parameters_that_the_text_does_not_show_are_counted_in_the_build():
+def counted(found):
     pin = Pin(kind="interpreter", source=sys.executable, key="", framework=PLAIN.name)
     facts = {"packages": {"pytest-benchmark": "5"}, "python_version": "3", "variables": QUICK_START}
     build = Build.model_construct(pin=pin, python=sys.executable, **facts)
-    locations.cache().mkdir()
-    found = parameters.counted(cases("::test_imported"), lambda: build, Workspace().settings.measure)
+    locations.cache().mkdir(exist_ok=True)
+    return parameters.counted(found, lambda: build, Workspace().settings.measure)
+
+
+def test_parameters_that_the_text_does_not_show_are_counted_in_the_build():
+    found = counted(cases("::test_imported"))
     assert [case.inputs for case in found] == [{"width": 1}, {"width": 2}]
     assert [case.id for case in files.read(files.inline(found), PLAIN)] == [case.id for case in found]
     assert answer(found[1]) == "2"
+
+
+def test_a_value_is_found_by_its_label_wherever_a_build_has_it():
+    Path("tests/test_speed.py").write_text(
+        "import pytest\n"
+        "@pytest.mark.parametrize('word, size', eval(open('values').read()))\n"
+        "def test_it(benchmark, word, size): benchmark(lambda: word * size)"
+    )
+    Path("values").write_text("[('a', 1), ('b', 2)]")
+    first, second = counted(cases())
+    Path("values").write_text("[('b', 2), ('a', 3)]")
+    assert answer(second) == "bb"
+    assert counted(cases())[0].id == second.id
+    with pytest.raises(ProbeError, match=r"word,size does not have the value .*a.*1.* in this build"):
+        answer(first)
+
+
+def test_a_list_that_a_condition_may_replace_is_counted_in_the_build():
+    source = "N = [1]\nif NEW: N = [2]\n@parametrize('n', N)\ndef test_it(benchmark, n): pass"
+    assert [each.choices for each in pytest_files.tests_in(Path("test_it.py"), source)] == [pytest_files.UNCOUNTED]
+
+
+HIDDEN = """
+import contextlib
+import numpy as np
+from . import shared
+from .shared import Base, wrapped, plain, test_borrowed
+
+if True:
+    def test_if(benchmark): pass
+else:
+    def test_if(): pass
+try:
+    def test_try(benchmark): pass
+finally:
+    with contextlib.nullcontext():
+        class TestWith:
+            def test_it(self, benchmark): pass
+
+def test_wrapped(wrapped): pass
+def test_plain(plain, np=np): pass
+def test_asking(request): request.getfixturevalue("benchmark")(str, "asked")
+class TestHeir(Base): pass
+class TestDotted(shared.Base): pass
+"""
+SHARED = """
+import pytest
+
+@pytest.fixture
+def wrapped(benchmark): return benchmark
+@pytest.fixture
+def plain(): pass
+def test_borrowed(benchmark): pass
+class Base:
+    @pytest.mark.parametrize("size", [7])
+    def test_it(self, wrapped, size): wrapped(str, size)
+"""
+
+
+def test_no_benchmark_is_left_out_however_it_is_defined():
+    Path("tests/shared.py").write_text(SHARED)
+    Path("tests/test_speed.py").write_text(HIDDEN)
+    functions = {f"test_{name}" for name in ("if", "try", "wrapped", "asking", "borrowed")}
+    assert {case.op for case in cases()} == functions | {f"Test{name}.test_it" for name in ("With", "Heir", "Dotted")}
+    assert answer(*cases("::test_asking")) == "asked"
+    assert answer(*counted(cases("::TestHeir::test_it"))) == "7"
+
+
+def test_a_folder_keeps_a_file_that_never_spells_out_the_fixture():
+    Path("tests/test_speed.py").write_text("def test_it(timed): pass")
+    assert [case.op for case in Catalog("tests", PLAIN).suite("quick")] == ["test_it"]
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("from installed import fast\ndef test_it(fast): pass", "test_it"),
+        ("from croniter import Base\nclass TestIt(Base): pass", "TestIt.test_inherited"),
+        ("def test_it(request): request.getfixturevalue(NAME)", "test_it"),
+    ],
+)
+def test_a_file_that_may_have_more_benchmarks_is_refused_until_they_are_named(text, name):
+    Path("tests/test_speed.py").write_text(f"{text}\ndef test_seen(benchmark): pass")
+    with pytest.raises(InputError, match=f"whether {name.partition('.')[0]} has a benchmark.*Name each test"):
+        cases()
+    assert [case.op for case in cases(f"::{name}") + cases("::test_seen")] == [name, "test_seen"]
 
 
 @pytest.mark.parametrize(
@@ -160,6 +258,8 @@ def test_parameters_that_the_text_does_not_show_are_counted_in_the_build():
         ("test_imported", "error", "width has 2 values here, and had another count"),
         ("test_skipped", "unsupported", "pytest skips it: no GPU"),
         ("test_lacking", "error", "No module named 'no_such_module'. Add its package with --with"),
+        ("test_prepared", "error", "setup or teardown of its benchmark.pedantic would be timed"),
+        ("test_absent", "error", "pytest does not find it in this build"),
         ("test_idle", "error", "ended without calling benchmark"),
     ],
 )
