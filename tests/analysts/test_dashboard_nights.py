@@ -23,8 +23,7 @@ def test_every_view_says_first_that_the_last_night_is_incomplete_and_what_it_lac
     site = Site(monkeypatch)
     site.night()
     complete = site.today
-    site.commit()
-    del site.lab.builds[site.head]
+    site.days_ago -= 2  # without a wheel; a night would take that of the day before
     site.nightly(leave_out=())
     first = Path(".opwatch/report/index.html").absolute().as_uri()
     for view in ("#verdicts", "#case", ""):

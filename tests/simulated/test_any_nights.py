@@ -182,8 +182,9 @@ def live_through(site, night, behaviours):
     trouble = night["trouble"][:1]
     if night["rule"] != "as before":
         site.set_rule(night["rule"])
-    site.lacks_a_wheel = trouble == ("no wheel",) and site.head is not None
-    if site.lacks_a_wheel:
+    site.lacks_a_wheel = False
+    if trouble == ("no wheel",) and site.head:
+        site.lacks_a_wheel = site.head != f"night-{site.today:%Y%m%d}.whl"  # a night may take the day before's
         site.days_ago -= 1
     elif trouble == ("same build",) and site.head:
         site.commit(**{"id": site.head, **site.oracle.wheels[site.head]})
@@ -194,7 +195,9 @@ def live_through(site, night, behaviours):
     ops = ["exp"] if trouble == ("narrowed",) else []
     with site.troubled(*night["trouble"]):
         summary = site.nightly(ops=ops)
-    if site.lacks_a_wheel or night["trouble"] in [("step", step) for step in STEPS[:-2]]:
+    if site.lacks_a_wheel:
+        assert summary.missing
+    elif night["trouble"] in [("step", step) for step in STEPS[:-2]]:
         assert summary.missing or summary.runs[0].reused
     check_no_confirmed_slowdown_is_lost(site)
     check_the_night_said_so(site, summary, ops or CHANGING)

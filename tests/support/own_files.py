@@ -23,7 +23,7 @@ BASE, NEXT = "base/bin/python", "next/bin/python"
 class InterpreterLab(SimulatedLab):
     """Each build says which `framework` and which other `packages` it has."""
 
-    def pin(self, text, folder=None, recipe=None, tokens=None):
+    def pin(self, text, folder=None, recipe=None, tokens=None, added=()):
         framework = short_hash(self.builds[text]["framework"])
         key = short_hash(framework, self.builds[text].get("packages"))
         return Pin(kind="interpreter", source=text, key=key, framework_key=framework)
@@ -52,7 +52,7 @@ class OwnFilesSite(Site):
         return [*files.read(operators), *workloads.read(f"{self.folder}/ranking.py"), model]
 
     def configure(self, more=""):
-        Path("opwatch.toml").write_text(more + branch("v1", BASE, NEXT))
+        Path("opwatch.toml").write_text('suite = "quick"\n' + more + branch("v1", BASE, NEXT))
 
     def commit(self, **behaviours):
         """A day passes, and the candidate's packages are upgraded."""
