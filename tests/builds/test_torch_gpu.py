@@ -112,7 +112,8 @@ def test_the_noise_check_finds_a_planted_slowdown_and_says_what_the_gpu_resolves
 
 def test_a_build_without_cuda_never_falls_back_to_the_cpu(driver):
     driver()
-    assert "was built without CUDA" in opwatch("bench", TORCH, *EXP, status=2).stderr
+    assert "installs no gpu_cuda build" in opwatch("bench", TORCH, *EXP, status=2).stderr
+    assert "was built without CUDA" in opwatch("bench", obtain(TORCH).python, *EXP, status=2).stderr
 
 
 @pytest.mark.parametrize(("total_mb", "most"), [(30_000, 4), (15_000, 2)])
