@@ -163,7 +163,11 @@ def check_the_night_said_so(site, summary, ops):
     tonight = {row["finding"] for row in summary.runs[0].alarms}
     for finding in (each for each in open_findings if each.id in tonight or each.opened["origin"] == "nightly"):
         was_told = any(finding.id in text or "A finding is back" in text for text in site.told)
-        assert finding.accepted or was_told, site.told
+        opened = finding.opened
+        promise = Promise(opened["op"], finding.hardware_class, opened["baseline"], 1.05, opened["metric"])
+        # An issue about what went away while the tracker was down would be a false alarm.
+        is_gone = not site.oracle.is_broken(promise, site.head)
+        assert finding.accepted or was_told or (is_gone and not finding.filed), site.told
 
 
 def check_no_go_has_a_way_out(site):
