@@ -6,7 +6,7 @@ import re
 import tempfile
 
 import pytest
-from hypothesis import Phase, given, note, settings
+from hypothesis import Phase, example, given, note, settings
 from hypothesis import strategies as st
 
 from opwatch.errors import OpwatchError
@@ -240,8 +240,9 @@ def check_nights(seed):
         check_no_confirmed_slowdown_is_lost(site)
 
 
-@settings(max_examples=12, phases=[Phase.generate])  # a smaller seed is no simpler
+@settings(max_examples=12, phases=[Phase.explicit, Phase.generate])  # a smaller seed is no simpler
 @given(st.integers(0, 2**32))
+@example(10210953)  # a case is judged for a finding, in a night that did not screen it
 def test_no_slowdown_is_lost_and_the_gate_is_right(seed):
     check_nights(seed)
 

@@ -3,7 +3,7 @@
 import datetime
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -247,8 +247,17 @@ class History:
         if finding := self.findings.get(verdict["finding"] or ""):
             return case_of(finding.opened)
         runs = self.runs_on(verdict["flavor"], key_of(self.run(verdict["run"])["candidate_pin"]) or "")
-        definitions = (self._definitions_in(run).get(verdict["case_id"]) for run in reversed(runs))
-        return files.stored(next(filter(None, definitions)))
+        return files.stored(next(filter(None, self._definitions_of(verdict["case_id"], runs))))
+
+    def _definitions_of(self, case_id: str, likeliest: Sequence[Run]) -> Iterator[str | None]:
+        """A case whose screen failed may still be judged, for a finding or for a question from an earlier run."""
+        for run in reversed(likeliest):
+            yield self._definitions_in(run).get(case_id)
+        for finding in self.findings.values():
+            if finding.opened["case_id"] == case_id:
+                yield finding.opened["definition"]
+        for run in reversed(self.runs):
+            yield self._definitions_in(run).get(case_id)
 
     def _definitions_in(self, run: Run) -> dict[str, str]:
         if run["run"] not in self._definitions:
