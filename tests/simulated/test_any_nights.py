@@ -118,6 +118,10 @@ class Watched(Site):
 
     def accept_all(self, *flags):
         named = re.findall(r"\b(\w+) data.*opwatch accept (\w+)", self.gate_text(*flags))
+        findings = self.history().findings
+        for op, name in named:
+            if name in findings:  # it is accepted as the gate showed it, even if the head no longer has it
+                self.oracle.accepted[op].append(findings[name].reported["candidate"])
         if named:
             assert self.run("accept", *(name for _, name in named), "--reason", "Known")[0] == 0
         for op, _ in named:

@@ -49,6 +49,7 @@ class Oracle:
         self.gains = defaultdict(list)  # by baseline, a promise for each gain that it has reported
         self.first_nights = {}  # by baseline and operator: the first build that it saw run what the baseline cannot
         self.accepted = defaultdict(list)  # by operator, the heads at which a person accepted it
+        self.hung = set()  # each build and operator that hung whenever it was tried, though a night's trouble did it
         self.muted = set()
         self.limit = 1.05
 
@@ -61,6 +62,8 @@ class Oracle:
         op, cpu = row["op"], row["hardware_class"]
         if row["verdict"] == ("broke" if row["metric"] == "output" else "regressed") and not row["muted"]:
             self.confirmed.add(Promise(op, cpu, row["baseline"], 1.05, row["metric"]))
+        if row["reason_kind"] == "hangs":
+            self.hung.add((row["candidate"], op))
         if row["baseline"] != release or row["metric"] != "time":
             return
         if row["verdict"] == "improved":
@@ -102,11 +105,19 @@ class Oracle:
         same = [build for build in builds if build and not isinstance(self.wheels[build].get(op), dict)]
         return [Promise(op, CPUS[0], build, self.limit) for build in same]
 
+    def _has_timed(self, head, promise):
+        """Whether the promise's CPU has timed that operator in the head, against any build."""
+        return (head, promise.op, promise.cpu) in {each[1:] for each in self.lab.timed}
+
     def _is_accepted(self, promise, head):
         """At a build that had it as badly. What can no longer be measured is accepted for good."""
         now = self.does(head, promise.op, promise.cpu)
         for build in self.accepted[promise.op]:
             if promise.build not in self.lab.builds:
+                return True
+            if now == "hangs" and (build, promise.op) in self.hung:
+                return True
+            if promise.metric == "time" and not self._has_timed(head, promise):  # so nobody can know that it is worse
                 return True
             for then in {self.does(build, promise.op, cpu) for cpu in CPUS}:
                 is_no_slower = speed(then) and speed(now) and speed(now) <= speed(then)
