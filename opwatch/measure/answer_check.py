@@ -18,7 +18,8 @@ FIRST, SECOND, LAST = range(3)  # the answers that a probe keeps
 _WHEN = {SECOND: "in the second call", LAST: "after repeated calls"}
 TELLING_VALUES = 8  # an array with so many different values is not the same in two processes by chance
 _ON_MATRIX_UNITS = re.compile(
-    r"conv|rnn|lstm|gru|mm|mv\b|matmul|dot|linear|dense|fully_?connected|att|einsum|linalg|cdist|affine|syrk",
+    r"conv|rnn|lstm|gru|mm\b|gemm|mv\b|matmul|dot|linear|dense|fully_?connected|attention|einsum|linalg|cdist"
+    r"|affine|syrk",
     re.IGNORECASE,
 )
 

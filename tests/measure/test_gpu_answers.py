@@ -41,7 +41,8 @@ def test_tf32_is_a_right_answer_only_where_a_gpu_may_use_it(op):
     exact, rounded = DATA @ WEIGHTS, tf32(DATA) @ tf32(WEIGHTS)
     assert not is_wrong(op, "gpu", lambda: exact, lambda: rounded)
     assert is_wrong(op, "cpu", lambda: exact, lambda: rounded)
-    assert is_wrong("torch.exp", "gpu", lambda: exact, lambda: rounded)
+    for other in ("torch.exp", "torch.lgamma", "torch.cummax", "torch.scatter", "flatten"):
+        assert is_wrong(other, "gpu", lambda: exact, lambda: rounded)
     assert is_wrong(op, "gpu", lambda: exact, lambda: DATA[:, 1:] @ WEIGHTS[1:])  # one term of 576 is missing
 
 
