@@ -247,6 +247,7 @@ def check_nights(seed):
 @settings(max_examples=12, phases=[Phase.explicit, Phase.generate])  # a smaller seed is no simpler
 @given(st.integers(0, 2**32))
 @example(10210953)  # a case is judged for a finding, in a night that did not screen it
+@example(1112)  # a finding's baseline is gone, and so is the build that it hands over to
 def test_no_slowdown_is_lost_and_the_gate_is_right(seed):
     check_nights(seed)
 

@@ -86,12 +86,15 @@ def _before(history: History, run: Run, until: datetime.date | None) -> list[Run
 
 
 def _followed(history: History, run: Run) -> set[Series]:
-    """What an open finding holds to another build already, for as long as it can be judged."""
+    """What an open finding holds to another build already, for as long as it can be judged.
+
+    An acceptance plays no part here, or it would raise a new question in place of the one that it answers.
+    """
     followed = set()
     for finding in history.open_findings(run["flavor"]):
         if finding.opened["baseline_id"] != run["baseline_id"]:
             verdicts = history.verdicts_on(finding, key_of(run["candidate_pin"]) or "")
-            if not (finding.accepted and any(row["reason_kind"] in BEYOND_JUDGING for row in verdicts)):
+            if not any(row["reason_kind"] in BEYOND_JUDGING for row in verdicts):
                 followed.add(series(finding.opened))
     return followed
 
@@ -129,7 +132,7 @@ def _new(history: History, run: Run, before: list[Run], tonight: list[Comparison
 
 
 def _first_that_serves(history: History, nights: list[Run], row: Comparison) -> Run:
-    """A build that is gone hands over to the last one that was shown, or accepted, to be no slower than it."""
+    """A build that is gone hands over to the last one that was cleared or accepted against it, or has its finding."""
     first, time = nights[0], (row["case_id"], row["phase"], TIME)
     tries = history.runs_against(first["flavor"], key_of(first["candidate_pin"]) or "")
     if not any(each["baseline_id"] is None for each in tries):
@@ -137,7 +140,7 @@ def _first_that_serves(history: History, nights: list[Run], row: Comparison) -> 
     heirs = _candidates_cleared(history, tries, time)
     name = finding_id({**row, "metric": TIME, "baseline_id": first["candidate_id"] or ""})
     heirs.update(acceptance["candidate_id"] for acceptance in history.acceptances.get(name, ()))
-    if name in history.findings and history.findings[name].accepted:
+    if name in history.findings and (history.findings[name].is_open or history.findings[name].accepted):
         heirs.add(history.findings[name].opened["candidate_id"])
     heirs.discard(first["candidate_id"] or "")
     for place in reversed(range(1, len(nights))):
