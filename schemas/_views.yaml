@@ -36,9 +36,10 @@ current_samples:
   sql: |
     SELECT s.*, r.framework FROM samples s JOIN current_runs r ON s.run = r.run AND s."month" = r."month" WHERE s.pairing = 'own'
 current_comparisons:
-  row: A row of `comparisons` from `current_runs`, of the run's own pairing. It adds `difference`, which is `baseline_value * (ratio - 1)`, in nanoseconds or bytes.
+  row: A row of `comparisons` from `current_runs`, of the run's own pairing. It adds `difference`, in nanoseconds or bytes. For `time` that is `baseline_value * (ratio - 1)`, and otherwise `candidate_value - baseline_value`.
   sql: |
-    SELECT c.*, c.baseline_value * (c.ratio - 1) AS difference
+    SELECT c.*,
+      CASE WHEN c.metric = 'time' THEN c.baseline_value * (c.ratio - 1) ELSE c.candidate_value - c.baseline_value END AS difference
     FROM comparisons c JOIN current_runs r ON c.run = r.run AND c."month" = r."month" WHERE c.pairing = 'own'
 current_scores:
   row: A row of `scores` from `current_runs`.

@@ -130,7 +130,7 @@ def _findings_table(events: Sequence[FindingEvent], rows: Sequence[dict[str, Any
     cells = [
         [
             *(row["finding"], row["cause"], row["op"], formatting.inputs(event), row["phase"], row["metric"]),
-            *(formatting.ratio(event) or row["verdict"], formatting.added(event), row["state"], _note(row)),
+            *(formatting.ratio(event) or row["verdict"], formatting.span(event), row["state"], _note(row)),
         ]
         for event, row in zip(events, rows, strict=True)
     ]

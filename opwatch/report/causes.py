@@ -7,21 +7,19 @@ from opwatch.report import formatting, prose
 from opwatch.report.grid import Table
 from opwatch.report.prose import Sentence
 from opwatch.verdicts.findings import difference
-from opwatch.verdicts.metrics import DEVICE, TAIL, TIME
 from opwatch.verdicts.overall.causes import FIXED_COST, Cause
 
 MAX_OPS = 4
 
 
 def cost(cause: Cause[Any]) -> str:
+    """The figure by which it is ranked."""
     if cause.model_ns:
         return f"+{formatting.duration(cause.model_ns)} in the models"
-    if cause.name == FIXED_COST and cause.cost_ns:
-        return f"+{formatting.duration(_typical_ns(cause))} a call"
     if cause.cost_ns:
-        timed = {(row["case_id"], row["phase"]) for row in cause.rows if row["metric"] in (TIME, TAIL, DEVICE)}
-        return f"+{formatting.duration(cause.cost_ns)} {f'over {len(timed)} calls' if len(timed) > 1 else 'a call'}"
-    return formatting.added(cause.worst)
+        calls = len(cause.added_ns)
+        return f"+{formatting.duration(cause.cost_ns)} {f'over {calls} calls' if calls > 1 else 'a call'}"
+    return formatting.cost(cause.rows[0])
 
 
 def _typical_ns(cause: Cause[Any]) -> float:

@@ -1,25 +1,38 @@
 """Numbers and rows in words, the same in the terminal, in Markdown and in issues."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from opwatch.catalog.sizes import data_name
 from opwatch.rows import CaseColumns, Comparison
-from opwatch.verdicts.findings import Judged, difference, is_note
+from opwatch.verdicts.findings import Judged, difference, is_floored, is_note, values
 from opwatch.verdicts.metrics import DEVICE, FIRST_CALL, GROWTH, IN_BYTES, MEMORY, OUTPUT, TAIL, TIME
 from opwatch.verdicts.rules import BROKE, FIXED, IMPROVED, INCONCLUSIVE, NEW, REGRESSED, SKIPPED, UNCHANGED
 
 JsonRow = Mapping[str, Any]  # of a command's own output, as opposed to a row of the store
 _ORDER = (BROKE, REGRESSED, INCONCLUSIVE, IMPROVED, FIXED, NEW, SKIPPED, UNCHANGED)
-_CHANGES = {
-    TIME: "is {} slower",
-    MEMORY: "takes {} the memory",
-    TAIL: "is {} slower on average, from some slow calls",
-    GROWTH: "keeps {} the memory from call to call",
-    FIRST_CALL: "is {} slower in its first call",
-    DEVICE: "is {} slower on the GPU itself",
+# How far the quotient of the two sides' medians may be from the ratio, before a line says why.
+_TIMES_AGREE, _OTHERS_AGREE = 0.1, 0.01
+
+
+class _Wording(NamedTuple):
+    """How a change of one metric is told."""
+
+    by_ratio: str
+    by_difference: str
+    of_a_cost: str
+
+
+_WORDINGS = {
+    TIME: _Wording("is {} slower", "takes {} longer", "{} a call"),
+    MEMORY: _Wording("takes {} the memory", "takes {} more memory", "{} of memory"),
+    TAIL: _Wording("is {} slower on average, from some slow calls", "takes {} longer on average", "{} a call"),
+    GROWTH: _Wording("keeps {} the memory from call to call", "keeps {} more after each call", "{} kept a call"),
+    FIRST_CALL: _Wording("is {} slower in its first call", "takes {} longer in its first call", "{} in a first call"),
+    DEVICE: _Wording("is {} slower on the GPU itself", "takes {} longer on the GPU itself", "{} a call"),
 }
 
 
@@ -40,16 +53,27 @@ def duration(nanoseconds: float | None) -> str:
     if nanoseconds is None:
         return ""
     if nanoseconds >= 999.5e6:
-        return f"{nanoseconds / 1e9:.3g} s"
+        return f"{_three_digits(nanoseconds / 1e9)} s"
     if nanoseconds >= 999.5e3:
-        return f"{nanoseconds / 1e6:.3g} ms"
-    return f"{nanoseconds / 1e3:.3g} us"
+        return f"{_three_digits(nanoseconds / 1e6)} ms"
+    return f"{_three_digits(nanoseconds / 1e3)} us"
 
 
 def size(count: float | None) -> str:
     if count is None:
         return ""
-    return f"{count / 2**20:.1f} MiB" if count >= 2**20 else f"{count / 2**10:.0f} KiB"
+    if count >= 2**20:
+        return f"{_three_digits(count / 2**20)} MiB"
+    if count >= 2**10:
+        return f"{_three_digits(count / 2**10)} KiB"
+    return f"{count:.0f} B"
+
+
+def _three_digits(value: float) -> str:
+    """Never with an exponent, so a value of 1,000 or more has all its digits."""
+    if value >= 999.5:
+        return f"{value:.0f}"
+    return f"{value:.3g}" if value >= 0.001 else "0"
 
 
 def amount(value: float | None, metric: str) -> str:
@@ -60,18 +84,66 @@ def interval(ratio: float | None, low: float | None, high: float | None) -> str:
     return "" if ratio is None else f"{ratio:.2f} ({low:.2f} to {high:.2f})"
 
 
+def has_ratio(row: Judged) -> bool:
+    """Whether it has a ratio to show. One that a floor has changed is never shown; the difference stands for it."""
+    return bool(row["ratio"]) and not is_floored(row)
+
+
 def ratio(row: Judged) -> str:
+    """With its interval, as in "1.40 (1.38 to 1.42)", or else the difference."""
+    if row["ratio"] and is_floored(row):
+        return added(row)
     return interval(row["ratio"], row["ratio_low"], row["ratio_high"])
 
 
+def extent(row: Judged) -> str:
+    """The same in one figure, as in "1.40x" or "+2.95 MiB". Empty for a break."""
+    return f"{row['ratio']:.2f}x" if has_ratio(row) else ratio(row)
+
+
 def added(row: Judged) -> str:
-    """What its ratio comes to, as in "+340 us on 1.2 ms". Empty if the row has no values."""
-    if not (row["ratio"] and row["baseline_value"]):
+    """The difference, as in "+340 us". Empty if the row has no values."""
+    if not (row["ratio"] and values(row)):
         return ""
-    change, metric = difference(row), row["metric"]
-    if metric in IN_BYTES:  # their ratio counts a small value as a larger one
-        return f"from {size(row['baseline_value'])} to {size(row['candidate_value'])}"
-    return f"{'-' if change < 0 else '+'}{duration(abs(change))} on {duration(row['baseline_value'])}"
+    change = difference(row)
+    return f"{'-' if change < 0 else '+'}{amount(abs(change), row['metric'])}"
+
+
+def cost(row: Judged) -> str:
+    """The difference and what it is of, as in "+2.95 MiB of memory"."""
+    return _WORDINGS[row["metric"]].of_a_cost.format(added(row)) if added(row) else ""
+
+
+def sides(row: Judged) -> tuple[str, str]:
+    """The baseline's value and the candidate's. Either is empty if that side did not run."""
+    before, after = values(row) or (row["baseline_value"], row["candidate_value"])
+    return amount(before, row["metric"]), amount(after, row["metric"])
+
+
+def caveat(row: Judged) -> str:
+    """Why the medians that were measured do not give the ratio. Empty if they do."""
+    before, after = row["baseline_value"], row["candidate_value"]
+    if not (has_ratio(row) and before and after):
+        return ""
+    gap = abs(math.log(after / before / (row["ratio"] or 1)))
+    if row["metric"] == TIME:
+        unpaired = f"the host's speed varied, so the candidate's own median is {duration(after)}"
+        return unpaired if gap > _TIMES_AGREE else ""
+    if gap <= _OTHERS_AGREE:
+        return ""
+    if row["metric"] in (TAIL, FIRST_CALL):
+        return "these are medians, and the ratio leaves out the change of a usual call"
+    return "these are medians, and the ratio is of samples that were taken side by side"
+
+
+def span(row: Judged) -> str:
+    """As in "from 100 us to 140 us (+40 us)". Empty if the row has no values."""
+    if not added(row):
+        return ""
+    text = "from {} to {}".format(*sides(row))
+    if has_ratio(row):
+        text += f" ({'; '.join(filter(None, [added(row), caveat(row)]))})"
+    return text
 
 
 def inputs(row: CaseColumns) -> str:
@@ -108,7 +180,21 @@ def change(row: Judged) -> str:
     """What an alarm is about, to follow an operator's name."""
     if row["verdict"] == BROKE:
         return "broke"
-    return _CHANGES[row["metric"]].format(f"{row['ratio']:.2f}x")
+    wording = _WORDINGS[row["metric"]]
+    if has_ratio(row):
+        return wording.by_ratio.format(extent(row))
+    return wording.by_difference.format(added(row).removeprefix("+"))
+
+
+def grounds(row: Comparison) -> str:
+    """What a verdict rests on. The stored `reason` of a decided ratio repeats that ratio, floor and all."""
+    if row["verdict"] in (REGRESSED, IMPROVED):
+        return f"confirmed on {row['pairs']} new pairs"
+    if row["verdict"] == UNCHANGED and is_floored(row):
+        return "too small a change to count"
+    if row["verdict"] == UNCHANGED and row["detectable"] is not None:
+        return f"would catch +{row['detectable']:.0%}"
+    return row["reason"]
 
 
 def worth_showing(rows: Iterable[Comparison]) -> list[Comparison]:
@@ -127,8 +213,12 @@ def worth_showing(rows: Iterable[Comparison]) -> list[Comparison]:
     return sorted(filter(adds_something, rows), key=_worst_first)
 
 
-def _worst_first(row: Comparison) -> tuple[int, bool, float]:
-    return _ORDER.index(row["verdict"]), not is_note(row), -(row["ratio"] or 0)
+def _worst_first(row: Comparison) -> tuple[int, bool, bool, bool, float]:
+    """By the figure that `ratio` shows: first the ratios, then the differences in time, then those in bytes."""
+    verdict = _ORDER.index(row["verdict"]), not is_note(row)
+    if row["ratio"] and is_floored(row):
+        return *verdict, True, row["metric"] in IN_BYTES, -difference(row)
+    return *verdict, not row["ratio"], False, -(row["ratio"] or 0)
 
 
 def tally(shown: Sequence[Comparison]) -> str:

@@ -100,7 +100,7 @@ def _how_to_settle(finding: Finding, verdict: Comparison | None) -> Sentence:
 
 
 def _acceptance(event: FindingEvent, turn: str = "") -> Sentence:
-    size = f" at {event['ratio']:.2f}x" if event["ratio"] else ""
+    size = f" at {formatting.extent(event)}" if event["ratio"] else ""
     until = f" until {event['until']}" if event["until"] else ""
     by = Sentence(" by {}", event["person"]) if event["person"] else Sentence("")
     return (

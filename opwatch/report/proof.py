@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from opwatch.builds.build import Build
-from opwatch.report import formatting, prose
+from opwatch.report import prose
 from opwatch.report.prose import Report, Sentence
 from opwatch.rows import Comparison
 from opwatch.verdicts.findings import Finding, Judged
@@ -21,7 +21,7 @@ class Proof(NamedTuple):
 
     def report(self) -> Report:
         measured = [
-            Sentence(f"{_SIDES[side]}: {row['verdict']}, {formatting.ratio(row)}".rstrip(", ") + "; {}", row["reason"])
+            Sentence(f"{_SIDES[side]}: ") + prose.outcome(row)
             for side, row in (("found_in", self.before), ("candidate", self.after))
             if row
         ]

@@ -9,8 +9,10 @@ from opwatch.rows import CaseColumns, Comparison
 from opwatch.team_rules import TeamRule
 from opwatch.verdicts.account import worth_naming
 from opwatch.verdicts.findings import Judged
+from opwatch.verdicts.reasons import ReasonKind
 
 MAX_UNSETTLED = 10
+MAX_REASON = 300  # characters of an error
 
 
 class Sentence:
@@ -50,16 +52,32 @@ def case(row: CaseColumns) -> Sentence:
 
 
 def alarm(row: Judged) -> Sentence:
-    interval = f" ({row['ratio_low']:.2f} to {row['ratio_high']:.2f})" if row["ratio"] else ""
-    words = f" {formatting.change(row)}{interval}"
-    if added := formatting.added(row):
-        words += f", {added}"
+    words = f" {formatting.change(row)}"
+    if formatting.has_ratio(row):
+        words += f" ({row['ratio_low']:.2f} to {row['ratio_high']:.2f})"
+    if span := formatting.span(row):
+        words += f", {span}"
     return case(row) + Sentence(words)
 
 
 def suspect(row: Comparison) -> Sentence:
-    seems = f" seems {formatting.ratio(row)} times the baseline's" if row["ratio"] else ""
+    seems = ""
+    if formatting.has_ratio(row):
+        seems = f" seems {formatting.ratio(row)} times the baseline's"
+        if span := formatting.span(row):
+            seems += f", {span}"
+    elif row["ratio"]:
+        seems = f" seems to have gone {formatting.span(row)}"
     return case(row) + Sentence(f" {row['metric']}{seems}: {{}}.", row["reason"].rstrip("."))
+
+
+def outcome(row: Judged) -> Sentence:
+    """Any verdict without its case, as in "unchanged, 1.01 (0.99 to 1.03), from 100 us to 101 us (+1 us)"."""
+    ratio = formatting.ratio(row) if formatting.has_ratio(row) else ""
+    words = Sentence(", ".join(filter(None, [row["verdict"], ratio, formatting.span(row)])))
+    if row["reason_kind"] != ReasonKind.MEASURED and row["reason"]:
+        words += Sentence(": {}", row["reason"][:MAX_REASON].rstrip("."))
+    return words
 
 
 def lasting(row: Comparison) -> Sentence:

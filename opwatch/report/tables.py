@@ -6,7 +6,6 @@ from typing import Literal
 from opwatch.report import formatting
 from opwatch.report.grid import Table
 from opwatch.rows import Comparison, Measurement
-from opwatch.verdicts.rules import IMPROVED, REGRESSED, UNCHANGED
 
 
 def verdicts(shown: Iterable[Comparison]) -> Table:
@@ -25,7 +24,7 @@ def verdicts(shown: Iterable[Comparison]) -> Table:
     rows = [
         [
             *(row["op"], formatting.inputs(row), row["phase"], row["metric"]),
-            *(formatting.amount(value, row["metric"]) for value in (row["baseline_value"], row["candidate_value"])),
+            *formatting.sides(row),
             *(formatting.ratio(row), row["verdict"], row["case_name"] or row["case_id"], _note(row)),
         ]
         for row in shown
@@ -35,12 +34,9 @@ def verdicts(shown: Iterable[Comparison]) -> Table:
 
 
 def _note(row: Comparison) -> str:
-    if row["verdict"] == UNCHANGED and row["detectable"] is not None:
-        note = f"would catch +{row['detectable']:.0%}"
-    else:
-        note = f"confirmed on {row['pairs']} new pairs" if row["verdict"] in (REGRESSED, IMPROVED) else row["reason"]
     ruled = row["rule"] and f"{'muted' if row['muted'] else 'by a rule'}: {row['rule']}"
-    return "; ".join(filter(None, [row["cause"] and f"cause {row['cause']}", note, ruled]))
+    cause = row["cause"] and f"cause {row['cause']}"
+    return "; ".join(filter(None, [cause, formatting.grounds(row), formatting.caveat(row), ruled]))
 
 
 def measurements(measured: Iterable[Measurement]) -> Table:

@@ -68,15 +68,15 @@ def _partly_recovered(findings: Sequence[Finding], latest: Mapping[str, Comparis
         if finding.recovered and any(since <= finding.recovered["at"] for since in still_open):
             lines[f"recovered:{finding.recovered['date']}"].append(_line(finding.recovered, "has recovered"))
         elif finding.is_open and (row := latest.get(finding.id)) and has_eased(row, finding.reported):
-            words = f"{formatting.change(row)}, down from {finding.reported['ratio']:.2f}x"
+            words = f"{formatting.change(row)}, down from {formatting.extent(finding.reported)}"
             lines[f"eased:{finding.reported['date']}"].append(_line(row, words))
     return _comments("It has partly recovered:", lines)
 
 
 def _line(row: Judged, words: str) -> str:
     line = f"- {code(row['op'])} {row['phase']} {words}"
-    if is_alarm(row) and (added := formatting.added(row)):
-        line += f"; {added}"
+    if is_alarm(row) and (span := formatting.span(row)):
+        line += f", {span}"
     return line
 
 

@@ -104,7 +104,7 @@ def _findings_table(findings: Sequence[Finding], latest: Mapping[str, Comparison
             now["phase"],
             now["metric"],
             formatting.ratio(now),
-            formatting.added(now),
+            formatting.span(now),
         ]
         name = f"[{code(finding.id)}](<{dashboard}#finding?id={finding.id}>)" if dashboard else code(finding.id)
         rows.append([*cells, state, finding.opened["flavor"], code(finding.opened["cause"]), name])

@@ -10,7 +10,7 @@ from opwatch import team_rules
 from opwatch.identity import short_hash
 from opwatch.rows import Comparison, FindingEvent
 from opwatch.team_rules import Subject, TeamRule, Terms
-from opwatch.verdicts.metrics import FIRST_CALL, OUTPUT, threshold_of
+from opwatch.verdicts.metrics import FIRST_CALL, OUTPUT, RESOLUTIONS, TIME, threshold_of
 from opwatch.verdicts.reasons import ReasonKind
 from opwatch.verdicts.rules import BROKE, IMPROVED, INCONCLUSIVE, METHOD_VERSION, REGRESSED, UNCHANGED, Rules
 
@@ -212,9 +212,28 @@ def has_eased(verdict: Comparison, reported: FindingEvent) -> bool:
     return bool(is_comparable and high and low and high * (1 + verdict["threshold"]) < low)
 
 
+def values(row: Judged) -> tuple[float, float] | None:
+    """The baseline's and the candidate's, in nanoseconds or bytes. None if the row lacks either.
+
+    The host's speed wanders, and the two sides' median times are not paired. So the candidate's time is the one that
+    the ratio gives. Every other metric has the values that were measured.
+    """
+    before, after = row["baseline_value"], row["candidate_value"]
+    if before is not None and row["ratio"] and row["metric"] == TIME:
+        return before, before * row["ratio"]
+    return None if before is None or after is None else (before, after)
+
+
 def difference(row: Judged) -> float:
-    """In nanoseconds or bytes. It comes from the ratio, since the two sides' medians are not paired."""
-    return (row["baseline_value"] or 0) * ((row["ratio"] or 1) - 1)
+    """What the candidate adds, in nanoseconds or bytes."""
+    before, after = values(row) or (0, 0)
+    return after - before
+
+
+def is_floored(row: Judged) -> bool:
+    """Whether a value is below its metric's floor. Its ratio then decides the verdict, and is not theirs."""
+    both = values(row)
+    return both is not None and row["metric"] in RESOLUTIONS and min(both) < RESOLUTIONS[row["metric"]].floor
 
 
 def severity(row: Judged) -> tuple[bool, bool, float]:

@@ -32,7 +32,7 @@ def slowed(site):
 def test_the_issue_the_summary_and_the_gate_lead_with_the_causes(slowed):
     issue = slowed.issue_files()[0].read_text()
     assert re.search(r"\[v1\] exp is \d\.\d\dx slower \(\+\d+ us a call\); also every call\n", issue), issue
-    assert re.search(r"\| \+\d+ us on [\d.]+ us \|", issue)
+    assert re.search(r"\| from [\d.]+ us to \d+ us \(\+\d+ us\) \|", issue)
     assert [word for word in ("accept", "bisect", "backfill") if f"`opwatch {word} " not in issue] == []
     for text in (issue, slowed.summary.markdown(), slowed.gate_text()):
         places = [text.index(each) for each in ("the operator exp", "a fixed cost on every call", "data=(256,256)")]

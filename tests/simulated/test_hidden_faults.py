@@ -13,8 +13,8 @@ pytestmark = pytest.mark.quick
     ("fault", "metric", "title"),
     [
         ("stalls", "tail", "x slower on average, from some slow calls"),
-        ("leaks", "growth", "exp keeps 24.41x the memory from call to call"),
-        ("starts_slowly", "first_call", "x slower in its first call"),
+        ("leaks", "growth", "exp keeps 97.7 KiB more after each call"),
+        ("starts_slowly", "first_call", " ms longer in its first call"),
     ],
 )
 def test_each_is_a_finding_that_blocks_the_gate_until_it_recovers(site, fault, metric, title):

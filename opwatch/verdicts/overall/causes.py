@@ -53,16 +53,21 @@ class Cause(NamedTuple, Generic[Row]):
     def ops(self) -> list[str]:
         return list(dict.fromkeys(row["op"] for row in (self.worst, *self.rows)))
 
-    def added(self, *metrics: str) -> float:
-        """To one call of each of its cases, in the flavor where that is most."""
-        by_flavor: dict[str, float] = defaultdict(float)
-        for row in self.rows:
-            by_flavor[row["flavor"]] += difference(row) if row["metric"] in metrics else 0
-        return max(by_flavor.values())
+    @property
+    def added_ns(self) -> list[float]:
+        """What it adds to one call of each of its timings, in the flavor where that is most in all."""
+        return self._added(TIME, TAIL) or self._added(DEVICE)
 
     @property
     def cost_ns(self) -> float:
-        return self.model_ns or self.added(TIME, TAIL) or self.added(DEVICE)
+        return self.model_ns or sum(self.added_ns)
+
+    def _added(self, *metrics: str) -> list[float]:
+        by_flavor: dict[str, dict[tuple[str, str], float]] = defaultdict(dict)
+        for row in reversed(self.rows):  # so that of a timing's metrics, the costliest counts
+            if row["metric"] in metrics and difference(row) > 0:
+                by_flavor[row["flavor"]][row["case_id"], row["phase"]] = difference(row)
+        return max((list(own.values()) for own in by_flavor.values()), key=sum, default=[])
 
 
 def ranked(alarms: Iterable[Row]) -> list[Cause[Row]]:
