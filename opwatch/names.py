@@ -21,6 +21,10 @@ def is_float(dtype: str) -> bool:
     return "float" in dtype
 
 
+def has_gradient(dtype: str) -> bool:
+    return is_float(dtype) or dtype.startswith("complex")
+
+
 def one_of(kind: str, known: Iterable[str]) -> AfterValidator:
     def check(word: str) -> str:
         if (name := match(word, known)) is None:

@@ -19,6 +19,7 @@ from opwatch.errors import hint
 from opwatch.frameworks import known
 from opwatch.identity import short_hash
 from opwatch.names import DTYPES, Context, Dtype, one_of
+from opwatch.probe.values import LAYOUTS, SPECIALS, STORAGES, layout_in
 from opwatch.probe.workloads import MAX_TOLERANCE
 from opwatch.team_rules import Subject
 from opwatch.verdicts.samples import BACKWARD, BASELINE, FORWARD, TimingId
@@ -30,8 +31,8 @@ _ELEMENT_RULES = (DEFAULT_RULE, "signed", "weights", "above_one", "near_one", "d
 PLAIN_RULES = (*_ELEMENT_RULES, "rising", "shares", "definite", "triangular", "spectrum")
 _NUMBER = r"-?\d+(\.\d+)?(e[-+]?\d{1,3})?"
 _RULE_WITH_DETAIL = rf"(below|lengths):\w+(\[(\w+=)?-?\d+\])?|cycle:{_NUMBER}(,{_NUMBER})*|file:\S+"
-_LAYOUTS = ("contiguous", "channels_last", "transposed", "sliced")  # our own words, so in any letter case
-TENSOR_KINDS = (*DTYPES, "bool", "complex64", "csr", "row_sparse")
+TENSOR_KINDS = (*DTYPES, *STORAGES)
+_WORD_WITH_NUMBER = r"(ties|zeros|denormal|inf|nan):[1-9]\d{0,8}|sliced:[1-9]\d?|expanded:(0|-?[1-9])"
 
 
 def _operator(name: str) -> str:
@@ -55,7 +56,7 @@ def _value(value: Any) -> Any:
         r"true|false|-?(0|[1-9]\d{0,17})(\.\d+)?(e[-+]?\d+)?", value.strip().lower(), re.ASCII
     ):
         value = json.loads(value.strip().lower())
-    if isinstance(value, str) and value.strip().lower() in _LAYOUTS:
+    if isinstance(value, str) and value.strip().lower() in LAYOUTS:  # our own words, so in any letter case
         return value.strip().lower()
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return int(value)
@@ -67,15 +68,36 @@ def _value(value: Any) -> Any:
 
 
 def _rule(rule: str) -> str:
-    filling, *kinds = re.sub(r", +", ",", rule).split() or [""]
+    """In the one spelling that goes into an id: the filling, its type and storage, special values, and a layout."""
+    filling, *words = re.sub(r", +", ",", rule).split() or [""]
     filling = filling if filling.startswith("file:") else filling.lower()
+    words = [word.lower() for word in words]
+    if filling.partition(":")[0] in (*SPECIALS, *LAYOUTS):
+        filling, words = DEFAULT_RULE, [filling, *words]
     if filling not in PLAIN_RULES and not re.fullmatch(_RULE_WITH_DETAIL, filling, re.ASCII):
-        rules = [*PLAIN_RULES, "below:N", "lengths:N", "cycle:A,B", "file:PATH"]
+        rules = [*PLAIN_RULES, "below:N", "lengths:N", "cycle:A,B", "file:PATH", *SPECIALS, *LAYOUTS]
         raise ValueError(f"unknown values rule {filling!r}. {hint(filling, rules)}")
-    for kind in kinds:
-        if kind.lower() not in TENSOR_KINDS:
-            raise ValueError(f"unknown type or storage {kind!r} in a values rule. {hint(kind, TENSOR_KINDS)}")
-    return " ".join([filling, *map(str.lower, kinds)])
+    kinds = [word for word in words if word in TENSOR_KINDS]
+    return " ".join([filling, *kinds, *_specials_and_layout([word for word in words if word not in kinds])])
+
+
+def _specials_and_layout(words: list[str]) -> list[str]:
+    """Checks these words of a rule, and puts them in order."""
+    order = (*SPECIALS, *LAYOUTS)
+    names = [word.partition(":")[0] for word in words]
+    for word, name in zip(words, names, strict=True):
+        if name not in order:
+            choices = hint(word, (*TENSOR_KINDS, *order))
+            raise ValueError(f"unknown type, storage, special value or layout {word!r} in a values rule. {choices}")
+        if word != name and not re.fullmatch(_WORD_WITH_NUMBER, word, re.ASCII):
+            raise ValueError(
+                f"{name} cannot take {word[len(name) :][:20]!r}. Write it as in {name}, nan:100 or sliced:3."
+            )
+    for rivals in (LAYOUTS, ("sorted", "descending"), *([name] for name in names)):
+        given = [word for word, name in zip(words, names, strict=True) if name in rivals]
+        if len(given) > 1:
+            raise ValueError(f"a values rule has both {given[0]} and {given[1]}, and only one can count. Remove one.")
+    return sorted(words, key=lambda word: order.index(word.partition(":")[0]))
 
 
 def library_path(library: str) -> Path:
@@ -92,6 +114,7 @@ Operator = Annotated[str, AfterValidator(_operator)]
 Inputs = dict[Annotated[str, AfterValidator(_argument)], Annotated[Any, AfterValidator(_value)]]
 ValueRules = dict[Annotated[str, AfterValidator(_argument)], Annotated[str, AfterValidator(_rule)]]
 Check = Annotated[str, one_of("check", ("values", "magnitudes", "shape"))]
+Picks = Annotated[str, one_of("kind of picks", ("values", "indices", "windows"))]
 Tolerance = Annotated[float, Field(ge=0, lt=MAX_TOLERANCE)]
 
 
@@ -129,6 +152,7 @@ class Case(BaseModel, frozen=True):
     quantised: bool = False  # its integers are rounded numbers, and may be one step off
     cancels: bool = False  # a part of its answer is what rounding leaves of terms that add up to 0
     uninitialised: bool = False  # a part of its answer is memory that nothing has written to
+    picks: Picks | None = None  # which of several equal elements it picks is not defined; see probe/ties.py
     seeded: bool = False  # both builds draw from the same seed, so random values can be compared
 
     @model_validator(mode="before")
@@ -156,6 +180,11 @@ class Case(BaseModel, frozen=True):
     @classmethod
     def _drop_default_rules(cls, rules: ValueRules) -> ValueRules:
         return {name: rule for name, rule in rules.items() if rule != DEFAULT_RULE}
+
+    @property
+    def layouts(self) -> list[str]:
+        """Those that its rules give to single tensors."""
+        return [layout for layout in map(layout_in, self.values.values()) if layout]
 
     @cached_property
     def id(self) -> str:
@@ -289,7 +318,11 @@ class Case(BaseModel, frozen=True):
     @cached_property
     def answer_check(self) -> str:
         """A hash of all that says how its answers are compared."""
-        return short_hash(self.check, self.seeded, self.tolerance, self.quantised, self.cancels, self.uninitialised)
+        parts: list[object] = [self.check, self.seeded, self.tolerance, self.quantised, self.cancels]
+        parts.append(self.uninitialised)
+        if self.picks:  # stored hashes were made without it
+            parts.append(self.picks)
+        return short_hash(*parts)
 
     def check_for(self, phase: str) -> str:
         # A gradient follows the arbitrary signs of its outputs, in more than its own signs.

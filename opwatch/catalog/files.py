@@ -9,7 +9,7 @@ from pydantic import NonNegativeInt, PositiveInt, field_validator, model_validat
 
 from opwatch import documents
 from opwatch.catalog import models, shipped, workloads
-from opwatch.catalog.case import DEFAULT_RULE, Case, Check, Inputs, Operator, Tolerance, ValueRules, library_path
+from opwatch.catalog.case import DEFAULT_RULE, Case, Check, Inputs, Operator, Picks, Tolerance, ValueRules, library_path
 from opwatch.credentials import holds_credentials
 from opwatch.errors import InputError, match
 from opwatch.frameworks import known
@@ -37,6 +37,7 @@ class WrittenCase(documents.Section):
     quantised: bool | None = None
     cancels: bool | None = None
     uninitialised: bool | None = None
+    picks: Picks | None = None
     seeded: bool | None = None
     dtype: Dtype | None = None
     ctx: Context | None = None
@@ -124,7 +125,12 @@ def complete(
         fields["library"] = _find_library(entry.library, folder)
     if category:
         fields["category"] = category
-    return Case(**fields).with_files()
+    case = Case(**fields)
+    if case.layouts and not owner.has_strides:
+        raise InputError(
+            f"{owner.title}'s tensors have no strides, so those of {op} cannot be {case.layouts[0]}. Remove that word."
+        )
+    return case.with_files()
 
 
 def _program(entry: WrittenCase, folder: Path, category: str | None, framework: Framework) -> Case:

@@ -16,7 +16,7 @@ from opwatch.documents import Section
 from opwatch.errors import InputError, choose, hint, match
 from opwatch.frameworks import known
 from opwatch.frameworks.framework import Framework
-from opwatch.names import Context, Dtype, Environment, Shapes, Suite, is_float
+from opwatch.names import Context, Dtype, Environment, Shapes, Suite, has_gradient, is_float
 from opwatch.settings import FlavorSettings, Settings
 from opwatch.verdicts.samples import SIDES
 
@@ -214,7 +214,7 @@ def vary(case: Case, selection: Selection, flavor: FlavorSettings, threaded: boo
         dtypes = [each for each in dtypes if is_float(each)]
     for each_dtype in [dtype] if dtype else dtypes or ["float32"]:
         for count in [threads] if threads else counts:
-            backward = case.backward and not selection.forward_only and is_float(each_dtype)
+            backward = case.backward and not selection.forward_only and has_gradient(each_dtype)
             variant = case.but(dtype=each_dtype, threads=count, ctx=ctx, backward=backward, **envs)
             if variant.import_path != case.import_path:
                 variant = variant.with_files()

@@ -10,15 +10,14 @@ from typing import Any
 from pydantic import Field
 
 from opwatch import documents
-from opwatch.catalog.case import CUSTOM, Case, Check, Inputs, Operator, Tolerance, ValueRules
+from opwatch.catalog.case import CUSTOM, Case, Check, Inputs, Operator, Picks, Tolerance, ValueRules
 from opwatch.frameworks.framework import Framework
 from opwatch.frameworks.known import DEFAULT, FRAMEWORKS
-from opwatch.names import Dtype, is_float
+from opwatch.names import Dtype, has_gradient
 
 Sizes = dict[str, tuple[int, int, int] | tuple[int, int, int, int]]
 GPU_SIZE = 3  # its place among a letter's sizes
-ALLOWANCES = {"tolerance", "quantised", "cancels", "uninitialised"}  # the fields that say how an answer may differ
-HALF_TYPES = ("float16", "bfloat16")
+ALLOWANCES = {"tolerance", "quantised", "cancels", "uninitialised", "picks"}  # they say how an answer may differ
 _NEEDS_DIGITS = re.compile(r"distinct|definite|triangular|spectrum|near_one|rising|counting|(below|lengths):\S+")
 
 
@@ -44,6 +43,7 @@ class Group(documents.Section):
     quantised: bool = False
     cancels: bool = False
     uninitialised: bool = False
+    picks: Picks | None = None
 
     def traits(self, inputs: Inputs) -> dict[str, Any]:
         rules = {name: rule for name, rule in self.values.items() if isinstance(inputs.get(name), list)}
@@ -55,7 +55,8 @@ class Group(documents.Section):
         listed = list(self.all_inputs(framework))
         yield from map(case, listed)
         yield from (case({**listed[0], "layout": layout}) for layout in self.layouts)
-        yield from (case(listed[0], dtype=dtype, backward=self.backward and is_float(dtype)) for dtype in self.dtypes)
+        for dtype in self.dtypes:
+            yield case(listed[0], dtype=dtype, backward=self.backward and has_gradient(dtype))
 
     def gpu_cases(self, op: str, framework: Framework, category: str) -> Iterator[Case]:
         """Those that are large enough for a GPU. The first comes again in each half type that suits its values."""
@@ -63,7 +64,7 @@ class Group(documents.Section):
         listed = list(self.gpu_inputs(framework))
         yield from map(case, listed)
         if listed and self._suits_half_types(listed[0]):
-            yield from (case(listed[0], dtype=dtype) for dtype in HALF_TYPES if dtype in framework.dtypes)
+            yield from (case(listed[0], dtype=dtype) for dtype in framework.half_types_on_gpu)
 
     def _case(self, op: str, framework: Framework, category: str, inputs: Inputs, **own: Any) -> Case:
         shared = {"framework": framework.name, "category": category, "library": self.library}

@@ -47,6 +47,8 @@ class Framework(ABC):
     usual_flavor: str  # whose settings apply until a build has said what it is
     gpu_flavor: str  # the same, for a GPU
     dtypes: Sequence[str]
+    half_types_on_gpu: Sequence[str] = ()
+    has_strides = False  # a tensor can be a view of another: transposed, sliced or expanded
     dependencies: Sequence[str]  # of every environment, which is made again if they change
     recipes: Recipes | None = None  # None if opwatch cannot compile it
     is_movable = False  # whether its site-packages work on another host, and so can be shared through the store

@@ -11,7 +11,8 @@ Case = Dict[str, Any]
 TracedTotal = Tuple[str, str, Optional[Dict[str, Any]], int, float]
 # A failure in these words, of a call that runs in float32, says that the operator does not take the case's type.
 ABOUT_TYPES = re.compile(
-    r"\b(d|data)?types?\b|type_flag|\bk?b?float|\bu?int(\d*|eger|egral)\b|\b(half|double|byte|long|fp16|fp32)\b",
+    r"\b(d|data)?types?\b|type_flag|\bk?b?float|\bu?int(\d*|eger|egral)\b|\b(half|double|byte|long|fp16|fp32)\b"
+    r"|\bk?bool|\bcomplex",
     re.IGNORECASE,
 )
 
@@ -28,6 +29,7 @@ class Call(ABC):
     """One phase of a case, with its inputs in place."""
 
     case: Case
+    phase = "forward"
     run: Callable[[], Any]
     left_out: Sequence[str] = ()  # the parts of its last result that have no value to compare, in words
     stated: Mapping[str, Any] = {}  # what a workload's own code says about how its answer may differ

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from . import ties
 from .adapter import Adapter, Call
 
 
@@ -40,8 +41,8 @@ class KeptAnswers:
             self._kept.append((arrays, _digest(arrays)))
         return {"digest": self._kept[-1][1], "holds_values": self.holds_values, "left_out": sorted(set(left_out))}
 
-    def save(self, path: str, number: int) -> None:
-        np.savez(path, *self._kept[number][0])
+    def save(self, call: Call, path: str, number: int) -> None:
+        np.savez(path, *ties.settled(self._adapter, call, self._kept[number][0]))
 
 
 def _are_same(arrays: list[Any], others: list[Any]) -> bool:

@@ -147,7 +147,7 @@ class Probe:
 
     def save_answer(self, path: str, number: int = 0) -> bool:
         """Write one of the answers that were kept since `prepare`, as NumPy's .npz."""
-        self._answers.save(path, number)
+        self._answers.save(self.call, path, number)
         return True
 
     def input_size(self) -> tuple[float, int]:

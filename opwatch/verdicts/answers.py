@@ -182,7 +182,17 @@ def _gaps(before: Array, after: Array) -> Array:
         return np.asarray(larger - smaller, dtype=np.float64)
     gaps = np.abs(after.astype(np.result_type(after, np.float64)) - before)
     same = (before == after) | (np.isnan(before) & np.isnan(after))
+    if before.dtype.kind == "c":
+        same |= _are_the_same_infinity(before, after)
     return np.where(same, 0.0, np.where(np.isnan(gaps), np.inf, gaps))
+
+
+def _are_the_same_infinity(before: Array, after: Array) -> Array:
+    """For complex numbers. Beside an infinite part, it is up to the kernel whether the other is a number or NaN."""
+    opposite = np.zeros(before.shape, bool)
+    for old, new in ((before.real, after.real), (before.imag, after.imag)):
+        opposite |= np.isinf(old) & (new == -old)
+    return np.asarray(np.isinf(before) & np.isinf(after) & ~opposite)
 
 
 def _tolerances(before: Array, after: Array, dtype: str, allowed: Allowance) -> Array | float:

@@ -18,7 +18,7 @@ def test_a_gpu_gets_sizes_and_types_of_its_own_beside_the_usual_cases(framework)
     assert sum(case.elements >= 1e6 for case in own) > 0.9 * len(own)
     assert max(case.elements for case in own) < 1 << 26
     half_types = {case.dtype for case in own if case.category in ("gemm", "convolution", "normalisation")}
-    assert half_types - {"float32"} == {"float16", "bfloat16"} & set(framework.dtypes)
+    assert half_types - {"float32"} == set(framework.half_types_on_gpu)
 
 
 def test_the_context_chooses_the_sizes_whether_a_flag_or_the_flavor_sets_it():

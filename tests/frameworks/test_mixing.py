@@ -53,7 +53,7 @@ def refusal(*words):
         (["bench", TORCH, "--model", "resnet50_v1"], "case of MXNet"),
         (["bench", LATEST, "--model", "resnet50"], "case of PyTorch"),
         (["bench", LATEST, "--workload", "theirs.py"], "bench_it is written as a case of PyTorch"),
-        (["bench", LATEST, "--dtype", "bfloat16"], "MXNet has no type bfloat16"),
+        (["bench", LATEST, "--dtype", "complex64"], "MXNet has no type complex64"),
         (["bench", TORCH, "--flavor", "mkl"], "mkl is a flavor of MXNet"),
         (["bench", LATEST, "--flavor", "cpu_mkl"], "cpu_mkl is a flavor of PyTorch"),
         (["bench", TORCH, "--flavor", "gpu_cuda"], "name a wheel or an interpreter that has CUDA"),

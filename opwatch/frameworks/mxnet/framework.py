@@ -26,7 +26,8 @@ DEPENDENCIES = ("numpy==1.23.5", "requests==2.34.2", "graphviz==0.8.4", "setupto
 class MXNet(Framework):
     name, title, supported = "mxnet", "MXNet", "1.4.1 to 2.0"
     flavors, usual_flavor, gpu_flavor = ("mkl", "native", "cu101", "cu101mkl", "cu92", "cu90"), "native", "cu101"
-    dtypes = ("float16", "float32", "float64", "int8", "uint8", "int32", "int64")
+    dtypes = ("float16", "bfloat16", "float32", "float64", "bool", "int8", "uint8", "int32", "int64")
+    half_types_on_gpu = ("float16",)
     dependencies = DEPENDENCIES
     recipes = MXNetRecipes()
     is_movable = True

@@ -27,7 +27,11 @@ _NEEDS = {"cpu_mkl": "that has MKL", "cpu_generic": "that has another BLAS than 
 class PyTorch(Framework):
     name, title, supported = "torch", "PyTorch", f"{releases.OLDEST} or later"
     flavors, usual_flavor, gpu_flavor = tuple(_NEEDS), releases.USUAL_VARIANT, "gpu_cuda"
-    dtypes = ("float16", "bfloat16", "float32", "float64", "int8", "uint8", "int16", "int32", "int64")
+    dtypes = (
+        *("float16", "bfloat16", "float32", "float64", "complex64", "complex128"),
+        *("bool", "int8", "uint8", "int16", "int32", "int64"),
+    )
+    half_types_on_gpu, has_strides = ("float16", "bfloat16"), True
     dependencies = (releases.PYTHON, releases.NUMPY, releases.SETUPTOOLS)
     models, trivial_calls = _MODELS, _TRIVIAL_CALLS
 

@@ -33,7 +33,7 @@ class MXNetAdapter(Adapter):
     def as_array(self, value: Any) -> Any:
         if not isinstance(value, mx.nd.NDArray):
             return np.array(value)
-        return value.asnumpy()
+        return tensors.as_array(value)
 
     def explain_failure(self, error: BaseException, case: Case | None, phase: str) -> dict[str, str]:
         return failures.explain_failure(error, case, phase)

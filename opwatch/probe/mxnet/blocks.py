@@ -11,7 +11,7 @@ import mxnet as mx
 from ..values import as_tuple
 from . import operators
 from .describe import features
-from .tensors import Tensors
+from .tensors import Tensors, dtype_of
 
 PARAMETER_SLOT = 2000  # parameters are drawn apart from the inputs
 _HYBRIDIZING = ("hybridize", "static_alloc", "static_shape", "backend")
@@ -35,7 +35,7 @@ def bind(case: dict[str, Any], tensors: Tensors) -> tuple[Callable[[], Any], lis
     if len(links) > 1:
         block = mx.gluon.nn.HybridSequential()
         block.add(*links)
-    block.cast(case["dtype"])
+    block.cast(dtype_of(case["dtype"]))
     parameters = list(block.collect_params().values())
     block.initialize(_Seeded(tensors, [each.name for each in parameters]), ctx=tensors.context)
     block(*arguments)  # which settles the parameters' shapes

@@ -15,7 +15,7 @@ from ..adapter import Call
 from ..results import flattened
 from ..values import as_tuple
 from . import blocks, libraries, operators
-from .tensors import Tensors
+from .tensors import Tensors, dtype_of
 
 HEAD_SLOT = 1000  # head gradients are drawn apart from the inputs
 
@@ -80,7 +80,7 @@ class OperatorCall(Call):
         if in_place:
             named["out"] = self._tensors.named(in_place)
         if not self._tensors.inputs:  # samplers and constructors have no input to take these from
-            wanted = {"ctx": self._tensors.context, "dtype": self.case["dtype"]}
+            wanted = {"ctx": self._tensors.context, "dtype": dtype_of(self.case["dtype"])}
             named = {**{name: value for name, value in wanted.items() if name in operator.arguments}, **named}
         if operators.is_numpy(self.case["op"]) and not operator.registered:
             # Its decorators rename the leading arguments, so those go by position.

@@ -102,7 +102,8 @@ def _module(
         value = inputs[given[name]]
         is_tensor = isinstance(value, list) and name != "output_size"
         arguments[name] = _tensor_or_list(given[name], value, tensors) if is_tensor else as_tuple(value)
-    module.to(tensors.device, tensors.dtype if tensors.dtype.is_floating_point else None).train(is_training)
+    holds_weights = tensors.dtype.is_floating_point or tensors.dtype.is_complex
+    module.to(tensors.device, tensors.dtype if holds_weights else None).train(is_training)
     for at, (name, parameter) in enumerate(module.named_parameters()):
         is_scale = parameter.dim() == 1 and name.endswith("weight")
         parameter.data = tensors.like(parameter, "positive" if is_scale else "weights", PARAMETER_SLOT + at)

@@ -21,7 +21,7 @@ class NoGradientError(Exception):
 
 class OperatorCall(Call):
     def __init__(self, case: Case, phase: str, shared: str | None = None) -> None:
-        self.case, self._phase = case, phase
+        self.case, self.phase = case, phase
         self._tensors = Tensors(case, shared)
         self._heads: list[Any] = []
         torch.set_grad_enabled(False)
@@ -38,7 +38,7 @@ class OperatorCall(Call):
         parts = results.Parts(self.run(), torch.Tensor)
         devices.sync()
         answer, self.left_out = parts.values, parts.left_out
-        updated = self._tensors.inputs if self._phase == "forward" and self.case["updates_inputs"] else []
+        updated = self._tensors.inputs if self.phase == "forward" and self.case["updates_inputs"] else []
         # Whether such an operator also returns its inputs depends on the version.
         return [each for each in answer if not any(each is given for given in updated)] + updated
 

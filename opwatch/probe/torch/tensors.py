@@ -12,7 +12,7 @@ from ..adapter import Case
 from . import devices
 
 CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}  # by the number of axes
-LAYOUTS = ("contiguous", "channels_last", "transposed", "sliced")
+_LEAST_AXES = {"sliced": 1, "expanded": 1, "transposed": 2}
 MAIN = ("input", "self", "data")  # names for the first tensor, whatever the operator calls it
 
 
@@ -21,8 +21,8 @@ class Tensors:
         self._case, self._shared = case, shared
         self.device, self.dtype = devices.enter(case), getattr(torch, case["dtype"])
         self.layout = case["inputs"].get("layout", "contiguous")
-        if self.layout not in LAYOUTS:
-            raise ValueError(f"unknown layout {self.layout!r}. Choose from: {', '.join(LAYOUTS)}")
+        if self.layout not in values.LAYOUTS:
+            raise ValueError(f"unknown layout {self.layout!r}. Choose from: {', '.join(values.LAYOUTS)}")
         self.is_laid_out = self.layout == "contiguous"
         self.inputs: list[Any] = []
         self.differentiable: list[Any] = []
@@ -33,7 +33,10 @@ class Tensors:
             raise ValueError(f"{name} is a tensor: give its shape, such as [32, 64], not {shape}")
         rule = self._case["values"].get(name, default_rule)
         wanted = values.contents(rule, tuple(shape), self._case["dtype"], len(self.inputs), self._case["inputs"])
-        tensor = self._laid_out(self.upload(wanted))
+        tensor, own_layout = self.upload(wanted), values.layout_in(rule)
+        if own_layout and not _can_be(tensor, own_layout):
+            raise ValueError(f"{name} has the shape {shape}, which cannot be {own_layout}. Give it other axes")
+        tensor = _laid_out(tensor, own_layout or self._layout_for(tensor))
         self.inputs.append(tensor)
         self.by_name.setdefault(name, []).append(tensor)
         if wanted.has_gradient:
@@ -57,14 +60,33 @@ class Tensors:
             return tensor
         return tensor.to_sparse_csr() if wanted.storage == "csr" else tensor.to_sparse(1)
 
-    def _laid_out(self, tensor: Any) -> Any:
-        """channels_last is for every tensor that can have it, and the others are for the first that can."""
-        if self.layout == "channels_last" and tensor.dim() in CHANNELS_LAST:
-            self.is_laid_out = True
-            return tensor.contiguous(memory_format=CHANNELS_LAST[tensor.dim()])
-        if self.is_laid_out or tensor.dim() < {"sliced": 1, "transposed": 2}.get(self.layout, 99):
-            return tensor
+    def _layout_for(self, tensor: Any) -> str:
+        """The case's. channels_last is for every tensor that can have it, and the others for the first that can."""
+        is_taken = self.is_laid_out and self.layout != "channels_last"
+        if is_taken or not _can_be(tensor, self.layout):
+            return "contiguous"
         self.is_laid_out = True
-        if self.layout == "transposed":
-            return tensor.transpose(-1, -2).contiguous().transpose(-1, -2).detach()
-        return torch.stack([tensor, tensor], -1)[..., 0].detach()
+        return str(self.layout)
+
+
+def _can_be(tensor: Any, layout: str) -> bool:
+    name, _, number = layout.partition(":")
+    if name == "channels_last":
+        return tensor.dim() in CHANNELS_LAST
+    if name == "expanded" and number:
+        return bool(-tensor.dim() <= int(number) < tensor.dim())
+    return bool(tensor.dim() >= _LEAST_AXES.get(name, 0))
+
+
+def _laid_out(tensor: Any, layout: str) -> Any:
+    """The same shape with other strides. All but `expanded` keep the values."""
+    name, _, number = layout.partition(":")
+    if name == "channels_last":
+        return tensor.contiguous(memory_format=CHANNELS_LAST[tensor.dim()])
+    if name == "transposed":
+        return tensor.transpose(-1, -2).contiguous().transpose(-1, -2).detach()
+    if name == "sliced":
+        return torch.stack([tensor] * int(number or 2), -1)[..., 0].detach()
+    if name == "expanded":
+        return tensor.narrow(int(number or 0), 0, 1).contiguous().expand(tensor.shape).detach()
+    return tensor

@@ -28,6 +28,7 @@
 - &pool
   <<: *layer
   ops: [gluon.nn.MaxPool2D, gluon.nn.AvgPool2D, gluon.nn.GlobalMaxPool2D, gluon.nn.GlobalAvgPool2D]
+  picks: windows
   values: {data: distinct}
   cases: &maps [{data: [B, C, H, W]}]
 - {<<: *pool, ops: [gluon.nn.MaxPool1D, gluon.nn.AvgPool1D], cases: [{data: [B, C, H*W]}]}

@@ -1,4 +1,5 @@
 - ops: [Pooling]
+  picks: windows
   quick: [Pooling]
   values: {data: distinct}
   cases:

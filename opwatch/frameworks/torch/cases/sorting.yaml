@@ -1,4 +1,5 @@
 - ops: [torch.sort]
+  picks: values
   quick: [torch.sort]
   values: &distinct {input: distinct}
   layouts: [transposed]
@@ -8,12 +9,14 @@
     - {input: [4, 4]}
   gpu: [{input: [2048, 1000]}]
 - ops: [torch.argsort]
+  picks: indices
   values: *distinct
   backward: false
   dtypes: [int32, int64]
   cases: [{input: [65536], stable: true}]
   gpu: [{input: [4000000], stable: true}]
 - ops: [torch.topk]
+  picks: values
   quick: [torch.topk]
   tolerance: 0  # the largest values lie close together, and are only copied
   values: *distinct
@@ -22,10 +25,12 @@
     - {input: [256, 1000], k: 5}
   gpu: [{input: [128, 32000], k: 50}]
 - ops: [torch.kthvalue]
+  picks: values
   values: *distinct
   cases: [{input: [64, 1000], k: 100}]
   gpu: [{input: [4096, 1000], k: 100}]
 - ops: [torch.median, torch.cummax]
+  picks: values
   values: *distinct
   cases: [{input: [64, 1000], dim: 1}]
   gpu: [{input: [4096, 1000], dim: 1}]
