@@ -10,6 +10,7 @@ from packaging.requirements import Requirement
 
 from opwatch.errors import InputError
 from opwatch.frameworks.compiling import Recipes
+from opwatch.frameworks.scripts import Script
 from opwatch.packages.installer import Indexes
 
 FROM_INDEX = "pypi:"  # before a requirement, it asks for the wheel that pip would install
@@ -51,6 +52,7 @@ class Framework(ABC):
     has_strides = False  # a tensor can be a view of another: transposed, sliced or expanded
     dependencies: Sequence[str]  # of every environment, which is made again if they change
     recipes: Recipes | None = None  # None if opwatch cannot compile it
+    script_writer: type[Script] | None = None
     is_movable = False  # whether its site-packages work on another host, and so can be shared through the store
     primitive_library = "oneDNN"
     variables: Mapping[str, str] = {}  # of every measured process
@@ -127,6 +129,15 @@ class Framework(ABC):
     def cuda_of(self, flavor: str) -> str | None:
         """The version that the driver must support, if the flavor fixes one."""
         return None
+
+    def script(self, case: Mapping[str, Any], phase: str, metric: str) -> str | None:
+        """A short program that needs no opwatch, and prints that metric of a case, given as its `model_dump()`.
+
+        None for a model, a workload or an operator of the user's own, which need their files.
+        """
+        if not self.script_writer or case["model"] or case["workload"] or case["library"]:
+            return None
+        return self.script_writer(case, phase).text(metric)
 
     @abstractmethod
     def operator(self, written: str) -> str | None:

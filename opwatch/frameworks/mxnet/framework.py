@@ -12,6 +12,7 @@ from opwatch.frameworks.framework import Framework, Reported, Traits
 from opwatch.frameworks.mxnet import cuda, zoo
 from opwatch.frameworks.mxnet.book import book
 from opwatch.frameworks.mxnet.recipes import MXNetRecipes
+from opwatch.frameworks.mxnet.script import MXNetScript
 from opwatch.packages import installer
 
 _WHICH_WHEEL = "up to 1.6, mkl is mxnet-mkl and native is mxnet; from 1.7, mkl is mxnet and native is mxnet-native"
@@ -30,6 +31,7 @@ class MXNet(Framework):
     half_types_on_gpu = ("float16",)
     dependencies = DEPENDENCIES
     recipes = MXNetRecipes()
+    script_writer = MXNetScript
     is_movable = True
     primitive_library = "MKL-DNN"
     variables: Mapping[str, str] = {

@@ -8,6 +8,7 @@ from packaging.requirements import Requirement
 
 from opwatch.frameworks.framework import FROM_INDEX, Framework, Origin, Reported, Traits
 from opwatch.frameworks.torch import releases
+from opwatch.frameworks.torch.script import TorchScript
 from opwatch.packages.installer import Indexes
 
 # They are in probe/torch/networks.py.
@@ -33,6 +34,7 @@ class PyTorch(Framework):
     )
     half_types_on_gpu, has_strides = ("float16", "bfloat16"), True
     dependencies = (releases.PYTHON, releases.NUMPY, releases.SETUPTOOLS)
+    script_writer = TorchScript
     models, trivial_calls = _MODELS, _TRIVIAL_CALLS
 
     def owns_package(self, name: str) -> bool:

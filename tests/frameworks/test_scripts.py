@@ -1,0 +1,97 @@
+"""A case's stand-alone script runs without opwatch, and makes the call that the probe makes."""
+
+import json
+import subprocess
+
+import pytest
+
+from opwatch.builds import inheritance
+from opwatch.builds.process import ProbeError
+from opwatch.catalog import shipped
+from opwatch.catalog.case import Case
+from opwatch.frameworks import known
+from opwatch.measure import host
+from opwatch.measure.workers import Worker
+from opwatch.names import GPU_METRICS
+from tests.support.builds import LATEST, TORCH, obtain
+from tests.support.sampling import SETTINGS
+
+BUILDS = {"mxnet": LATEST, "torch": TORCH}
+SHAPED_BY_VALUES = ("unique", "bincount")
+# Runs many scripts in one process, and prints the shapes of each one's answers, or its error.
+RUNNER = """
+import json, sys
+for script in json.load(sys.stdin):
+    shapes = []
+    def note(*words):
+        shapes.extend(list(word) for word in words if isinstance(word, tuple))
+    try:
+        exec(script, {"print": note})
+    except Exception as error:
+        shapes = f"{type(error).__name__}: {error}"[:300]
+    if "mxnet" in sys.modules:
+        sys.modules["mxnet"].npx.reset_np()
+        sys.modules["mxnet"].autograd.set_training(False)
+    else:
+        sys.modules["torch"].set_grad_enabled(True)
+    print("shapes", json.dumps(shapes))
+"""
+
+
+def smallest_of_each_form(framework):
+    """One case for each operator and set of arguments."""
+    forms = {}
+    for case in sorted(shipped.suite("full", framework), key=lambda case: -case.elements):
+        if not (case.is_program or case.library):
+            forms[case.op, tuple(case.inputs), case.inputs.get("layout")] = case
+    return list(forms.values())
+
+
+def shapes_in_probe(build, cases):
+    """By case and phase, for those that the build runs."""
+    worker, found = Worker(build, 1, SETTINGS), []
+    worker.settle(host.cores_for(1))
+    for case in cases:
+        for phase in case.phases:
+            try:
+                found.append((case, phase, worker.prepare(case, phase)["footprint"]["outputs"]))
+            except ProbeError as error:
+                assert not error.is_fatal, case  # noqa: PT017 - a gap in the build is expected
+    worker.close()
+    return found
+
+
+@pytest.mark.parametrize("step", [25, pytest.param(1, marks=pytest.mark.acceptance)])
+@pytest.mark.parametrize("framework", known.WITH_OPERATORS, ids=lambda each: each.name)
+def test_the_catalogs_scripts_give_answers_of_the_probes_shapes(framework, step):
+    build = obtain(BUILDS[framework.name])
+    expected = shapes_in_probe(build, smallest_of_each_form(framework)[::step])
+    scripts = [framework.script(case.model_dump(), phase, "output") for case, phase, _ in expected]
+    command, variables = [build.python, "-c", RUNNER], inheritance.for_probe(True)
+    done = subprocess.run(command, input=json.dumps(scripts), capture_output=True, text=True, env=variables, check=True)
+    printed = [json.loads(line[7:]) for line in done.stdout.splitlines() if line.startswith("shapes ")]
+    wrong = []
+    for (case, phase, shapes), found in zip(expected, printed, strict=True):
+        is_same = sorted(shapes) == sorted(found) or not shapes  # the probe lists no plain number
+        if isinstance(found, str) or not (is_same or case.op.endswith(SHAPED_BY_VALUES)):
+            wrong.append(f"{case.op} {case.inputs} {phase}: {found}, not {shapes}")
+    assert len(expected) > 10
+    assert not wrong, "\n".join(wrong)
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("metric", GPU_METRICS)
+@pytest.mark.parametrize("op", ["torch.sum", "sum"])
+def test_each_metric_has_a_script_in_which_outside_text_stays_text(op, metric):
+    inputs = {"data": [4, 4], "x); import os #": "')\nimport os", "in": [2]}
+    case = Case(op=op, inputs=inputs, base_env={"A": "'"}, ctx="gpu(1)")
+    script = known.FRAMEWORKS[case.framework].script(case.model_dump(), "backward", metric)
+    assert "opwatch" not in script
+    assert compile(script, "script", "exec").co_names.count("os") == (case.framework == "mxnet")
+    assert repr("')\nimport os") in script
+
+
+@pytest.mark.quick
+def test_a_model_has_no_script():
+    case = Case(op="resnet18", inputs={}, framework="torch")
+    assert known.FRAMEWORKS["torch"].script(case.model_dump(), "forward", "time") is None
