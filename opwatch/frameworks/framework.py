@@ -130,6 +130,10 @@ class Framework(ABC):
         """The version that the driver must support, if the flavor fixes one."""
         return None
 
+    def is_tensor(self, op: str, name: str, value: Any) -> bool:
+        """Whether an argument is a tensor's shape or a list of shapes, as far as the text of a case can tell."""
+        return self.script_writer is not None and self.script_writer.is_tensor(op, name, value)
+
     def script(self, case: Mapping[str, Any], phase: str, metric: str) -> str | None:
         """A short program that needs no opwatch, and prints that metric of a case, given as its `model_dump()`.
 

@@ -4,6 +4,7 @@ A script shows one operator's case without opwatch. Its values follow the case's
 """
 
 import keyword
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -12,7 +13,9 @@ from urllib.parse import unquote
 
 STORAGES = ("csr", "row_sparse")
 _DISCRETE_RULES = ("binary", "below", "lengths", "counting", "cycle")
-_OWN_NAMES = ("np", "mx", "torch", "rng", "call", "layer", "outputs", "heads", "sources", "timeit", "time", "os")
+_WITH_IMAGINARY_PART = ("positive", "signed", "weights", "above_one", "distinct")
+_SMALLEST_NORMAL = {"float16": "6.1e-5", "float64": "2.2e-308", "complex128": "2.2e-308"}  # or else float32's
+_OWN_NAMES = ("np", "mx", "torch", "rng", "call", "layer", "outputs", "heads", "sources", "values", "timeit", "os")
 _TIME = """\
 call()
 calls, _ = timeit.Timer(call).autorange()
@@ -82,6 +85,11 @@ class Script(ABC):
         self.tensors: list[str] = []  # the variables that hold one
         self.differentiable: list[str] = []
 
+    @staticmethod
+    @abstractmethod
+    def is_tensor(op: str, name: str, value: Any) -> bool:
+        """Whether an argument is a tensor's shape or a list of shapes, as far as the text of a case can tell."""
+
     @abstractmethod
     def tensor_of(self, drawn: Drawn) -> str:
         """The expression that turns the values into the framework's tensor."""
@@ -143,6 +151,11 @@ class Script(ABC):
         if name in ("below", "lengths"):
             detail = str(_limit(detail, self.case["inputs"]))
         array = _values(name, detail, shape, dtype)
+        if dtype.startswith("complex") and name in _WITH_IMAGINARY_PART:
+            array = f"{array} + 1j * ({array})"
+        if changes := _special_values(words, shape, dtype):
+            self.lines += [f"values = {array}", *changes]
+            array = "values"
         is_sparse = any(word in STORAGES for word in words)
         if is_sparse:
             kept = shape if "csr" in words else (shape[0], *[1] * (len(shape) - 1))
@@ -208,6 +221,24 @@ def _values(name: str, detail: str, shape: tuple[int, ...], dtype: str) -> str:
         "rising": f"np.sort({sizes})",
         "shares": f"rng.dirichlet(np.ones({shape[-1]}), {shape[:-1]})",
     }[name]
+
+
+def _special_values(words: list[str], shape: tuple[int, ...], dtype: str) -> list[str]:
+    """The statements that give the array `values` what these words of a rule ask for."""
+    size, statements = math.prod(shape), []
+    tiny = f"{_SMALLEST_NORMAL.get(dtype, '1.1e-38')} / 2"
+    specials = {"zeros": "0", "denormal": f"[{tiny}, -{tiny}]", "inf": "[np.inf, -np.inf]", "nan": "np.nan"}
+    for word in words:
+        name, _, number = word.partition(":")
+        if name == "ties":
+            statements.append(f"values = rng.choice(values.ravel()[:{number or 4}], {shape})")
+        elif name in ("sorted", "descending") and shape:
+            statements.append("values = np.sort(values)" + ("[..., ::-1].copy()" if name == "descending" else ""))
+        elif name in specials and (name == "zeros" or "float" in dtype or "complex" in dtype):
+            is_rare = name in ("nan", "inf") and not number
+            count = math.ceil(math.sqrt(size) / 4 if is_rare else size / int(number or 4))
+            statements.append(f"values.flat[rng.permutation({size})[:{count}]] = {specials[name]}")
+    return statements
 
 
 def _matrix(name: str, shape: tuple[int, ...]) -> str:

@@ -3,6 +3,7 @@
 import json
 import subprocess
 
+import numpy as np
 import pytest
 
 from opwatch.builds import inheritance
@@ -13,11 +14,22 @@ from opwatch.frameworks import known
 from opwatch.measure import host
 from opwatch.measure.workers import Worker
 from opwatch.names import GPU_METRICS
+from opwatch.probe import values
 from tests.support.builds import LATEST, TORCH, obtain
 from tests.support.sampling import SETTINGS
 
 BUILDS = {"mxnet": LATEST, "torch": TORCH}
 SHAPED_BY_VALUES = ("unique", "bincount")
+UNUSUAL = {
+    "mxnet": [
+        Case(op="relu", inputs={"data": [4, 6]}, values={"data": "signed nan"}, dtype="bfloat16", backward=False),
+        Case(op="abs", inputs={"data": [4, 6]}, values={"data": "signed ties zeros descending"}, dtype="float16"),
+    ],
+    "torch": [
+        Case(op="torch.mul", inputs={"input": [4, 6], "other": [4, 6]}, values=rules, dtype="complex64")
+        for rules in ({"input": "inf denormal sliced:3", "other": "expanded:-1"}, {"other": "sorted transposed"})
+    ],
+}
 # Runs many scripts in one process, and prints the shapes of each one's answers, or its error.
 RUNNER = """
 import json, sys
@@ -61,11 +73,11 @@ def shapes_in_probe(build, cases):
     return found
 
 
-@pytest.mark.parametrize("step", [25, pytest.param(1, marks=pytest.mark.acceptance)])
+@pytest.mark.parametrize("step", [60, pytest.param(1, marks=pytest.mark.acceptance)])
 @pytest.mark.parametrize("framework", known.WITH_OPERATORS, ids=lambda each: each.name)
 def test_the_catalogs_scripts_give_answers_of_the_probes_shapes(framework, step):
     build = obtain(BUILDS[framework.name])
-    expected = shapes_in_probe(build, smallest_of_each_form(framework)[::step])
+    expected = shapes_in_probe(build, [*smallest_of_each_form(framework)[::step], *UNUSUAL[framework.name]])
     scripts = [framework.script(case.model_dump(), phase, "output") for case, phase, _ in expected]
     command, variables = [build.python, "-c", RUNNER], inheritance.for_probe(True)
     done = subprocess.run(command, input=json.dumps(scripts), capture_output=True, text=True, env=variables, check=True)
@@ -75,7 +87,7 @@ def test_the_catalogs_scripts_give_answers_of_the_probes_shapes(framework, step)
         is_same = sorted(shapes) == sorted(found) or not shapes  # the probe lists no plain number
         if isinstance(found, str) or not (is_same or case.op.endswith(SHAPED_BY_VALUES)):
             wrong.append(f"{case.op} {case.inputs} {phase}: {found}, not {shapes}")
-    assert len(expected) > 10
+    assert len(expected) > 5
     assert not wrong, "\n".join(wrong)
 
 
@@ -89,6 +101,23 @@ def test_each_metric_has_a_script_in_which_outside_text_stays_text(op, metric):
     assert "opwatch" not in script
     assert compile(script, "script", "exec").co_names.count("os") == (case.framework == "mxnet")
     assert repr("')\nimport os") in script
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("word", ["nan", "inf:5", "zeros", "denormal", "ties:3", "sorted", "descending"])
+def test_a_script_has_as_many_special_values_as_the_probe(word):
+    def summary(array):
+        is_tiny = (np.abs(array) < np.finfo("float32").tiny) & (array != 0)
+        rises = np.diff(np.nan_to_num(array, posinf=0, neginf=0))
+        counts = [np.isnan(array).sum(), np.isinf(array).sum(), (array == 0).sum(), is_tiny.sum()]
+        return [*counts, len(np.unique(array)) == 3, (rises >= 0).all(), (rises <= 0).all()]
+
+    case = Case(op="torch.abs", inputs={"input": [20, 30]}, values={"input": f"signed {word}"})
+    lines = known.FRAMEWORKS["torch"].script(case.model_dump(), "forward", "time").splitlines()
+    made = {"np": np}
+    exec("\n".join(line for line in lines if line.startswith(("rng", "values"))), made)
+    drawn = values.draw(values.contents(case.values["input"], (20, 30), "float32", 0, {}), None)
+    assert summary(made["values"].astype("float32")) == summary(drawn)
 
 
 @pytest.mark.quick

@@ -18,30 +18,37 @@ _OWN_SETTINGS = {
     "_npi_dsplit": ("indices",),
     "_npi_hsplit": ("indices",),
 }
+_BFLOAT16 = "np.dtype([('bfloat16', np.uint16)])"
 _HYBRIDIZING = ("hybridize", "static_alloc", "static_shape", "backend")
 _LEADING = (("x1", "x2"), ("a", "b"), ("x",))  # mxnet.np's decorators rename these, so they go by position
 _SPREAD = re.compile(r"args?\d*|arys|operands")
+_AS_ARRAY = """\
+def as_array(value):
+    array = value.asnumpy() if hasattr(value, "asnumpy") else np.array(value)
+    if array.dtype.names:  # bfloat16, which is the upper half of a float32
+        return np.array(array["bfloat16"].astype("uint32") << np.uint32(16)).view("float32")
+    return array"""
 _ARRAYS_IN = """\
 def arrays_in(result):
     return sum(map(arrays_in, result), []) if isinstance(result, (list, tuple)) else [result]"""
 
 
-def is_tensor(op: str, name: str, value: Any) -> bool:
-    if op == "multi_lars":  # its rates are tensors
-        return isinstance(value, list)
-    if not isinstance(value, list) or _SETTINGS.fullmatch(name.rpartition(".")[2]):
-        return False
-    is_own_setting = any(op.startswith(start) and name in names for start, names in _OWN_SETTINGS.items())
-    return not is_own_setting and not (name == "out" and any(isinstance(each, str) for each in value))
-
-
 class MXNetScript(Script):
     import_line, version = "import mxnet as mx", "mx.__version__"
-    answers = "[each.asnumpy() if hasattr(each, 'asnumpy') else np.array(each) for each in arrays_in(call())]"
-    _needs_arrays = False
+    answers = "map(as_array, arrays_in(call()))"
+    _shows_answer = False
+
+    @staticmethod
+    def is_tensor(op: str, name: str, value: Any) -> bool:
+        if op == "multi_lars":  # its rates are tensors
+            return isinstance(value, list)
+        if not isinstance(value, list) or _SETTINGS.fullmatch(name.rpartition(".")[2]):
+            return False
+        is_own_setting = any(op.startswith(start) and name in names for start, names in _OWN_SETTINGS.items())
+        return not is_own_setting and not (name == "out" and any(isinstance(each, str) for each in value))
 
     def text(self, metric: str) -> str:
-        self._needs_arrays = metric == "output" or self.is_backward
+        self._shows_answer = metric == "output"
         return super().text(metric)
 
     def environment(self) -> dict[str, str]:
@@ -52,11 +59,18 @@ class MXNetScript(Script):
         return bool(self.case["op"].startswith(("np.", "npx.", "_np")))
 
     @property
+    def _dtype(self) -> str:
+        return _BFLOAT16 if self.case["dtype"] == "bfloat16" else repr(self.case["dtype"])
+
+    @property
     def _context(self) -> str:
         return "mx.cpu()" if self.case["ctx"] == "cpu" else f"mx.{self.case['ctx']}"
 
     def tensor_of(self, drawn: Drawn) -> str:
         context = "" if self.case["ctx"] == "cpu" else f", ctx={self._context}"
+        if drawn.dtype == "bfloat16":
+            tensor = f"mx.nd.amp_cast(mx.nd.array({drawn.array}{context}), dtype={_BFLOAT16})"
+            return tensor + (".as_np_ndarray()" if self._is_numpy else "")
         tensor = f"mx.{'np' if self._is_numpy else 'nd'}.array({drawn.array}, dtype={drawn.dtype!r}{context})"
         return tensor + "".join(f".tostype({word!r})" for word in drawn.words if word in ("csr", "row_sparse"))
 
@@ -67,7 +81,9 @@ class MXNetScript(Script):
         if self.case["seeded"] or is_block:
             self.lines.append("mx.random.seed(0)")
         call = self._block(inputs) if is_block else self._function(inputs)
-        if self._needs_arrays:
+        if self._shows_answer:
+            self.lines += ["", "", *_AS_ARRAY.splitlines()]
+        if self._shows_answer or self.is_backward:
             self.lines += ["", "", *_ARRAYS_IN.splitlines()]
         if self.is_backward:
             return self._gradients(call, is_block)
@@ -77,16 +93,16 @@ class MXNetScript(Script):
         return [f"result = {call}", "mx.nd.waitall()", f"return result{updated}"]
 
     def _argument(self, name: str, value: Any) -> str:
-        return self.tensor_or_list(name, value) if is_tensor(self.case["op"], name, value) else literal(value)
+        return self.tensor_or_list(name, value) if self.is_tensor(self.case["op"], name, value) else literal(value)
 
     def _function(self, inputs: dict[str, Any]) -> str:
         op, written_to = self.case["op"], inputs.get("out")
         named = {name: self._argument(name, value) for name, value in inputs.items()}
-        if written_to and not is_tensor(op, "out", written_to):
+        if written_to and not self.is_tensor(op, "out", written_to):
             named["out"] = self._written_to(written_to)
         if not self.tensors:  # samplers and constructors have no input to take these from
             if self.case["dtype"] != "float32":
-                named.setdefault("dtype", repr(self.case["dtype"]))
+                named.setdefault("dtype", self._dtype)
             if self.case["ctx"] != "cpu":
                 named.setdefault("ctx", self._context)
         positional = []
@@ -113,7 +129,7 @@ class MXNetScript(Script):
 
     def _block(self, inputs: dict[str, Any]) -> str:
         options = {name: inputs.pop(name) for name in _HYBRIDIZING if name in inputs}
-        tensors = [name for name, value in inputs.items() if is_tensor(self.case["op"], name, value)]
+        tensors = [name for name, value in inputs.items() if self.is_tensor(self.case["op"], name, value)]
         given = ", ".join(self.tensor(name, inputs.pop(name)) for name in sorted(tensors, key=_order_in_block))
         namespace, _, names = self.case["op"].rpartition(".")
         links = []
@@ -126,7 +142,7 @@ class MXNetScript(Script):
         else:
             self.lines.append(f"layer = {links[0]}")
         if self.case["dtype"] != "float32":
-            self.lines.append(f"layer.cast({self.case['dtype']!r})")
+            self.lines.append(f"layer.cast({self._dtype})")
         self.lines += [f"layer.initialize(ctx={self._context})", f"layer({given})"]
         is_hybrid, backend = options.pop("hybridize", False), options.pop("backend", "")
         named = {name: literal(value) for name, value in options.items()}

@@ -6,6 +6,7 @@ from typing import Any
 from opwatch.frameworks.scripts import Drawn, Script, arguments, literal
 
 MAIN = ("input", "self", "data")  # names for the first tensor, whatever the operator calls it
+_LAYOUTS = ("contiguous", "channels_last", "transposed", "sliced", "expanded")
 _BEFORE_MAIN = ("condition", "sorted_sequence")
 # The lists that are sizes, axes or numbers. Any other list is a tensor's shape.
 _SETTINGS = re.compile(
@@ -20,14 +21,14 @@ def as_array(value):
     return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy()"""
 
 
-def is_tensor(name: str, value: Any) -> bool:
-    return isinstance(value, list) and not _SETTINGS.fullmatch(name)
-
-
 class TorchScript(Script):
     import_line, version = "import torch", "torch.__version__"
     answers = "[as_array(each) for each in tree_flatten(call())[0] if each is not None]"
     _is_laid_out = _shows_answer = False
+
+    @staticmethod
+    def is_tensor(op: str, name: str, value: Any) -> bool:
+        return isinstance(value, list) and not _SETTINGS.fullmatch(name)
 
     def text(self, metric: str) -> str:
         if metric == "output" or self.is_backward:
@@ -46,17 +47,18 @@ class TorchScript(Script):
             return f"{tensor}.to_sparse_csr()"
         if "row_sparse" in drawn.words:
             return f"{tensor}.to_sparse(1)"
-        return tensor + self._layout(len(drawn.shape))
+        own = next((word for word in drawn.words if word.partition(":")[0] in _LAYOUTS), None)
+        return tensor + _strides(own or self._layout_for(len(drawn.shape)), drawn.shape)
 
-    def _layout(self, axes: int) -> str:
-        """channels_last is for every tensor that can have it, and the others are for the first that can."""
-        layout = self.case["inputs"].get("layout")
-        if layout == "channels_last" and axes in (4, 5):
-            return f".contiguous(memory_format=torch.channels_last{'_3d' if axes == 5 else ''})"
-        if self._is_laid_out or axes < {"sliced": 1, "transposed": 2}.get(layout, axes + 1):
-            return ""
+    def _layout_for(self, axes: int) -> str:
+        """The case's. channels_last is for every tensor that can have it, and the others for the first that can."""
+        layout = str(self.case["inputs"].get("layout", "contiguous"))
+        if layout == "channels_last":
+            return layout if axes in (4, 5) else "contiguous"
+        if self._is_laid_out or axes < (2 if layout == "transposed" else 1):
+            return "contiguous"
         self._is_laid_out = True
-        return ".mT.contiguous().mT" if layout == "transposed" else ".repeat_interleave(2, -1)[..., ::2]"
+        return layout
 
     def body(self) -> list[str]:
         self.lines.append(f"torch.set_num_threads({self.case['threads']})")
@@ -94,12 +96,13 @@ class TorchScript(Script):
         return f"{op}({arguments(positional, named)})"
 
     def _module(self, inputs: dict[str, Any]) -> str:
-        given = {name: self._argument(name, value) for name, value in inputs.items() if is_tensor(name, value)}
+        tensors = [name for name, value in inputs.items() if self.is_tensor(self.case["op"], name, value)]
+        given = {name: self._argument(name, inputs[name]) for name in tensors}
         settings = {name: self._argument(name, value) for name, value in inputs.items() if name not in given}
         layer = f"{self.case['op']}({arguments([], settings)})"
         if self._device != "cpu":
             layer += f".to({self._device!r})"
-        if "float" in self.case["dtype"] and self.case["dtype"] != "float32":
+        if self.case["dtype"].startswith(("float", "bfloat", "complex")) and self.case["dtype"] != "float32":
             layer += f".to(torch.{self.case['dtype']})"
         if self.case["inputs"].get("layout") == "channels_last":
             layer += f".to(memory_format=torch.channels_last{'_3d' if '3d' in self.case['op'] else ''})"
@@ -108,7 +111,7 @@ class TorchScript(Script):
         return f"layer({arguments(positional, given)})"
 
     def _argument(self, name: str, value: Any) -> str:
-        if is_tensor(name, value):
+        if self.is_tensor(self.case["op"], name, value):
             return self.tensor_or_list(name, value)
         if isinstance(value, str) and _OF_TORCH.fullmatch(name) and value.isidentifier():
             return f"torch.{value}"
@@ -124,3 +127,15 @@ class TorchScript(Script):
             "heads = [torch.empty_like(each).copy_(torch.tensor(rng.uniform(-1, 1, each.shape))) for each in outputs]",
         ]
         return "torch.autograd.grad(outputs, sources, heads, retain_graph=True, allow_unused=True)"
+
+
+def _strides(layout: str, shape: tuple[int, ...]) -> str:
+    """What follows a tensor's expression, to give it that layout."""
+    name, _, number = layout.partition(":")
+    if name == "channels_last":
+        return f".contiguous(memory_format=torch.channels_last{'_3d' if len(shape) == 5 else ''})"
+    if name == "transposed":
+        return ".mT.contiguous().mT"
+    if name == "sliced":
+        return f".repeat_interleave({number or 2}, -1)[..., ::{number or 2}]"
+    return f".narrow({number or 0}, 0, 1).contiguous().expand{shape}" if name == "expanded" else ""
