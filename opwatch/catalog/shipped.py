@@ -142,6 +142,10 @@ def operators(framework: Framework = DEFAULT) -> frozenset[str]:
     return frozenset(op for _, group in _groups(framework) for op in group.ops)
 
 
+def category_by_operator(framework: Framework = DEFAULT) -> dict[str, str]:
+    return {op: category for category, group in _groups(framework) for op in group.ops}
+
+
 @functools.cache
 def elementwise() -> set[str]:
     return {op for _, group in _groups(DEFAULT) for op in group.ops if group.elementwise}

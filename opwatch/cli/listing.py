@@ -1,6 +1,5 @@
 """The commands that list what there is: cases and findings."""
 
-import datetime
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -14,17 +13,16 @@ from opwatch.cli.options import Format, with_selection
 from opwatch.cli.parsing import Config
 from opwatch.errors import choose
 from opwatch.names import FLAVORS
-from opwatch.pipeline.branch.history import all_findings, cases_of_findings
-from opwatch.pipeline.dates import now
+from opwatch.pipeline.branch.history import History, all_findings, cases_of_findings
+from opwatch.pipeline.branch.stories import Stories
 from opwatch.pipeline.run.columns import case_columns
 from opwatch.pipeline.workspace import Workspace
-from opwatch.report import causes, formatting, prose
+from opwatch.report import causes, formatting, next_step, prose
 from opwatch.report.formatting import plural
 from opwatch.report.grid import Table
-from opwatch.rows import FindingEvent
+from opwatch.report.prose import Sentence
+from opwatch.report.story import FindingStory, by_cause
 from opwatch.verdicts.findings import Finding
-from opwatch.verdicts.issue_state import is_excused
-from opwatch.verdicts.overall.causes import costliest_findings, of_findings
 
 
 @with_selection
@@ -89,31 +87,43 @@ def findings(
     if cause:
         name = choose("cause", cause, {each.opened["cause"] or "" for each in known})
         known = [each for each in known if each.opened["cause"] == name]
-    chosen = {each.id: each for each in known if each.is_open or recovered}
-    listed = [(row, chosen[row["finding"]]) for row in costliest_findings(chosen.values())]
-    rows = [_row(row, finding, now().date()) for row, finding in listed]
-    if not listed and form == "csv":
+    chosen = [each for each in known if each.is_open or recovered]
+    told = by_cause(_stories(workspace, chosen))
+    stories = [story for each in told for story in each.findings]
+    if not stories and form == "csv":
         return
-    if not listed and form != "json":
+    if not stories and form != "json":
         output.line("There are no findings." if recovered else "There are no open findings.")
         return
     if form in ("table", "md"):
-        output.show_as(form, [], causes.table(of_findings(chosen.values())))
+        output.show_as(form, [], causes.table([each.cause for each in told]))
         output.line()
-    output.show_as(form, rows, _findings_table([row for row, _ in listed], rows))
+    output.show_as(form, list(map(_row, stories)), _findings_table(stories))
 
 
-def _row(reported: FindingEvent, finding: Finding, today: datetime.date) -> dict[str, Any]:
-    accepted = finding.accepted
-    state = "recovered" if finding.recovered else "accepted" if is_excused(finding, today) else "open"
+def _stories(workspace: Workspace, chosen: Sequence[Finding]) -> list[FindingStory]:
+    stories = []
+    for branch in dict.fromkeys(each.opened["branch_name"] for each in chosen):
+        own = (each for each in chosen if each.opened["branch_name"] == branch)
+        stories += Stories(workspace, History(workspace.store, branch)).of_each(own)
+    return stories
+
+
+def _row(story: FindingStory) -> dict[str, Any]:
+    finding, accepted = story.finding, story.finding.accepted
+    state = "open"
+    if finding.recovered:
+        state = "recovered"
+    elif accepted and not story.blocks:
+        state = "accepted"
     return {
-        "finding": finding.id,
-        "cause": reported["cause"],
-        "cause_name": reported["cause_name"],
-        "branch": reported["branch_name"],
+        "finding": story.id,
+        "cause": story.shown["cause"],
+        "cause_name": story.shown["cause_name"],
+        "branch": story.shown["branch_name"],
         "state": state,
-        "case_id": reported["case_id"],
-        **prose.facts(reported),
+        "case_id": story.shown["case_id"],
+        **prose.facts(story.shown),
         "opened": finding.opened["date"],
         "closed": finding.recovered and finding.recovered["date"],
         "hardware_class": finding.hardware_class,
@@ -121,24 +131,24 @@ def _row(reported: FindingEvent, finding: Finding, today: datetime.date) -> dict
         "accepted_until": accepted and accepted["until"],
         "accepted_because": accepted and accepted["note"],
         "culprit": finding.culprit and finding.culprit["note"],
-        "issue_url": finding.filed and finding.filed["issue_url"],
+        "issue_url": story.issue_url,
+        "status": story.state,
+        "first_bad_night": story.first_bad_night,
+        "next_step": next_step.of_finding(story).command or None,
     }
 
 
-def _findings_table(events: Sequence[FindingEvent], rows: Sequence[dict[str, Any]]) -> Table:
+def _findings_table(stories: Sequence[FindingStory]) -> Table:
     header = ["Finding", "Cause", "Operator", "Inputs", "Phase", "Metric", "Ratio (95%)", "Change", "State", "Note"]
-    cells = [
-        [
-            *(row["finding"], row["cause"], row["op"], formatting.inputs(event), row["phase"], row["metric"]),
-            *(formatting.ratio(event) or row["verdict"], formatting.span(event), row["state"], _note(row)),
-        ]
-        for event, row in zip(events, rows, strict=True)
-    ]
-    return Table(header, cells, foldable=("Note", "Inputs", "Metric", "Phase", "Ratio (95%)"))
-
-
-def _note(row: dict[str, Any]) -> str:
-    accepted = row["accepted_because"] and f"accepted by {row['accepted_by'] or 'someone'}: {row['accepted_because']}"
-    return "; ".join(
-        filter(None, [f"{row['branch']} {row['flavor']} since {row['opened']}", accepted, row["issue_url"]])
-    )
+    cells = []
+    for story in stories:
+        row = story.shown
+        since = Sentence(f"{{}} {row['flavor']} since {story.first_bad_night}.", row["branch_name"])
+        note = prose.joined([since, story.acceptance(), story.news(), Sentence("{}", story.issue_url or "")])
+        cells.append(
+            [
+                *(story.id, row["cause"] or "", row["op"], formatting.inputs(row), row["phase"], row["metric"]),
+                *(formatting.ratio(row) or row["verdict"], formatting.span(row), story.state, note.say().strip()),
+            ]
+        )
+    return Table(header, cells, foldable=("Note", "Inputs", "Metric", "Phase", "Ratio (95%)", "Change"))

@@ -36,7 +36,7 @@ from opwatch.pipeline.run.columns import case_columns, environment_columns
 from opwatch.pipeline.run.plan import RunPlan
 from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
-from opwatch.report import causes, environments, explanation, formatting, markdown, proof, score, tables
+from opwatch.report import causes, environments, explanation, formatting, markdown, next_step, proof, score, tables
 from opwatch.rows import CaseColumns, EnvironmentColumns, Run
 from opwatch.settings import AddedPackages
 from opwatch.store import schema
@@ -45,6 +45,7 @@ from opwatch.verdicts.overall.causes import ranked
 from opwatch.verdicts.samples import BASELINE, CANDIDATE
 
 MAX_EXPLAINED = 40  # each takes a few seconds
+SCRIPT_TITLE = "A script that shows the costliest cause without opwatch, when it is run with each build"
 
 
 @with_packages
@@ -89,6 +90,9 @@ def compare(
     tally = f"{formatting.tally(shown).capitalize()}."
     closing = list(filter(None, [tally, overall, formatting.sensitivity(outcome.comparisons)]))
     leading = [causes.table(found)] if found else []
+    cases = {case.id: case for case in plan.cases}
+    advice = next_step.of_comparison(outcome.account, found, (plan.pins[BASELINE], plan.pins[CANDIDATE]), cases)
+    script = next_step.script(cases[found[0].worst["case_id"]], found[0].worst) if found else None
     if form == "json":
         output.show_json(public_rows("comparisons", outcome.comparisons))
         if overall:
@@ -98,15 +102,26 @@ def compare(
             *(map(markdown.code, (run["candidate"], run["baseline"], run["hardware_class"])))
         )
         builds = " ".join([builds, *environments.sentences(run, run["flavor"], markdown.code)])
-        listed = (table.markdown() for table in (*leading, tables.verdicts(shown)))
-        print("\n\n".join([builds, " ".join(closing + run["warnings"]), *listed]))
+        listed = [table.markdown() for table in (*leading, tables.verdicts(shown))]
+        if script:
+            listed.append(markdown.folded(SCRIPT_TITLE, markdown.block(script, "python")))
+        print("\n\n".join([builds, " ".join(closing + run["warnings"]), *listed, advice.markdown()]))
     else:  # the causes come last, where a terminal leaves them in sight
-        for table in (tables.verdicts(shown), *leading):
+        output.show(tables.verdicts(shown))
+        output.line()
+        if script:
+            output.listing(f"{SCRIPT_TITLE}:", script)
+        for table in leading:
             output.show(table)
             output.line()
         for text in (" ".join(environments.sentences(run, run["flavor"])), *closing):
             output.paragraph(text)
     warn(run)
+    if form == "table":
+        output.line()
+        output.paragraph(f"Next step: {advice.words.say()}")
+        if advice.command:
+            output.line(f"    {advice.command}")
     raise typer.Exit(outcome.account.standing.exit_status)
 
 

@@ -31,6 +31,13 @@ def paragraph(text: str) -> None:
         line(each)
 
 
+def listing(title: str, code: str) -> None:
+    """Code between two rules, as it is, so that it can be copied."""
+    rule = "─" * min(len(title), _width())
+    for text in (title, rule, *code.splitlines(), rule, ""):
+        line(text)
+
+
 def _width() -> int:
     return shutil.get_terminal_size((PIPE_WIDTH, 0)).columns
 

@@ -51,6 +51,7 @@ class Framework(ABC):
     half_types_on_gpu: Sequence[str] = ()
     has_strides = False  # a tensor can be a view of another: transposed, sliced or expanded
     dependencies: Sequence[str]  # of every environment, which is made again if they change
+    repository: str | None = None  # the address on the web that has the commits of its releases
     recipes: Recipes | None = None  # None if opwatch cannot compile it
     script_writer: type[Script] | None = None
     is_movable = False  # whether its site-packages work on another host, and so can be shared through the store

@@ -7,7 +7,7 @@ from opwatch.report import formatting, prose
 from opwatch.report.grid import Table
 from opwatch.report.prose import Sentence
 from opwatch.verdicts.findings import difference
-from opwatch.verdicts.overall.causes import FIXED_COST, Cause
+from opwatch.verdicts.overall.causes import Cause
 
 MAX_OPS = 4
 
@@ -28,7 +28,7 @@ def _typical_ns(cause: Cause[Any]) -> float:
 
 def headline(cause: Cause[Any]) -> str:
     """For a title, where nothing is markup."""
-    if cause.name == FIXED_COST and cause.cost_ns:
+    if cause.is_fixed_cost and cause.cost_ns:
         return f"every call takes {formatting.duration(_typical_ns(cause))} longer"
     text = f"{cause.worst['op']} {formatting.change(cause.worst)}"
     if cause.cost_ns and (costs := cost(cause)):

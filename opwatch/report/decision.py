@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from opwatch.report import causes, formatting, prose
 from opwatch.report.prose import Report, Sentence
 from opwatch.report.scope import Scope
+from opwatch.report.story import FindingStory
 from opwatch.rows import Score
 from opwatch.verdicts import finding_status
 from opwatch.verdicts.account import Account
@@ -35,9 +36,8 @@ class Reason(NamedTuple):
     status: str
     words: Sentence
     comparison: Judged | None = None
-    finding: str | None = None
+    story: FindingStory | None = None
     alarm: Judged | None = None  # the row by which it counts towards a cause
-    issue_url: str | None = None
     score: Score | None = None
     scope: Scope | None = None
     standing: Standing | None = None  # of what it is about in the account, if that stops the release
@@ -116,8 +116,10 @@ class Decision:
         shared, rows = {"decision": self.word, "branch": self.branch, "commit": self.commit}, []
         for each in self.reasons:
             row = shared | prose.facts(each.comparison)
-            row |= {"flavor": each.flavor, "status": each.status, "finding": each.finding, "reason": each.words.say()}
-            row |= {"blocks": each.standing is not None, "cause": each.cause, "issue_url": each.issue_url}
+            story = each.story
+            row |= {"flavor": each.flavor, "status": each.status, "finding": story and story.id}
+            row |= {"reason": each.words.say(), "blocks": each.standing is not None, "cause": each.cause}
+            row |= {"issue_url": story and story.issue_url, "first_bad_night": story and story.first_bad_night}
             row["score"] = each.score and {name: each.score[name] for name in ("ratio", "low", "high")}
             row["coverage"] = each.scope._asdict() if each.scope else None
             candidate = self.candidates.get(each.flavor)

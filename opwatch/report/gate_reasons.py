@@ -17,16 +17,16 @@ from opwatch.report.decision import (
 )
 from opwatch.report.prose import Sentence
 from opwatch.report.scope import Scope
+from opwatch.report.story import FindingStory
 from opwatch.rows import Comparison, FindingEvent, NightState, Run, Score
 from opwatch.team_rules import TeamRule
-from opwatch.verdicts import finding_status, merging
+from opwatch.verdicts import finding_status
 from opwatch.verdicts.account import Account, Pardon, worth_naming
-from opwatch.verdicts.findings import Finding, id_on_build, is_alarm, is_bad, series
+from opwatch.verdicts.findings import id_on_build, is_alarm, series
 from opwatch.verdicts.metrics import TIME
-from opwatch.verdicts.overall.causes import with_cause
 from opwatch.verdicts.overall.score import ALL
 from opwatch.verdicts.reasons import ReasonKind
-from opwatch.verdicts.rules import INCONCLUSIVE, METHOD_VERSION, UNCHANGED
+from opwatch.verdicts.rules import UNCHANGED
 from opwatch.verdicts.standing import Standing
 
 MAX_CHANGES = 30
@@ -38,73 +38,23 @@ _EXCUSE_WORDS = {
 }
 
 
-def about_finding(
-    finding: Finding, verdicts: Sequence[Comparison], status: str, standing: Standing, is_head: bool
-) -> Reason:
-    """`verdicts` are the finding's on the build that is being judged."""
-    verdict = max(verdicts, key=merging.weight, default=None)
-    shown = verdict if verdict and is_bad(verdict) and status != finding_status.ACCEPTED else finding.reported
-    words = Sentence(f"finding {finding.id}, ") + prose.alarm(shown) + Sentence(". ")
-    words += _state_and_next_step(finding, verdict, status, is_head)
-    if finding.culprit and status != finding_status.FIXED:
-        words += Sentence(" Bisected: {}.", finding.culprit["note"])
-    url = finding.filed["issue_url"] if finding.filed else None
-    if url:
-        words += Sentence(" Issue: {}", url)
+def about_finding(story: FindingStory) -> Reason:
+    words = Sentence(f"finding {story.id}, ") + story.what() + Sentence(" ") + story.way_out()
+    if story.finding.culprit and story.state != finding_status.FIXED:
+        words += Sentence(" Bisected: {}.", story.finding.culprit["note"])
+    if story.issue_url:
+        words += Sentence(" Issue: {}", story.issue_url)
+    standing = story.entry.standing
     section = {Standing.ALARM: BLOCKS, Standing.UNKNOWN: UNMEASURED, Standing.EXCUSED: ACCEPTED}.get(standing, NOTED)
     return Reason(
         section,
-        finding.opened["flavor"],
-        status,
+        story.shown["flavor"],
+        story.state,
         words,
-        comparison=verdict or finding.reported,
-        finding=finding.id,
-        alarm=with_cause(shown, finding.opened),
-        issue_url=url,
+        comparison=story.latest or story.shown,
+        story=story,
+        alarm=story.shown,
         standing=standing if standing in (Standing.ALARM, Standing.UNKNOWN) else None,
-    )
-
-
-def _state_and_next_step(finding: Finding, verdict: Comparison | None, status: str, is_head: bool) -> Sentence:
-    accept, accepted = prose.accept_command(finding.id), finding.accepted
-    if status == finding_status.FIXED:
-        return Sentence("That is fixed in this build.")
-    if not accepted:
-        if status == finding_status.UNSETTLED:
-            return _how_to_settle(finding, verdict)
-        return Sentence("Fix it, or run {}.", accept)
-    if status == finding_status.UNSETTLED:
-        return _acceptance(accepted) + Sentence(" ") + _how_to_settle(finding, verdict)
-    if status == finding_status.EXPIRED:
-        return _acceptance(accepted, ", which has expired") + Sentence(" Fix it, or run {} again.", accept)
-    if status == finding_status.WORSENED:
-        merge = "" if is_head else " merge it and"  # an acceptance takes its ratio from the branch's head
-        return _acceptance(accepted, ", and has become worse") + Sentence(f" Fix it, or{merge} run {{}} again.", accept)
-    return _acceptance(accepted)
-
-
-def _how_to_settle(finding: Finding, verdict: Comparison | None) -> Sentence:
-    accept = prose.accept_command(finding.id)
-    if verdict is None or verdict["method_version"] != METHOD_VERSION:
-        return Sentence("It was not measured on this build; add --measure.")
-    if is_bad(verdict) is False and verdict["hardware_class"] != finding.hardware_class:
-        elsewhere = Sentence("It does not show on {}. ", verdict["hardware_class"])
-        return elsewhere + prose.only_its_hardware(finding.id, finding.hardware_class)
-    if is_alarm(verdict):
-        return Sentence("It may have become worse. Add --measure, or run {} again.", accept)
-    if verdict["verdict"] in (INCONCLUSIVE, UNCHANGED):
-        return Sentence(
-            "No measurement of this build settles it ({}). Add --measure, or run {}.", verdict["reason"], accept
-        )
-    return Sentence("It cannot be judged in this build ({}). To let it pass, run {}.", verdict["reason"], accept)
-
-
-def _acceptance(event: FindingEvent, turn: str = "") -> Sentence:
-    size = f" at {formatting.extent(event)}" if event["ratio"] else ""
-    until = f" until {event['until']}" if event["until"] else ""
-    by = Sentence(" by {}", event["person"]) if event["person"] else Sentence("")
-    return (
-        Sentence(f"It was accepted{size}{until}") + by + Sentence(f"{turn}: {{}}.", (event["note"] or "").rstrip("."))
     )
 
 
@@ -147,7 +97,7 @@ def _about_unknown(row: Comparison, against: str) -> Reason:
 
 def _about_accepted(row: Comparison, acceptance: FindingEvent) -> Reason:
     words = prose.alarm(row) + Sentence(".") if is_alarm(row) else Sentence("unsettled: ") + prose.suspect(row)
-    words += Sentence(" ") + _acceptance(acceptance)
+    words += Sentence(" ") + prose.acceptance(acceptance)
     return Reason(ACCEPTED, row["flavor"], finding_status.ACCEPTED, words, row)
 
 

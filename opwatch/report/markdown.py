@@ -15,7 +15,18 @@ def code(text: object) -> str:
 
 def block(text: str, language: str = "") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return "\n".join([fence + language, *map(printable, without_credentials(text).split("\n")), fence])
+    return "\n".join([fence + language, *map(printable, without_credentials(text).rstrip("\n").split("\n")), fence])
+
+
+def link(text: str, url: str) -> str:
+    """`text` is our own."""
+    address = re.sub(r"[<>\s]", "", url)
+    return f"[{text}](<{address}>)"
+
+
+def folded(summary: str, *parts: str) -> str:
+    """Markdown that a reader has to open. `summary` is our own."""
+    return "\n\n".join([f"<details><summary>{summary}</summary>", *parts, "</details>"])
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -1,11 +1,12 @@
 """A short report in sentences, for the terminal and as Markdown. The outside text in them stays text."""
 
+import itertools
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from opwatch.report import formatting, markdown
-from opwatch.rows import CaseColumns, Comparison
+from opwatch.rows import CaseColumns, Comparison, FindingEvent
 from opwatch.team_rules import TeamRule
 from opwatch.verdicts.account import worth_naming
 from opwatch.verdicts.findings import Judged
@@ -13,6 +14,20 @@ from opwatch.verdicts.reasons import ReasonKind
 
 MAX_UNSETTLED = 10
 MAX_REASON = 300  # characters of an error
+
+
+class Command(str):
+    """A piece of a sentence that the reader can run."""
+
+
+class Link(NamedTuple):
+    """A piece of a sentence that leads somewhere. Its `text` is our own."""
+
+    text: str
+    url: str
+
+    def __str__(self) -> str:
+        return f"{self.text} ({self.url})"
 
 
 class Sentence:
@@ -24,8 +39,33 @@ class Sentence:
     def __add__(self, other: "Sentence") -> "Sentence":
         return Sentence(self._words + other._words, *self._outside, *other._outside)
 
+    def __bool__(self) -> bool:
+        return bool(self._words)
+
     def say(self, quote: Callable[[object], str] = str) -> str:
         return self._words.format(*map(quote, self._outside))
+
+    def markdown(self) -> str:
+        return self.say(lambda piece: markdown.link(*piece) if isinstance(piece, Link) else markdown.code(piece))
+
+    def pieces(self) -> list[object]:
+        """Our own words and the outside pieces, in their order."""
+        first, *rest = self._words.split("{}")
+        return [first, *itertools.chain(*zip(self._outside, rest, strict=True))]
+
+
+def joined(sentences: Iterable[Sentence], between: str = " ") -> Sentence:
+    """Without those that are empty."""
+    words = Sentence("")
+    for sentence in filter(None, sentences):
+        words += Sentence(between) + sentence if words else sentence
+    return words
+
+
+def first_few(names: Sequence[str], at_most: int) -> Sentence:
+    """Lists the first names and counts the rest."""
+    words = joined((Sentence("{}", name) for name in names[:at_most]), ", ")
+    return words + Sentence(f" and {len(names) - at_most} more") if len(names) > at_most else words
 
 
 class Report(NamedTuple):
@@ -39,11 +79,9 @@ class Report(NamedTuple):
         return lines
 
     def markdown(self) -> str:
-        parts = [f"## {self.headline.say(markdown.code)}"]
+        parts = [f"## {self.headline.markdown()}"]
         for title, sentences in self.sections.items():
-            parts += (
-                [f"### {title}", "\n".join(f"- {each.say(markdown.code)}" for each in sentences)] if sentences else []
-            )
+            parts += [f"### {title}", "\n".join(f"- {each.markdown()}" for each in sentences)] if sentences else []
         return "\n\n".join(parts)
 
 
@@ -103,8 +141,26 @@ def only_its_hardware(finding: str, hardware_class: str) -> Sentence:
     return Sentence(words, hardware_class, accept_command(finding))
 
 
-def accept_command(name: str) -> str:
-    return f"opwatch accept {name} --reason TEXT"
+def accept_command(name: str) -> Command:
+    return Command(f"opwatch accept {name} --reason TEXT")
+
+
+def acceptance(event: FindingEvent, turn: str = "") -> Sentence:
+    """`turn` says what has become of it."""
+    size = f" at {formatting.extent(event)}" if event["ratio"] else ""
+    until = f" until {event['until']}" if event["until"] else ""
+    by = Sentence(" by {}", event["person"]) if event["person"] else Sentence("")
+    words = Sentence(f"It was accepted{size} on {event['at']:%Y-%m-%d}{until}") + by
+    return words + Sentence(f"{turn}: {{}}.", (event["note"] or "").rstrip("."))
+
+
+def build(source: str | None) -> str:
+    """A build's name in a sentence: its commit, its wheel's name, or else all of it."""
+    text = source or ""
+    if text.startswith("git+"):
+        return text.partition("#")[0].rpartition("@")[2]
+    name = text.partition("#")[0].rpartition("/")[2]
+    return name if name.endswith(".whl") else text
 
 
 def facts(row: Judged | None) -> dict[str, Any]:

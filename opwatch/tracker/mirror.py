@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from opwatch.report.markdown import code
+from opwatch.report.story import FindingStory
 from opwatch.rows import Comparison
 from opwatch.settings import Settings
 from opwatch.tracker import comments, section, text
@@ -23,9 +24,10 @@ class Occasion(NamedTuple):
 
     date: datetime.date
     latest: Mapping[str, Comparison]  # its comparison for each finding that it measured
+    stories: Sequence[FindingStory]  # of the issue's findings
+    store: str  # the address of the store that has them
     cut_off_at_midnight: bool = False  # its candidate is picked by the date
     may_file: bool = True
-    models: Mapping[str, Sequence[Comparison]] = {}  # the models' time verdicts, by the run that opened a finding
 
 
 def mirror(
@@ -77,7 +79,7 @@ def _file(
     if earlier := next((finding.filed["issue_url"] for finding in findings if finding.filed), None):
         body = f"This takes the place of {code(earlier)}, which opwatch can no longer update.\n\n{body}"
     routing = settings.tracker.routing(row["category"] for row in sorted(bad, key=severity))
-    issue = tracker.create(text.title(findings), body, *routing)
+    issue = tracker.create(text.title(night.stories), body, *routing)
     section.tell(tracker, issue, comments.culprits(findings))
     return FILED, issue
 
@@ -129,7 +131,7 @@ def _bad_rows(findings: Sequence[Finding], night: Occasion) -> list[Judged]:
 
 
 def _section(findings: Sequence[Finding], night: Occasion, settings: Settings, state: State) -> str:
-    body = text.body(findings, night.latest, settings.verdicts.threshold, settings.dashboard_url, night.models)
+    body = text.body(night.stories, text.Surroundings(settings.verdicts.threshold, night.store, settings.dashboard_url))
     return section.wrap(findings[0].issue_key, body, state.encode())
 
 

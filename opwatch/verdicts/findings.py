@@ -32,6 +32,7 @@ class Finding:
     filed: FindingEvent | None = None
     culprit: FindingEvent | None = None
     accepted: FindingEvent | None = None
+    recovered_before: datetime.date | None = None  # the night that ended its previous life
 
     @property
     def id(self) -> str:
@@ -48,6 +49,11 @@ class Finding:
     @property
     def is_open(self) -> bool:
         return self.recovered is None
+
+    @property
+    def confirmed(self) -> FindingEvent:
+        """Its last `found` or `worse` event."""
+        return [event for event in self.sizes if event["event"] in (FOUND, WORSE)][-1]
 
     @property
     def has_returned_unannounced(self) -> bool:
@@ -114,7 +120,8 @@ def replay(events: Iterable[FindingEvent]) -> dict[str, Finding]:
     for event in sorted(measured, key=_order_of_nights):
         finding = findings.get(event["finding"])
         if event["event"] == FOUND and not (finding and finding.is_open):
-            findings[event["finding"]] = Finding(opened=event, reported=event, sizes=[event])
+            ended = finding.recovered["date"] if finding and finding.recovered else None
+            findings[event["finding"]] = Finding(opened=event, reported=event, sizes=[event], recovered_before=ended)
         elif finding and event["event"] in (WORSE, ELSEWHERE):
             finding.sizes.append(event)
             finding.reported = event if event["event"] == WORSE else finding.reported

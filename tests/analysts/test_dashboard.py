@@ -1,4 +1,5 @@
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ from opwatch.verdicts.findings import replay
 from tests.support import stored
 from tests.support.builds import LATEST
 from tests.support.commands import branch, opwatch, section
-from tests.support.events import comparison
+from tests.support.events import comparison, stories
 
 
 def test_from_the_gate_to_a_cases_history(generated, page):
@@ -39,7 +40,8 @@ def test_from_the_gate_to_a_cases_history(generated, page):
     assert page.locator("img").count() == 0
 
     event = {**comparison("BatchNorm", 2), "event": "found", "finding": "f1f1f1f1"}
-    page.goto(text.body(list(replay([event]).values()), {}, 0.05, first).partition("](<")[2].partition(">")[0])
+    issue = text.body(stories(replay([event]).values()), text.Surroundings(0.05, "store", first))
+    page.goto(re.search(r"<(\S+#finding\S+)>", issue)[1])
     expect(page.locator("h1")).to_have_text("BatchNorm, forward time")
     expect(page.locator("ol li")).to_contain_text(["new release", "host changed", "Finding f1f1f1f1: found"])
     expect(page.get_by_text("Its issue")).to_have_attribute("href", stored.ISSUE)

@@ -11,7 +11,7 @@ import pytest
 
 from deploy.servers import wait_until
 from opwatch.store import definitions
-from tests.support.builds import BATCH_NORM, NEW, OLD, cases
+from tests.support.builds import BATCH_NORM, NEW, OLD, cases, obtain
 from tests.support.commands import OPWATCH, branch, by_series, descendants, opwatch, rows, section, still_running
 from tests.support.relay import Relay
 
@@ -26,6 +26,8 @@ def test_a_night_files_one_issue_in_gitea_and_leaves_parquet_in_minio(bucket, re
     assert "BatchNorm" in issue["title"]
     assert "the candidate runs `batch_normalization" in issue["body"]
     assert all(words in issue["body"] for words in (OLD, NEW, "Host:", "the baseline runs none"))
+    assert "Between the builds, MKL gave way to OpenBLAS" in issue["body"].partition("**Next step.**")[0]
+    assert "https://github.com/apache/mxnet/compare/c9818480680f...6eec9da55c50" in issue["body"]
     assert re.search(r"BatchNorm .* regressed", first.stdout)
     assert f"filed, {issue['html_url']}" in first.stdout
     assert re.search(r"New in the candidate, and run by no case: .*_np", first.stdout)
@@ -53,8 +55,12 @@ def test_a_second_night_files_nothing_and_the_issues_command_shows_the_slowdown(
     assert f"already filed, {issue['html_url']}" in second.stdout
     assert rows("query", "SELECT status FROM runs") == [{"status": "complete"}]
 
+    script = re.search(r"```python\n(.*?)```", issue["body"], re.DOTALL)[1]
+    printed = [subprocess.check_output([obtain(build).python, "-c", script], text=True) for build in (OLD, NEW)]
+    assert float(printed[1].split()[1]) > 1.5 * float(printed[0].split()[1])
+
     Path("elsewhere").mkdir()
-    command = re.search(r"^opwatch compare .*$", issue["body"], re.MULTILINE)[0]
+    command = re.search(r"^opwatch compare mxnet.*$", issue["body"], re.MULTILINE)[0]
     pasted = subprocess.run(f"{command} --format json", shell=True, capture_output=True, cwd="elsewhere")
     assert pasted.returncode == 1
     assert by_series(json.loads(pasted.stdout))["BatchNorm", "forward", "time"]["ratio"] > 2

@@ -2,7 +2,9 @@
 
 import json
 import re
+import shlex
 import statistics
+from pathlib import Path
 
 import pytest
 
@@ -33,8 +35,9 @@ def test_the_issue_the_summary_and_the_gate_lead_with_the_causes(slowed):
     issue = slowed.issue_files()[0].read_text()
     assert re.search(r"\[v1\] exp is \d\.\d\dx slower \(\+\d+ us a call\); also every call\n", issue), issue
     assert re.search(r"\| from [\d.]+ us to \d+ us \(\+\d+ us\) \|", issue)
-    assert [word for word in ("accept", "bisect", "backfill") if f"`opwatch {word} " not in issue] == []
-    for text in (issue, slowed.summary.markdown(), slowed.gate_text()):
+    assert issue.index("the operator exp") < issue.index("a fixed cost on every call") < issue.index("| `exp` |")
+    assert "look at what every call goes through" in issue
+    for text in (slowed.summary.markdown(), slowed.gate_text()):
         places = [text.index(each) for each in ("the operator exp", "a fixed cost on every call", "data=(256,256)")]
         assert places == sorted(places)
 
@@ -43,8 +46,38 @@ def test_the_issues_commands_run(slowed):
     issue = slowed.issue_files()[0].read_text()
     assert slowed.run(*re.search(r"`opwatch (accept \w+ --reason TEXT)`", issue)[1].split())[0] == 0
     assert {row["op"]: row["state"] for row in listed(slowed)} == {"exp": "accepted", "tanh": "open", "relu": "open"}
-    status, printed = slowed.run(*re.search(r"`opwatch (backfill .*?)`", issue)[1].split(), "--dry-run")
+    status, printed = slowed.run(*re.search(r"^opwatch (backfill .*)", issue, re.MULTILINE)[1].split(), "--dry-run")
     assert (status, str(slowed.today) in printed) == (0, True), printed
+
+
+def test_an_issue_names_the_last_good_night_and_then_asks_for_no_backfill(site):
+    site.night()
+    good, night = site.head, site.today
+    site.night(exp=3)
+    issue = site.issue_files()[0].read_text()
+    assert f"It began on {site.today}, with `{site.head}`; on {night}, `{good}` was still clear" in issue
+    commits = [site.lab.pin(name, None, None, None).key[:12] for name in (good, site.head)]
+    assert "**Next step.** Look for the change among `git log {}..{}`".format(*commits) in issue
+    assert f"That reads the store at `{Path('.opwatch/store').absolute()}`" in issue
+    assert "backfill" not in issue
+
+
+@pytest.mark.parametrize(("fault", "verb"), [(3, "explain"), ("leaks", "bisect")])
+def test_compare_ends_with_a_next_step_that_runs_after_a_script(site, fault, verb):
+    site.commit(exp=fault)
+    for form in ("md", "table"):
+        printed = site.run("compare", site.baseline, site.head, "--op", "exp", "--format", form)[1]
+        assert "mx.nd.exp(" in printed
+        assert "--category unary" in " ".join(printed.rpartition("Next step")[2].split())
+    command = shlex.split(printed.splitlines()[-1])
+    assert (command[:2], site.run(*command[1:])[0]) == (["opwatch", verb], 0)
+
+
+def test_compare_says_what_to_do_when_nothing_is_slower_or_the_time_ran_out(site):
+    site.commit()
+    compare = ("compare", site.baseline, site.head, "--op", "exp")
+    assert site.run(*compare)[1].endswith("Next step: There is none, since nothing that was measured got worse.\n")
+    assert "a higher --budget" in site.run(*compare, "--budget", "2")[1].splitlines()[-1]
 
 
 def test_an_acceptance_is_stored_without_the_password_in_its_reason(slowed):

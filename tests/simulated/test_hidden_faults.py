@@ -34,14 +34,14 @@ def test_a_plain_slowdown_is_one_alarm(site):
 @pytest.mark.parametrize(
     ("models", "planted", "words"),
     [
-        ([], {}, "Models: none was measured"),
-        (["alexnet", "vgg11"], {}, "Models: none of the 2 judged got slower."),
-        (["alexnet", "vgg11"], {"vgg11": 2}, "slower too, 1 of the 2 judged: `vgg11 data=(1,3,224,224)`, "),
-        (["alexnet", "vgg11"], {"vgg11": "crashes"}, "none of the 1 judged got slower. No verdict on `vgg11"),
+        ([], {}, "No model was measured"),
+        (["alexnet", "vgg11"], {}, "No model got slower, of the 2 that were judged."),
+        (["alexnet", "vgg11"], {"vgg11": 2}, "Of the 2 models judged, 1 got slower: `vgg11 data=(1,3,224,224)` is "),
+        (["alexnet", "vgg11"], {"vgg11": "crashes"}, "of the 1 that was judged; `vgg11 data=(1,3,224,224)` broke."),
     ],
 )
 def test_an_operators_issue_says_which_models_got_slower(site, monkeypatch, models, planted, words):
     suite = [case.but(backward=False) for case in files.read(cases("exp", *((name, {}) for name in models)))]
     monkeypatch.setattr(Catalog, "suite", lambda *_: suite)
     site.night(exp=3, **planted)
-    assert words in site.issue_files()[0].read_text()
+    assert words in site.issue_files()[0].read_text().partition("**Next step.**")[0]

@@ -4,11 +4,13 @@ import datetime
 import re
 
 from opwatch import settings
+from opwatch.builds.build import Pin
 from opwatch.catalog.case import Case
 from opwatch.pipeline.run.columns import case_columns
+from opwatch.report.story import Background, tell
 from opwatch.store import definitions
 from opwatch.tracker.mirror import Occasion, mirror
-from opwatch.verdicts import findings, life_cycle
+from opwatch.verdicts import finding_status, findings, life_cycle
 from opwatch.verdicts.overall.causes import named, of_operator
 from opwatch.verdicts.rules import METHOD_VERSION
 
@@ -54,6 +56,8 @@ def comparison(op, ratio, night=0, **changes):
         "baseline": "mxnet==1.9.0",
         "baseline_id": "b",
         "baseline_commit": None,
+        "baseline_pin": Pin(kind="requirement", source="mxnet==1.9.0", key="b").model_dump_json(),
+        "candidate_pin": Pin(kind="requirement", source="mxnet==1.9.1", key="c").model_dump_json(),
         "host": "h",
         "hardware_class": "cpu",
         "candidate": "mxnet==1.9.1",
@@ -64,6 +68,20 @@ def comparison(op, ratio, night=0, **changes):
     if findings.is_alarm(row) and not row["cause"]:
         row |= named(row["branch_name"], of_operator(op, broke=row["verdict"] == "broke"))
     return row
+
+
+def stories(group, date=None, latest=None):
+    """Of findings that are in no store. `latest` has a verdict for each one that was measured on that date."""
+    told = []
+    for finding in group:
+        verdicts = [latest[finding.id]] if finding.id in (latest or {}) else []
+        status = finding_status.status(finding, verdicts, date or START.date(), needs_measuring=False)
+        told.append(tell(finding, status, verdicts, Background(finding.opened)))
+    return told
+
+
+def occasion(group, date, latest, cut_off_at_midnight=False):
+    return Occasion(date, latest, stories(group, date, latest), "/team/store", cut_off_at_midnight)
 
 
 class Nights:
@@ -82,7 +100,7 @@ class Nights:
         self.events += [{**change.verdict, "event": change.event} for change in changes]
         self.before = tonight
         group = list(findings.replay(self.events).values())
-        night = Occasion(START.date() + datetime.timedelta(self.count), tonight, cut_off_at_midnight)
+        night = occasion(group, START.date() + datetime.timedelta(self.count), tonight, cut_off_at_midnight)
         done = [mirror(self.tracker, group, night, self.settings) for _ in range(mirrors if group else 0)]
         if issue := done and done[-1] and done[-1][1]:
             filed = {"event": "filed", "issue_number": issue.number, "issue_url": issue.url}

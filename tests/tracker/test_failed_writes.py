@@ -26,7 +26,9 @@ def sync(day, ratios, found):
     tables = {
         "comparisons": list(rows.values()),
         "findings": [{**rows[found], "event": "found"}],
-        "runs": [{**shared, "date": date, "finished_at": rows[found]["at"], "night": ref.run, "suite": "quick"}],
+        "runs": [
+            {**rows[found], "finished_at": rows[found]["at"], "night": ref.run, "suite": "quick", "of_branch": True}
+        ],
     }
     files = {name: schema.to_arrow(name, tables.get(name, [])) for name in definitions.TABLES}
     workspace.store.write_run(ref, files)

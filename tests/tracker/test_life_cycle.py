@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from opwatch.tracker import text
 from opwatch.tracker.local import LocalTracker
 from opwatch.verdicts import findings
-from tests.support.events import START, Nights, comparison
+from tests.support.events import START, Nights, comparison, stories
 
 pytestmark = pytest.mark.quick
 
@@ -121,11 +121,12 @@ def test_a_persons_edits_and_closing_survive():
 def test_hundreds_of_findings_fit_in_one_issue_and_outside_text_stays_text():
     hostile = "`@octocat` | #1 <img src=x>\n<!-- opwatch state x -->"
     rows = [comparison(f"op{number}", 2 + number, branch_name=hostile, host=hostile) for number in range(800)]
-    group = list(findings.replay({**row, "event": "found"} for row in rows).values())
-    body = text.body(group, {}, 0.05)
+    group = stories(findings.replay({**row, "event": "found"} for row in rows).values())
+    body = text.body(group, text.Surroundings(0.05, hostile))
     assert len(body) < 65_536
     assert "The other 750 are milder" in body
     assert len(text.title(group)) <= 256
     assert "op799 is 801.00x slower" in text.title(group)
     outside_code = "".join(body.replace("```", "`").split("`")[::2])
+    outside_code = re.sub("</?(details|summary)>", "", outside_code)
     assert not any(mark in outside_code for mark in ("@", "#1", "<"))

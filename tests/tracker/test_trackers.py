@@ -6,10 +6,10 @@ import pytest
 from deploy.servers import free_port
 from opwatch.errors import InputError, OpwatchError
 from opwatch.tracker.local import LocalTracker
-from opwatch.tracker.mirror import Occasion, mirror
+from opwatch.tracker.mirror import mirror
 from opwatch.tracker.rest import RestTracker
 from opwatch.verdicts.findings import replay
-from tests.support.events import DEFAULTS, START, Nights, comparison, tracker_settings
+from tests.support.events import DEFAULTS, START, Nights, comparison, occasion, tracker_settings
 
 
 @pytest.fixture(params=["local", "gitea", "github"])
@@ -46,10 +46,10 @@ def test_a_create_whose_reply_was_lost_is_not_repeated(repository, gitea, monkey
     with monkeypatch.context() as patch:
         patch.setattr(httpx, "request", lose_reply)
         with pytest.raises(OpwatchError, match="Cannot reach"):
-            mirror(tracker, group, Occasion(row["date"], {"relu": row}), DEFAULTS)
+            mirror(tracker, group, occasion(group, row["date"], {"relu": row}), DEFAULTS)
     for number in range(51):  # pushes it off the first page
         gitea.post(f"/repos/{repository['repository']}/issues", json={"title": f"Other {number}"}).raise_for_status()
-    action, issue = mirror(tracker, group, Occasion(row["date"], {"relu": row}), DEFAULTS)
+    action, issue = mirror(tracker, group, occasion(group, row["date"], {"relu": row}), DEFAULTS)
     assert (action, issue.number) == ("already filed", 1)
 
 

@@ -30,6 +30,7 @@ class MXNet(Framework):
     dtypes = ("float16", "bfloat16", "float32", "float64", "bool", "int8", "uint8", "int32", "int64")
     half_types_on_gpu = ("float16",)
     dependencies = DEPENDENCIES
+    repository = "https://github.com/apache/mxnet"
     recipes = MXNetRecipes()
     script_writer = MXNetScript
     is_movable = True

@@ -35,6 +35,7 @@ class PyTorch(Framework):
     half_types_on_gpu, has_strides = ("float16", "bfloat16"), True
     dependencies = (releases.PYTHON, releases.NUMPY, releases.SETUPTOOLS)
     script_writer = TorchScript
+    repository = "https://github.com/pytorch/pytorch"
     models, trivial_calls = _MODELS, _TRIVIAL_CALLS
 
     def owns_package(self, name: str) -> bool:

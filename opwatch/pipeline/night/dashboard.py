@@ -123,7 +123,9 @@ def _reasons(decision: Decision) -> Row:
 
 
 def _about(reason: Reason) -> Row:
-    return {name: getattr(reason, name) for name in ("flavor", "status", "finding", "issue_url")}
+    story = reason.story
+    about = {"flavor": reason.flavor, "status": reason.status}
+    return about | {"finding": story and story.id, "issue_url": story and story.issue_url}
 
 
 def _measured(alarm: Judged) -> Row:

@@ -11,6 +11,7 @@ from opwatch.errors import InputError, OpwatchError
 from opwatch.pipeline.branch import remarks
 from opwatch.pipeline.branch.branch import Branch
 from opwatch.pipeline.branch.history import History
+from opwatch.pipeline.branch.stories import Stories
 from opwatch.pipeline.night import health
 from opwatch.pipeline.night.plan import NightPlan
 from opwatch.pipeline.origins import NIGHTLY
@@ -97,6 +98,7 @@ class _Sync:
         runs = (run for run in history.runs if run["run"] in {address.run for address in ours})
         latest = {name: row for run in runs for name, row in history.verdicts_by_finding(run).items()}
         moves = any(Branch(self._workspace, branch).moves(address.flavor) for address in ours)
+        stories, store = Stories(self._workspace, history), self._workspace.backend.address()
         cutoff = date - datetime.timedelta(days=CLOSING_DAYS)
         places = {row["finding"]: at for at, row in enumerate(costliest_findings(history.findings.values()))}
         for findings in sorted(history.issues().values(), key=lambda group: min(places[each.id] for each in group)):
@@ -108,7 +110,7 @@ class _Sync:
                 continue
             may_file = any(finding.filed for finding in findings) or self._allowed() > 0
             with self._one_issue():
-                occasion = mirror.Occasion(date, latest, moves, may_file, history.model_verdicts(findings))
+                occasion = mirror.Occasion(date, latest, stories.of_each(findings), store, moves, may_file)
                 action, url = self._mirror(findings, occasion)
                 if action != mirror.SETTLED:
                     yield self._action(branch, action, url)

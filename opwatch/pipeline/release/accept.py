@@ -12,6 +12,7 @@ from opwatch.pipeline.branch import remarks
 from opwatch.pipeline.branch.accounts import Accounts
 from opwatch.pipeline.branch.branch import Branch
 from opwatch.pipeline.branch.history import History, all_findings, key_of, pin_of, unknown_finding
+from opwatch.pipeline.branch.stories import Stories
 from opwatch.pipeline.dates import now
 from opwatch.pipeline.origins import BISECT, NIGHTLY, PAIRED
 from opwatch.pipeline.run.tables.events import event_row
@@ -207,7 +208,8 @@ def _tell_issue(workspace: Workspace, finding: Finding) -> str | None:
     last = {run["flavor"]: run for run in history.runs if run["origin"] == NIGHTLY}
     latest = {name: row for run in last.values() for name, row in history.verdicts_by_finding(run).items()}
     try:
-        tonight = mirror.Occasion(now().date(), latest, may_file=False, models=history.model_verdicts(findings))
+        stories = Stories(workspace, history).of_each(findings)
+        tonight = mirror.Occasion(now().date(), latest, stories, workspace.backend.address(), may_file=False)
         with lease(workspace.store.backend, f"issue-{finding.issue_key}"):
             action, issue = mirror.mirror(workspace.tracker(), findings, tonight, workspace.settings) or ("", None)
     except OpwatchError as error:

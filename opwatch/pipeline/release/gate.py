@@ -16,6 +16,7 @@ from opwatch.pipeline.branch.history import History, key_of, when
 from opwatch.pipeline.branch.idle_rules import idle_rules
 from opwatch.pipeline.branch.lookback import Lookback
 from opwatch.pipeline.branch.restating import store_restated
+from opwatch.pipeline.branch.stories import Stories
 from opwatch.pipeline.dates import now, parse_night
 from opwatch.pipeline.origins import GATE, NIGHTLY, PAIRED
 from opwatch.pipeline.run import engine, purposes
@@ -25,7 +26,8 @@ from opwatch.pipeline.workspace import Workspace
 from opwatch.report import gate_reasons as text
 from opwatch.report.decision import Decision, NamedCandidate, Part, Reason
 from opwatch.report.scope import Scope
-from opwatch.rows import Comparison, NightState, Run
+from opwatch.report.story import FindingStory
+from opwatch.rows import NightState, Run
 from opwatch.verdicts import finding_status, merging
 from opwatch.verdicts.account import Account, account_of_steps, worth_naming
 from opwatch.verdicts.findings import Finding
@@ -120,7 +122,7 @@ class _Candidate:
         parts = []
         for finding in self._history.open_findings(self.flavor.name):
             verdicts = self._history.verdicts_on(finding, self._pin.key)
-            parts.append(_of_finding(finding, self._history, verdicts, self._is_head))
+            parts.append(_of_finding(self._stories.on_build(finding, verdicts, is_head=self._is_head)))
         parts += [self._against_baseline(), self._of_last_night()]
         for lookback in self._lookbacks():
             account = self._accounts.of_lookback(lookback)
@@ -136,6 +138,7 @@ class _Candidate:
     def _read_history(self) -> None:
         self._history = History(self.flavor.workspace.store, self.flavor.branch.name)
         self._accounts: Accounts = self.flavor.accounts(self._history)
+        self._stories = Stories(self.flavor.workspace, self._history)
         self._whole_runs: dict[str, Run | None] = {}  # by the baseline's key
 
     def _pins(self, baseline: Pin) -> dict[str, Pin]:
@@ -261,7 +264,7 @@ class _Candidate:
 
     def _is_unsettled(self, finding: Finding) -> bool:
         verdicts = self._history.verdicts_on(finding, self._pin.key)
-        return _status(finding, self._history, verdicts) == finding_status.UNSETTLED
+        return self._stories.status(finding, verdicts) == finding_status.UNSETTLED
 
     def _run(self, purpose: Purpose, baseline: Pin, findings: list[Finding]) -> None:
         flavor, pins = self.flavor, self._pins(baseline)
@@ -285,21 +288,8 @@ def _step(name: str, is_done: bool) -> Account:
     return account_of_steps([name], finished=[name] if is_done else [])
 
 
-def _status(finding: Finding, history: History, verdicts: list[Comparison], is_required: bool = True) -> str:
-    known_to_acceptance = set()
-    if accepted := finding.accepted:
-        known_to_acceptance = {
-            run["run"] for run in history.runs if run["of_branch"] and run["finished_at"] <= accepted["at"]
-        }
-    return finding_status.status(finding, verdicts, now().date(), known_to_acceptance, needs_measuring=is_required)
-
-
-def _of_finding(
-    finding: Finding, history: History, verdicts: list[Comparison], is_head: bool = True, is_required: bool = True
-) -> Part:
-    status = _status(finding, history, verdicts, is_required)
-    entry = finding_status.entry(finding, verdicts, status)
-    return Part(Account([entry]), [text.about_finding(finding, verdicts, status, entry.standing, is_head)])
+def _of_finding(story: FindingStory) -> Part:
+    return Part(Account([story.entry]), [text.about_finding(story)])
 
 
 def _rules(branch: Branch) -> list[Reason]:
@@ -318,6 +308,5 @@ def _other_flavors(branch: Branch, required: set[str]) -> list[Part]:
     for flavor in sorted(flavors - required):
         complete = (run for run in reversed(history.nights(flavor)) if run["status"] == "complete")
         parts.append(Part(Account(), [text.about_optional(flavor, next(complete, None))]))
-        for finding in history.open_findings(flavor):
-            parts.append(_of_finding(finding, history, history.last_verdicts_on(finding), is_required=False))
+        parts += map(_of_finding, Stories(branch.workspace, history).of_each(history.open_findings(flavor)))
     return parts

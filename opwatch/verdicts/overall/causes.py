@@ -41,6 +41,10 @@ class Cause(NamedTuple, Generic[Row]):
         return self.rows[0]["verdict"] == BROKE
 
     @property
+    def is_fixed_cost(self) -> bool:
+        return self.id == named(self.rows[0]["branch_name"], FIXED_COST)["cause"]
+
+    @property
     def is_moved_code(self) -> bool:
         return self.id == named(self.rows[0]["branch_name"], MOVED_CODE)["cause"]
 
@@ -84,13 +88,10 @@ def ranked(alarms: Iterable[Row]) -> list[Cause[Row]]:
     )
 
 
-def of_findings(findings: Iterable[Finding]) -> list[Cause[FindingEvent]]:
-    """Each finding counts as it was last reported."""
-    return ranked(with_cause(finding.reported, finding.opened) for finding in findings)
-
-
 def costliest_findings(findings: Iterable[Finding]) -> list[FindingEvent]:
-    return [row for cause in of_findings(findings) for row in cause.rows]
+    """Each finding counts as it was last reported."""
+    causes = ranked(with_cause(finding.reported, finding.opened) for finding in findings)
+    return [row for cause in causes for row in cause.rows]
 
 
 def leading_rows(causes: Sequence[Cause[Row]], limit: int) -> list[Row]:

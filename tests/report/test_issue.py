@@ -1,0 +1,94 @@
+"""What a developer reads in an issue before opening anything in it."""
+
+import datetime
+import re
+
+import pytest
+
+from opwatch.builds.build import Pin
+from opwatch.builds.source.git import Remote
+from opwatch.measure.why.explain import Explanation, Side
+from opwatch.measure.why.profile import CodeChange
+from opwatch.report.story import Background, tell
+from opwatch.tracker import text
+from opwatch.verdicts import finding_status
+from opwatch.verdicts.findings import replay
+from opwatch.verdicts.overall.causes import FIXED_COST, named
+from tests.support.events import START, comparison
+
+pytestmark = pytest.mark.quick
+
+GOOD, BAD = "a" * 40, "b" * 40
+PROFILED = Explanation(
+    baseline=Side(page_faults=0, only_libraries=["libmklml_intel.so"]),
+    candidate=Side(page_faults=0, only_features=["BLAS_OPEN"]),
+    grown=[CodeChange(library="libcore", symbol=None, baseline_ns=1e3, candidate_ns=25e4)],
+    shrunk=[CodeChange(library="libmklml_intel", symbol=None, baseline_ns=9e4, candidate_ns=0)],
+)
+
+
+def found(op, ratio, **changes):
+    values = {"baseline_value": 1e5, "candidate_value": 1e5 * ratio, "baseline_commit": GOOD, "candidate_commit": BAD}
+    return comparison(op, ratio, night=9, **{"event": "found", **values, **changes})
+
+
+def issue(*events, **background):
+    findings = replay(events).values()
+    stories = [tell(each, finding_status.OPEN, [], Background(each.opened, **background)) for each in findings]
+    return text.body(stories, text.Surroundings(0.05, "s3://team/results"))
+
+
+def unfolded(body):
+    return re.sub(r"<details>.*?</details>", "", body, flags=re.DOTALL)
+
+
+def from_git(url):
+    pins = (Pin(kind="commit", source=f"git+{url}@{c}", key=c, remote=Remote(url=url), commit=c) for c in (GOOD, BAD))
+    return dict(zip(("baseline_pin", "candidate_pin"), (pin.model_dump_json() for pin in pins), strict=True))
+
+
+def test_it_opens_with_what_is_slower_whether_a_model_suffers_and_what_changed():
+    events = [found("dot", 2.6, explanation=PROFILED.model_dump_json())]
+    events[0]["cause_model_ns"] = 2e5
+    events += [found(f"op{number}", 1.1, **named("v1", FIXED_COST)) for number in range(9)]
+    events += [found(op, 1.2) for op in ("exp", "log", "sin", "cos", "tan")]
+    models = [comparison(name, 1, baseline_value=5e7) for name in ("alexnet", "vgg11")]
+    body = issue(*events, models=models, builds=PROFILED)
+    assert body.partition("\n")[0] == (
+        "With `mxnet==1.9.1` in place of `mxnet==1.9.0`, `dot` forward is 2.60x slower, from 100 us to 260 us "
+        "(+160 us). In all, 15 findings have 7 causes. No model got slower, of the 2 that were judged: inside them, "
+        "the slower operators add 200 us, which is 0.2% of their time. "
+        "Between the builds, MKL gave way to OpenBLAS."
+    )
+    assert "Its time in `libcore` grew from 1 us to 250 us, and that in `libmklml_intel` fell" in unfolded(body)
+    assert (body.count("**Next step.**"), "|" in unfolded(body), len(unfolded(body).split()) < 300) == (1, False, True)
+    scripts = re.findall(r"```python\n(.*?)```", body, re.DOTALL)
+    assert [re.search(r"result = mx\.nd\.([a-z]+)", each)[1] for each in scripts] == ["dot", "op", "exp"]
+    assert "opwatch" not in "".join(scripts)
+
+
+@pytest.mark.parametrize(
+    ("changes", "background", "command", "link"),
+    [
+        ({}, {}, "compare --finding exp BUILD", "https://github.com/apache/mxnet"),
+        ({}, {"moves": True}, "backfill --branch v1 --flavor mkl --from 2024-01-03 --to 2024-01-10", None),
+        ({"package_changes": ["numpy 1 to 2", "timm 1 to 2"]}, {}, "bisect --finding exp", None),
+        (from_git("https://git.example.org:3000/ml/core.git"), {}, "bisect", "https://git.example.org:3000/ml/core"),
+        (from_git("git@git.example.org:ml/core.git"), {"moves": True}, "bisect", "https://git.example.org/ml/core"),
+        (from_git("/srv/core"), {}, "bisect", None),
+    ],
+)
+def test_its_one_next_step_is_one_that_can_work_on_its_branch(changes, background, command, link):
+    shown = unfolded(issue(found("exp", 2, **changes), **background))
+    (only,) = re.findall(r"^opwatch (.*)", shown, re.MULTILINE)
+    assert only.startswith(command)
+    assert re.findall(r"\]\(<(.*?)>\)", shown) == ([f"{link}/compare/{GOOD[:12]}...{BAD[:12]}"] if link else [])
+    assert "the store at `s3://team/results`" in shown
+
+
+def test_a_culprit_is_what_changed_and_leaves_only_the_fix_to_do():
+    event = found("exp", 2, **from_git("/srv/core"))
+    culprit = event | {"event": "culprit", "note": "abc Simplify", "at": START + datetime.timedelta(10)}
+    body = unfolded(issue(event, culprit))
+    assert "It was bisected to `abc Simplify`.\n\n**Next step.** Mend or revert `abc Simplify`" in body
+    assert "opwatch bisect" not in body
