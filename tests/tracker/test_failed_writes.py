@@ -23,12 +23,11 @@ def sync(day, ratios, found):
     ref = RunAddress(f"run{day}", date, "v1", "mkl")
     shared = {"run": ref.run, "origin": "nightly", "branch_name": "v1", "format_version": definitions.FORMAT_VERSION}
     rows = {op: comparison(op, ratio, day, **shared, issue_key=op, pairing="own") for op, ratio in ratios.items()}
+    whole = {"of_branch": True, "covers_suite": True}
     tables = {
         "comparisons": list(rows.values()),
         "findings": [{**rows[found], "event": "found"}],
-        "runs": [
-            {**rows[found], "finished_at": rows[found]["at"], "night": ref.run, "suite": "quick", "of_branch": True}
-        ],
+        "runs": [{**rows[found], "finished_at": rows[found]["at"], "night": ref.run, "suite": "quick"} | whole],
     }
     files = {name: schema.to_arrow(name, tables.get(name, [])) for name in definitions.TABLES}
     workspace.store.write_run(ref, files)
