@@ -21,11 +21,13 @@ ENV MINIO_UPDATE=off MINIO_BROWSER=off
 USER minio
 CMD ["minio", "server", "/data"]
 
-# Source builds fetch their own toolchain. g++ is for the catalog's C++ operators, and wheels load the two libraries.
+# Source builds fetch their own toolchain. g++ and Python's headers are for the catalog's C++ operators and for
+# torch.compile, and wheels load the two libraries.
 FROM ${BASE} AS cpu
 RUN apt-get update \
     && apt-get install -y --no-install-recommends \
-        ca-certificates g++ git libgomp1 libquadmath0 linux-perf openssh-client python3.11 python3.11-venv tini \
+        ca-certificates g++ git libgomp1 libpython3.11-dev libquadmath0 linux-perf openssh-client python3.11 \
+        python3.11-venv tini \
     && rm -rf /var/lib/apt/lists/*
 COPY . /tmp/source
 RUN python3.11 -m venv /opt/opwatch \

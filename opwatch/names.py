@@ -12,7 +12,8 @@ from opwatch.frameworks.known import FRAMEWORKS
 
 FLAVORS = tuple(flavor for each in FRAMEWORKS.values() for flavor in each.flavors)
 METRICS = ("time", "memory", "output", "tail", "growth", "first_call")
-GPU_METRICS = (*METRICS, "device")
+COMPILER_METRICS = ("compile", "graph_breaks", "recompiles")  # a compiled case has these too
+ALL_METRICS = (*METRICS, "device", *COMPILER_METRICS)
 SUITES = ("quick", "full")
 DTYPES = tuple(dict.fromkeys(dtype for each in FRAMEWORKS.values() for dtype in each.dtypes))
 

@@ -8,11 +8,11 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from opwatch.credentials import without_credentials
 from opwatch.documents import Section
-from opwatch.names import GPU_METRICS, Flavor, one_of
+from opwatch.names import ALL_METRICS, Flavor, one_of
 
 MAX_RULES = 500
 SELECTORS = ("case", "op", "category", "branch", "flavor", "metric")  # from the narrowest, which wins
-_TIMED = ("time", "tail", "first_call", "device")
+_TIMED = ("time", "tail", "first_call", "device", "compile")
 
 Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(without_credentials)]
 
@@ -41,7 +41,7 @@ class TeamRule(Section):
     category: Name | None = None
     branch: Name | None = None
     flavor: Flavor | None = None
-    metric: Annotated[str, one_of("metric", GPU_METRICS)] | None = None
+    metric: Annotated[str, one_of("metric", ALL_METRICS)] | None = None
     threshold: float | None = Field(None, gt=0, lt=1)
     min_difference_us: float | None = Field(None, gt=0, le=1e9)
     mute: bool = False

@@ -6,7 +6,7 @@ nullable: [baseline_commit, candidate_commit, ratio, ratio_low, ratio_high, corr
   detectable, baseline_value, candidate_value, finding, rule]
 columns:
   pairing: [string, "`own` for the run's two builds; `finding-…` for an open finding's older baseline; `issue-…` for an open issue's candidate"]
-  metric: [string, "time, memory, output, tail, growth, first_call or, on a GPU, device"]
+  metric: [string, "time, memory, output, tail, growth or first_call; on a GPU also device; for a compiled case also compile, graph_breaks and recompiles"]
   verdict: [string, "regressed, improved, unchanged, inconclusive, broke, fixed, new or skipped"]
   reason: [string, "The verdict in words"]
   stage: [string, "The stage whose samples the verdict rests on"]
@@ -15,7 +15,7 @@ columns:
   corrected_high: [float, "The corrected upper bound"]
   noise: [float, "The standard deviation of the log ratio between process pairs"]
   detectable: [float, "The smallest rise (0.07 is 7%) that this run would have caught 9 times in 10; null if it could not confirm"]
-  baseline_value: [float, "The median of the baseline's samples in that stage, in nanoseconds or bytes"]
+  baseline_value: [float, "The median of the baseline's samples in that stage: nanoseconds, bytes or a count"]
   candidate_value: [float, "The same for the candidate. The two medians are not paired, so their quotient is not `ratio`"]
   finding: [string, "The finding that this row opened or followed"]
   hardware_class: [string, "The CPU model of the host that took those samples"]

@@ -30,6 +30,7 @@ SELECTION = {
     "models": names("Models of the zoo, or exported symbols on the workers."),
     "shapes": table('The shapes of those models\' inputs, such as {"data": [8, 3, 224, 224]}.'),
     "forward_only": Param(False, type="boolean", description="Leave out the backward passes."),
+    "compile": Param(False, type="boolean", description="Run the cases under their compiler."),
     "threads": Param(None, type=["null", "integer"], minimum=1, description="Empty: the flavor's thread counts."),
     "dtype": Param(None, type=["null", "string"], enum=[None, *DTYPES], description="Empty: the flavor's types."),
     "ctx": text("cpu or gpu(N). Empty: the flavor's."),

@@ -33,6 +33,7 @@ PRINTED = {
     "--cases mine.yaml": rf"^batch_take .*forward +{TIME}",
     "--category ranker": rf"^gluon\.nn\.Dense\+Activation .*forward +{TIME}",
     "--model mobilenet0.25": rf"^mobilenet0\.25 +data=\(2,3,128,128\) +forward +{TIME}",
+    "--model conv_block --compile": rf"^conv_block +data=.* compiled=True +forward +{TIME}",
     "--cases calls.yaml": rf"^Pooling .*forward +{TIME}",
     "--op elemwise_add": rf"^elemwise_add .*\[float64\] +backward +{TIME}",
     "--cases torch.yaml": rf"^torch\.nn\.BatchNorm2d .*forward +{TIME}",

@@ -22,6 +22,7 @@ from opwatch.names import DTYPES, Context, Dtype, one_of
 from opwatch.probe.values import LAYOUTS, SPECIALS, STORAGES, layout_in
 from opwatch.probe.workloads import MAX_TOLERANCE
 from opwatch.team_rules import Subject
+from opwatch.verdicts.metrics import judged_metrics
 from opwatch.verdicts.samples import BACKWARD, BASELINE, FORWARD, TimingId
 
 CUSTOM = "custom"  # the category of operators that the catalog doesn't know
@@ -127,6 +128,7 @@ class Case(BaseModel, frozen=True):
     dtype: Dtype = "float32"
     ctx: Context = "cpu"
     threads: PositiveInt = 1
+    compile: bool = False  # it runs under its framework's compiler
     library: str | None = None
     library_hash: str | None = None  # stands for the library in the id
     model: str | None = None  # a name in the zoo, or the path of an exported symbol
@@ -200,6 +202,8 @@ class Case(BaseModel, frozen=True):
             parts.append(self.files)
         if self.choices:
             parts.append(self.choices)
+        if self.compile:
+            parts.append("compile")
         return short_hash(*parts)
 
     def with_files(self) -> "Case":
@@ -274,8 +278,17 @@ class Case(BaseModel, frozen=True):
 
     @property
     def needs_own_processes(self) -> bool:
-        """A user's own program may leave anything behind in them."""
-        return bool(self.workload or self.model_hash)
+        """A user's own program may leave anything behind in them, and a compile is cold only in a new one."""
+        return bool(self.workload or self.model_hash or self.compile)
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return judged_metrics(self.is_on_gpu, self.compile)
+
+    @property
+    def can_be_compiled(self) -> bool:
+        is_an_import = bool(self.model) and not self.inputs
+        return known.FRAMEWORKS[self.framework].has_compiler and not is_an_import
 
     @property
     def import_path(self) -> set[Path]:
@@ -298,7 +311,8 @@ class Case(BaseModel, frozen=True):
 
     @cached_property
     def inputs_json(self) -> str:
-        return json.dumps(self.inputs)
+        """As the tables have them, where they tell a compiled case from its eager twin."""
+        return json.dumps({**self.inputs, "compiled": True} if self.compile else self.inputs)
 
     @cached_property
     def elements(self) -> int:
@@ -341,8 +355,8 @@ def timings_of(cases: Iterable[Case]) -> set[TimingId]:
     return {TimingId(case.id, phase) for case in cases for phase in case.phases}
 
 
-def ids_on_gpu(cases: Iterable[Case]) -> frozenset[str]:
-    return frozenset(case.id for case in cases if case.is_on_gpu)
+def metrics_by_id(cases: Iterable[Case]) -> dict[str, tuple[str, ...]]:
+    return {case.id: case.metrics for case in cases}
 
 
 def context_of(cases: Iterable[Case]) -> str:

@@ -42,6 +42,7 @@ class WrittenCase(documents.Section):
     dtype: Dtype | None = None
     ctx: Context | None = None
     threads: PositiveInt | None = None
+    compile: bool | None = None
     library: str | None = None
     model: str | None = None
     workload: str | None = None

@@ -17,6 +17,7 @@ from opwatch.errors import InputError, choose, hint, match
 from opwatch.frameworks import known
 from opwatch.frameworks.framework import Framework
 from opwatch.names import Context, Dtype, Environment, Shapes, Suite, has_gradient, is_float
+from opwatch.probe.compile_cache import CACHE_VARIABLE
 from opwatch.settings import FlavorSettings, Settings
 from opwatch.verdicts.samples import SIDES
 
@@ -53,6 +54,7 @@ class Selection(Section):
     models: list[str] = Field(default_factory=list)
     shapes: Shapes = Field(default_factory=dict)  # of the models' inputs
     forward_only: bool = False
+    compile: bool = False
     threads: PositiveInt | None = None
     dtype: Dtype | None = None
     ctx: Context | None = None
@@ -114,6 +116,7 @@ def select(selection: Selection, settings: Settings, flavor: str, found: Sequenc
         raise InputError("A build without a framework has only workloads. Give --workload, or set `catalog`.")
     _refuse_secrets(selected, settings)
     require_effect(selection, selected)
+    _require_compiler(selection, selected)
     if lacking := {case.dtype for case in selected} - set(framework.dtypes):
         raise InputError(f"{framework.title} has no type {min(lacking)}. Choose from: {', '.join(framework.dtypes)}.")
     return selected
@@ -139,6 +142,21 @@ def require_effect(selection: Selection, cases: Sequence[Case]) -> None:
     counts = {case.threads_of(side) for case in cases for side in SIDES}
     if selection.threads and cases and selection.threads not in counts:
         raise InputError(f"--threads {selection.threads} is overridden by OMP_NUM_THREADS. Give only one of the two.")
+
+
+def _require_compiler(selection: Selection, cases: Sequence[Case]) -> None:
+    """Refuses a case that asks for a compiler in vain, and --compile if it reaches no case."""
+    in_vain = [case for case in cases if case.compile and not case.can_be_compiled]
+    if selection.compile and not any(case.compile for case in cases):
+        in_vain = list(cases)
+    if in_vain:
+        raise InputError(
+            f"{in_vain[0].op} cannot be compiled: torch.compile takes PyTorch's operators, networks and workloads. "
+            "Leave out --compile, or `compile` in the cases file."
+        )
+    for case in (each for each in cases if each.compile):
+        if CACHE_VARIABLE in (*case.base_env, *case.candidate_env):
+            raise InputError(f"A compiled case gets a cache for each build, and empty ones. Remove {CACHE_VARIABLE}.")
 
 
 def _refuse_secrets(cases: Iterable[Case], settings: Settings) -> None:
@@ -198,7 +216,9 @@ def vary(case: Case, selection: Selection, flavor: FlavorSettings, threaded: boo
     dtype, threads = selection.dtype or own.get("dtype"), selection.threads or own.get("threads")
     ctx = selection.ctx or own.get("ctx") or flavor.ctx
     can_share_work = case.elements >= LARGE or case.workload or (case.model and case.inputs)  # an import has no inputs
-    counts = flavor.threads if threaded and can_share_work else flavor.threads[:1]
+    is_compiled = case.compile or (selection.compile and case.can_be_compiled)
+    # Each count would be compiled anew.
+    counts = flavor.threads if threaded and can_share_work and not is_compiled else flavor.threads[:1]
     envs = {
         name: {
             **flavor.env,
@@ -215,7 +235,7 @@ def vary(case: Case, selection: Selection, flavor: FlavorSettings, threaded: boo
     for each_dtype in [dtype] if dtype else dtypes or ["float32"]:
         for count in [threads] if threads else counts:
             backward = case.backward and not selection.forward_only and has_gradient(each_dtype)
-            variant = case.but(dtype=each_dtype, threads=count, ctx=ctx, backward=backward, **envs)
+            variant = case.but(dtype=each_dtype, threads=count, ctx=ctx, backward=backward, compile=is_compiled, **envs)
             if variant.import_path != case.import_path:
                 variant = variant.with_files()
             agreed = min(map(variant.threads_of, SIDES))  # a variable may set the count, and then the rows say so

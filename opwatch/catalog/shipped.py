@@ -36,6 +36,7 @@ class Group(documents.Section):
     library: str | None = None
     values: ValueRules = Field(default_factory=dict)
     training: bool = False
+    compile: bool = False
     backward: bool = True
     check: Check = "values"
     updates_inputs: bool = False
@@ -67,7 +68,7 @@ class Group(documents.Section):
             yield from (case(listed[0], dtype=dtype) for dtype in framework.half_types_on_gpu)
 
     def _case(self, op: str, framework: Framework, category: str, inputs: Inputs, **own: Any) -> Case:
-        shared = {"framework": framework.name, "category": category, "library": self.library}
+        shared = {"framework": framework.name, "category": category, "library": self.library, "compile": self.compile}
         return Case(op=op, inputs=inputs, **{**shared, **self.traits(inputs), **own}).with_files()
 
     def _suits_half_types(self, inputs: Inputs) -> bool:

@@ -51,7 +51,7 @@ def show_cases(chosen: Sequence[Case], form: str, closing: Sequence[str] = ()) -
     rows = [
         {"case_id": case.id, "name": case.name, "op": case.op, "category": case.category, "inputs": case.inputs}
         | {"dtype": case.dtype, "threads": case.threads, "ctx": case.ctx, "phases": list(case.phases)}
-        | {"entry": files.entry_of(case)}
+        | {"compile": case.compile, "entry": files.entry_of(case)}
         for case in chosen
     ]
     cells = [

@@ -63,6 +63,7 @@ _SELECTION: dict[str, Any] = {
         list[str] | None, _selecting("--shape", metavar="[NAME=]N,N", help="A model's input. Repeatable.")
     ],
     "forward_only": Annotated[bool | None, _selecting("--forward-only", help="Leave out the backward passes.")],
+    "compile": Annotated[bool | None, _selecting("--compile", help="Run the cases under torch.compile.")],
     "threads": Annotated[int | None, _selecting(metavar="N", help="Default: the flavor's, which start with 1.")],
     "dtype": Annotated[str | None, _selecting(metavar="TYPE", help="Default: the flavor's, float32.")],
     "ctx": Annotated[str | None, _selecting(metavar="cpu|gpu(N)", help="Default: the flavor's.")],

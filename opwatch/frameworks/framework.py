@@ -55,6 +55,7 @@ class Framework(ABC):
     recipes: Recipes | None = None  # None if opwatch cannot compile it
     script_writer: type[Script] | None = None
     is_movable = False  # whether its site-packages work on another host, and so can be shared through the store
+    has_compiler = False  # whether a case can have `compile`
     primitive_library = "oneDNN"
     variables: Mapping[str, str] = {}  # of every measured process
     tracing_variables: Mapping[str, str] = {}  # of a process whose operators are timed one by one
@@ -138,9 +139,9 @@ class Framework(ABC):
     def script(self, case: Mapping[str, Any], phase: str, metric: str) -> str | None:
         """A short program that needs no opwatch, and prints that metric of a case, given as its `model_dump()`.
 
-        None for a model, a workload or an operator of the user's own, which need their files.
+        None for a model, a workload or an operator of the user's own, which need their files; and for a compiled case.
         """
-        if not self.script_writer or case["model"] or case["workload"] or case["library"]:
+        if not self.script_writer or any(case[name] for name in ("model", "workload", "library", "compile")):
             return None
         return self.script_writer(case, phase).text(metric)
 

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Self
 
 from opwatch.catalog.case import Case, Timing
-from opwatch.verdicts.metrics import FIRST_CALL, GROWTH, OUTPUT, TAIL
+from opwatch.verdicts.metrics import COMPILE, FIRST_CALL, GROWTH, OUTPUT, TAIL
+from opwatch.verdicts.rules import MIN_PAIRS
 from opwatch.verdicts.samples import BASELINE, SIDES, Evidence, Sample, TimingId
 from opwatch.verdicts.sampling import SamplingRule
 
@@ -128,6 +129,8 @@ class Agenda:
         self._held[job.id] += 1
         is_quiet = all(abs(each) < QUIET for metric in (TAIL, GROWTH) for each in evidence.log_ratios[metric])
         metrics, place = self._wants(job) - ({OUTPUT} if others else set()), evidence.pairs + others
+        if others and place >= MIN_PAIRS[COMPILE] and metrics != {COMPILE} and not self._stage.confirms:
+            metrics -= {COMPILE}  # a cold compile is dear, and those under way may be enough
         return Claim(job, metrics, place, was_watched=place > 0 and is_quiet and not self._stage.confirms)
 
     def _ordered(self, groups: list[Group]) -> list[Job]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from opwatch.builds.process import ProbeError
-from opwatch.measure import tails
+from opwatch.measure import compiling, tails
 from opwatch.measure.agenda import Claim
 from opwatch.measure.answer_check import AnswerCheck, AnswerFolder
 from opwatch.measure.gpu_rounds import Clock, GpuRounds
@@ -16,7 +16,19 @@ from opwatch.measure.pair import Pair
 from opwatch.measure.turns import LEAST_ROUNDS, Effort, Round, Turns
 from opwatch.measure.workers import Worker
 from opwatch.probe.timing import FAULT_NS
-from opwatch.verdicts.metrics import DEVICE, FIRST_CALL, GROWTH, MEMORY, OUTPUT, TAIL, TIME, USUAL, WATCHED, log_ratio
+from opwatch.verdicts.metrics import (
+    COMPILE,
+    DEVICE,
+    FIRST_CALL,
+    GROWTH,
+    MEMORY,
+    OUTPUT,
+    TAIL,
+    TIME,
+    USUAL,
+    WATCHED,
+    log_ratio,
+)
 from opwatch.verdicts.samples import BASELINE, SIDES, Sample, round_ratios
 from opwatch.verdicts.sampling import CallCounts
 
@@ -51,7 +63,15 @@ class Visit:
             side: {"case": case.model_dump(), "phase": phase, **asked}
             for side, (case, phase) in self._job.sides.items()
         }
-        prepared = self._untimed("prepare", requests, at_once=not (self._confirms and FIRST_CALL in metrics))
+        for side, worker in self._pair.workers.items():
+            worker.allow_time_for(self._job.sides[side].case)
+        if COMPILE in metrics:
+            self._each("compile_anew")
+        times_first_call = self._confirms and FIRST_CALL in metrics and COMPILE not in metrics
+        prepared = self._untimed("prepare", requests, at_once=not times_first_call)
+        if any(case.compile or case.workload for case, _ in self._job.sides.values()):
+            self._look_at_compiler()
+            prepared = {side: reply for side, reply in prepared.items() if side in self._live}
         self.footprint = prepared[max(prepared)]["footprint"] if prepared else None  # the candidate's, if it runs
         check = None
         if OUTPUT in metrics and len(prepared) == len(SIDES):
@@ -65,6 +85,18 @@ class Visit:
                 self._record(MEMORY, side, value=float(peak))
         if check:
             self._finish_check(check, max(reply["call_ns"] for reply in prepared.values()))
+
+    def _look_at_compiler(self) -> None:
+        """Record what was compiled. A first call counts only if all that it compiled was in the cache."""
+        is_compiled = any(case.compile for case, _ in self._job.sides.values())
+        warm_ns = compiling.run_until_settled(self._each) if is_compiled else {}
+        seen = {side: compiling.Compiled(**reply) for side, reply in self._each("compilation").items() if reply}
+        if not all(each.was_cached for each in seen.values()):
+            self._claim = self._claim._replace(metrics=self._claim.metrics - {FIRST_CALL})
+        if is_compiled and seen.keys() == self._pair.workers.keys():
+            for metric, side, value, names in compiling.figures(seen, warm_ns):
+                if metric in self._claim.metrics:
+                    self._record(metric, side, value=value, reason=names)
 
     def _time(self, call_ns: list[float], effort: Effort | CallCounts, clock: Clock | None) -> None:
         metrics = self._claim.metrics

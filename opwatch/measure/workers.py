@@ -5,13 +5,17 @@ import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from opwatch import locations
 from opwatch.builds import inheritance
 from opwatch.builds.build import Build
+from opwatch.builds.cache import eviction
 from opwatch.builds.process import START_SECONDS, ProbeError, ProbeProcess
 from opwatch.catalog import workloads
 from opwatch.catalog.case import Case
 from opwatch.errors import OpwatchError
-from opwatch.probe import stacks
+from opwatch.identity import short_hash
+from opwatch.measure import host
+from opwatch.probe import compile_cache, stacks
 from opwatch.probe.memory import ALWAYS_MAPPED
 from opwatch.settings import MeasureSettings
 from opwatch.verdicts.samples import CHANGED
@@ -23,6 +27,7 @@ QUIET_ALLOCATOR = {
     "MALLOC_TRIM_THRESHOLD_": str(1 << 40),
     "MALLOC_ARENA_MAX": "1",
 }
+COMPILING_TIMEOUTS = 15  # a compiled case's call may take this many time-outs, since any call may have to compile
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 _PLACING = ("OMP_PROC_BIND", "OMP_PLACES", "KMP_AFFINITY", "GOMP_CPU_AFFINITY")
 
@@ -39,6 +44,15 @@ def _variables(build: Build, threads: int, settings: MeasureSettings) -> dict[st
         **build.framework.variables,
         **build.variables,
     }
+
+
+def _compile_cache(build: Build) -> dict[str, str]:
+    """The variable that names the folder for what this build compiles. Such code is for one kind of CPU."""
+    if not build.framework.has_compiler:
+        return {}
+    folder = locations.cache() / "compiled" / short_hash(build.id, host.this_host().hardware_class)
+    eviction.hold(folder)
+    return {compile_cache.ROOT_VARIABLE: str(folder)}
 
 
 def ignored_variables(builds: Mapping[str, Build], cases: Iterable[Case], settings: MeasureSettings) -> list[str]:
@@ -70,8 +84,8 @@ class Worker:
         self, build: Build, threads: int, settings: MeasureSettings, extra: Mapping[str, str] | None = None
     ) -> None:
         self._build, self._threads, self._settings = build, threads, settings
-        variables = {**_variables(build, threads, settings), **(extra or {})}
-        isolated = build.pin.is_isolated
+        variables = {**_variables(build, threads, settings), **_compile_cache(build), **(extra or {})}
+        isolated, self._timeout = build.pin.is_isolated, settings.timeout_seconds
         self.process = ProbeProcess(build.python, build.pin.framework, isolated, settings.memory_mb, variables)
 
     def settle(self, cores: list[int], shared: str | None = None) -> None:
@@ -92,7 +106,11 @@ class Worker:
     def prepare(self, case: Case, phase: str) -> Any:
         if change := case.changed_file():
             raise ProbeError(CHANGED, change)
+        self.allow_time_for(case)
         return self.ask("prepare", case=case.model_dump(), phase=phase, keep_answer=False, elsewhere=None)
+
+    def allow_time_for(self, case: Case) -> None:
+        self._timeout = self._settings.timeout_seconds * (COMPILING_TIMEOUTS if case.compile else 1)
 
     def why_it_failed(self, case: Case, error: ProbeError) -> str:
         """For a workload, with the place in its file."""
@@ -117,7 +135,7 @@ class Worker:
         return self.receive()
 
     def receive(self) -> Any:
-        return self.process.receive(self._settings.timeout_seconds)
+        return self.process.receive(self._timeout)
 
     def close(self) -> None:
         self.process.close()

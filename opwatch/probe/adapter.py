@@ -41,6 +41,10 @@ class Call(ABC):
     @abstractmethod
     def inputs(self) -> list[Any]: ...
 
+    def compilation(self) -> dict[str, Any] | None:
+        """What the framework's compiler has done for it so far. None if it has compiled nothing."""
+        return None
+
     def footprint(self, answer: list[Any]) -> dict[str, Any] | None:
         """The tensors that a call reads and writes. None for a step, whose operators move far more."""
         return None

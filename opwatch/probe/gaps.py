@@ -22,7 +22,15 @@ def explain_failure(adapter: Adapter, error: BaseException, case: Case | None, p
         return failure
     if not case:  # as when a call fails that has run before
         return failure if isinstance(error, NotInBuildError) else {**failure, "status": "error"}
-    plain: Case = {**case, "values": {}, "dtype": "float32", "library": None, "model": None}
+    plain: Case = {
+        **case,
+        "values": {},
+        "dtype": "float32",
+        "library": None,
+        "model": None,
+        "workload": None,
+        "compile": False,
+    }
     for op, inputs in adapter.control_calls(case):
         try:
             if adapter.call({**plain, "op": op, "inputs": inputs}, phase, None).answer():

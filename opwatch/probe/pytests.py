@@ -7,6 +7,7 @@ probe goes on answering its requests from there.
 from __future__ import annotations
 
 import enum
+import functools
 import importlib
 import os
 import sys
@@ -253,7 +254,7 @@ def _take_over(fixture: Any, hand_over: Callable[[Callable[[], Any]], None]) -> 
     """Replaces the two methods of pytest-benchmark's fixture that would time a function."""
 
     def call(_: Any, function_to_benchmark: Any, *args: Any, **kwargs: Any) -> None:
-        hand_over(lambda: function_to_benchmark(*args, **kwargs))
+        hand_over(functools.partial(function_to_benchmark, *args, **kwargs))
 
     def pedantic(_: Any, target: Any, args: Any = (), kwargs: Any = None, setup: Any = None, **more: Any) -> None:
         if setup or more.get("teardown"):

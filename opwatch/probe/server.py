@@ -15,7 +15,20 @@ from typing import Any, BinaryIO, Iterable, Iterator
 
 import numpy as np
 
-from . import baton, gaps, imports, memory, poisoning, process, pytests, results, threads, timing, workloads
+from . import (
+    baton,
+    compile_cache,
+    gaps,
+    imports,
+    memory,
+    poisoning,
+    process,
+    pytests,
+    results,
+    threads,
+    timing,
+    workloads,
+)
 from .adapter import Adapter, Call, TracedTotal
 from .kept_answers import KeptAnswers
 
@@ -87,6 +100,13 @@ class Probe:
             call_ns = first_ns if is_enough else self._warm_up(first_ns, faults)
             stated = dict(self.call.stated)
             return {"first_ns": first_ns, "call_ns": call_ns, "footprint": footprint, "answers": kept, "stated": stated}
+
+    def compile_anew(self) -> None:
+        """The case that this process prepares first is to start with an empty cache of compiled code."""
+        compile_cache.CACHE.must_be_empty = True
+
+    def compilation(self) -> dict[str, Any] | None:
+        return self.call.compilation()
 
     def answer_again(self, anew: bool, elsewhere: list[int] | None) -> dict[str, Any]:
         """Keep the answer of one more call. With `anew`, that call is on fresh inputs."""

@@ -9,7 +9,20 @@ from typing import Any, NamedTuple
 from opwatch.catalog.sizes import data_name
 from opwatch.rows import CaseColumns, Comparison
 from opwatch.verdicts.findings import Judged, difference, is_floored, is_note, values
-from opwatch.verdicts.metrics import DEVICE, FIRST_CALL, GROWTH, IN_BYTES, MEMORY, OUTPUT, TAIL, TIME
+from opwatch.verdicts.metrics import (
+    COMPILE,
+    COUNTED,
+    DEVICE,
+    FIRST_CALL,
+    GRAPH_BREAKS,
+    GROWTH,
+    IN_BYTES,
+    MEMORY,
+    OUTPUT,
+    RECOMPILES,
+    TAIL,
+    TIME,
+)
 from opwatch.verdicts.rules import BROKE, FIXED, IMPROVED, INCONCLUSIVE, NEW, REGRESSED, SKIPPED, UNCHANGED
 
 JsonRow = Mapping[str, Any]  # of a command's own output, as opposed to a row of the store
@@ -33,6 +46,9 @@ _WORDINGS = {
     GROWTH: _Wording("keeps {} the memory from call to call", "keeps {} more after each call", "{} kept a call"),
     FIRST_CALL: _Wording("is {} slower in its first call", "takes {} longer in its first call", "{} in a first call"),
     DEVICE: _Wording("is {} slower on the GPU itself", "takes {} longer on the GPU itself", "{} a call"),
+    COMPILE: _Wording("takes {} as long to compile", "takes {} longer to compile", "{} in a cold compile"),
+    GRAPH_BREAKS: _Wording("", "has new graph breaks: {}", "{} in graph breaks"),
+    RECOMPILES: _Wording("", "has new recompiles: {}", "{} in recompiles"),
 }
 
 
@@ -77,6 +93,8 @@ def _three_digits(value: float) -> str:
 
 
 def amount(value: float | None, metric: str) -> str:
+    if metric in COUNTED:
+        return "" if value is None else f"{value:g}"
     return (size if metric in IN_BYTES else duration)(value)
 
 
@@ -188,6 +206,8 @@ def change(row: Judged) -> str:
 
 def grounds(row: Comparison) -> str:
     """What a verdict rests on. The stored `reason` of a decided ratio repeats that ratio, floor and all."""
+    if row["metric"] in COUNTED:  # its reason names what was counted
+        return row["reason"]
     if row["verdict"] in (REGRESSED, IMPROVED):
         return f"confirmed on {row['pairs']} new pairs"
     if row["verdict"] == UNCHANGED and is_floored(row):
@@ -205,6 +225,8 @@ def worth_showing(rows: Iterable[Comparison]) -> list[Comparison]:
     def adds_something(row: Comparison) -> bool:
         if row["verdict"] == BROKE:
             return bool(row["metric"] == OUTPUT)
+        if row["ratio"] and (row["metric"] == COMPILE or (row["metric"] in COUNTED and row["candidate_value"])):
+            return True
         timing = timed.get((row["case_id"], row["phase"]))
         repeats = timing is not None and (timing["verdict"], timing["ratio"]) == (row["verdict"], None)
         is_quiet = row["verdict"] == UNCHANGED or (row["metric"] in (TAIL, DEVICE) and row["verdict"] == SKIPPED)

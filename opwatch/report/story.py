@@ -14,6 +14,7 @@ from opwatch.rows import Comparison, FindingEvent, Run
 from opwatch.verdicts import finding_status, merging
 from opwatch.verdicts.account import Entry
 from opwatch.verdicts.findings import RECOVERED, Finding, Judged, is_alarm, is_bad
+from opwatch.verdicts.metrics import COUNTED
 from opwatch.verdicts.overall.causes import Cause, costliest_first, ranked, with_cause
 from opwatch.verdicts.rules import BROKE, INCONCLUSIVE, METHOD_VERSION, UNCHANGED
 from opwatch.verdicts.standing import Standing
@@ -80,7 +81,7 @@ class FindingStory:
 
     def what(self) -> Sentence:
         words = prose.alarm(self.shown)
-        if self.shown["verdict"] == BROKE:
+        if self.shown["verdict"] == BROKE or self.shown["metric"] in COUNTED:
             words += Sentence(" ({})", self.shown["reason"][: prose.MAX_REASON])
         return words + Sentence(f", since {self.first_bad_night}.")
 

@@ -9,6 +9,7 @@ from opwatch.report.formatting import plural
 from opwatch.report.markdown import block, code, folded, table
 from opwatch.report.prose import Link, Sentence
 from opwatch.report.story import CauseStory, FindingStory, by_cause
+from opwatch.verdicts.metrics import COUNTED
 from opwatch.verdicts.rules import BROKE
 
 MAX_TITLE = 200
@@ -113,7 +114,8 @@ def _change(story: FindingStory) -> Sentence:
     words = Sentence(f"{{}} {row['phase']} {formatting.change(row)}", row["op"])
     if row["verdict"] == BROKE:
         return words + Sentence(": {}", row["reason"][: prose.MAX_REASON].rstrip("."))
-    return words + Sentence(f", {span}" if (span := formatting.span(row)) else "")
+    words += Sentence(f", {span}" if (span := formatting.span(row)) else "")
+    return words + Sentence(" ({})", row["reason"][: prose.MAX_REASON]) if row["metric"] in COUNTED else words
 
 
 def _nothing_blocks(stories: Sequence[FindingStory]) -> Sentence:
@@ -176,7 +178,8 @@ def _cells(story: FindingStory, dashboard: str) -> list[str]:
     state = prose.joined([Sentence(f"{story.label.capitalize()}."), story.acceptance(), story.news()]).markdown()
     if story.finding.is_open and story.latest and story.latest["hardware_class"] != story.finding.hardware_class:
         state += f" Only {code(story.finding.hardware_class)} can clear it."
-    change = code(row["reason"][: prose.MAX_REASON]) if row["verdict"] == BROKE else formatting.span(row)
+    is_named = row["verdict"] == BROKE or row["metric"] in COUNTED
+    change = code(row["reason"][: prose.MAX_REASON]) if is_named else formatting.span(row)
     name = f"[{code(story.id)}](<{dashboard}#finding?id={story.id}>)" if dashboard else code(story.id)
     return [
         *(code(row["op"]), code(formatting.inputs(row)), row["phase"], row["metric"]),

@@ -15,7 +15,7 @@ from opwatch.rows import Comparison, FindingEvent
 from opwatch.team_rules import TeamRule
 from opwatch.verdicts import merging
 from opwatch.verdicts.findings import Series, finding_id, is_alarm, is_as_strict, series, severity, terms_of
-from opwatch.verdicts.metrics import OUTPUT, TIME, judged_metrics
+from opwatch.verdicts.metrics import OUTPUT, TIME
 from opwatch.verdicts.reasons import ReasonKind
 from opwatch.verdicts.rules import METHOD_VERSION
 from opwatch.verdicts.samples import TimingId
@@ -153,9 +153,9 @@ class Account:
         return [entry for entry in self.entries if entry.standing == standing]
 
 
-def every_metric(timings: Iterable[TimingId], on_gpu: Collection[str]) -> list[Series]:
-    """`on_gpu` has the ids of the cases that run on one."""
-    return [(*timing, metric) for timing in timings for metric in judged_metrics(timing.case_id in on_gpu)]
+def every_metric(timings: Iterable[TimingId], metrics: Mapping[str, Sequence[str]]) -> list[Series]:
+    """`metrics` has those of each case, by its id."""
+    return [(*timing, metric) for timing in timings for metric in metrics[timing.case_id]]
 
 
 def account(planned: Planned, arrived: Arrived, policy: Policy, open_findings: Collection[str] = ()) -> Account:

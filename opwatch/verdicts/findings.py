@@ -10,7 +10,7 @@ from opwatch import team_rules
 from opwatch.identity import short_hash
 from opwatch.rows import Comparison, FindingEvent
 from opwatch.team_rules import Subject, TeamRule, Terms
-from opwatch.verdicts.metrics import FIRST_CALL, OUTPUT, RESOLUTIONS, TIME, threshold_of
+from opwatch.verdicts.metrics import COUNTED, OUTPUT, PAID_ONCE, RESOLUTIONS, TIME, threshold_of
 from opwatch.verdicts.reasons import ReasonKind
 from opwatch.verdicts.rules import BROKE, IMPROVED, INCONCLUSIVE, METHOD_VERSION, REGRESSED, UNCHANGED, Rules
 
@@ -238,11 +238,13 @@ def difference(row: Judged) -> float:
 
 
 def is_floored(row: Judged) -> bool:
-    """Whether a value is below its metric's floor. Its ratio then decides the verdict, and is not theirs."""
+    """Whether a value is a count, or below its metric's floor. The ratio that decides the verdict is not theirs."""
     both = values(row)
+    if row["metric"] in COUNTED:
+        return both is not None
     return both is not None and row["metric"] in RESOLUTIONS and min(both) < RESOLUTIONS[row["metric"]].floor
 
 
 def severity(row: Judged) -> tuple[bool, bool, float]:
-    """Sorts the worst first. A first call is paid for only once, so it comes after all that every call pays."""
-    return row["verdict"] != BROKE, row["metric"] == FIRST_CALL, -(row["ratio"] or 0)
+    """Sorts the worst first. What a process pays only once comes after all that every call pays."""
+    return row["verdict"] != BROKE, row["metric"] in PAID_ONCE, -(row["ratio"] or 0)

@@ -8,11 +8,13 @@ from typing import NamedTuple
 from opwatch import names
 from opwatch.team_rules import Terms
 
-METRICS, GPU_METRICS = names.METRICS, names.GPU_METRICS
-TIME, MEMORY, OUTPUT, TAIL, GROWTH, FIRST_CALL, DEVICE = GPU_METRICS
+METRICS, COMPILER_METRICS, ALL_METRICS = names.METRICS, names.COMPILER_METRICS, names.ALL_METRICS
+TIME, MEMORY, OUTPUT, TAIL, GROWTH, FIRST_CALL, DEVICE, COMPILE, GRAPH_BREAKS, RECOMPILES = ALL_METRICS
 WATCHED = (TAIL, GROWTH, FIRST_CALL)  # what a warm, repeated call hides
 USUAL = "usual"  # only a sample: the warm time that `tail` and `first_call` are set against
 IN_BYTES = (MEMORY, GROWTH)
+COUNTED = (GRAPH_BREAKS, RECOMPILES)
+PAID_ONCE = (FIRST_CALL, *COMPILER_METRICS)  # by a process, and not by every call
 
 
 class Resolution(NamedTuple):
@@ -22,6 +24,7 @@ class Resolution(NamedTuple):
     max_screen_pairs: int
     floor: float = 0  # smaller values count as this
     least_threshold: float = 0  # applies where the threshold in the settings is lower
+    max_confirm_pairs: int | None = None  # for one whose pairs cost too much to take all that the confirmation allows
 
 
 RESOLUTIONS = {
@@ -31,11 +34,20 @@ RESOLUTIONS = {
     GROWTH: Resolution(2, 6, floor=4 << 10, least_threshold=0.25),
     FIRST_CALL: Resolution(2, 6, floor=20e6, least_threshold=0.25),  # a process has one, which faults its pages in
     DEVICE: Resolution(4, 6, floor=5e3),  # a GPU takes a few microseconds to start any kernel
+    # It is seconds long, so the sides cannot alternate within it.
+    COMPILE: Resolution(2, 4, floor=20e6, least_threshold=0.1, max_confirm_pairs=10),
+    GRAPH_BREAKS: Resolution(2, 6),
+    RECOMPILES: Resolution(2, 6),
 }
 
 
-def judged_metrics(on_gpu: bool) -> tuple[str, ...]:
-    return GPU_METRICS if on_gpu else METRICS
+def judged_metrics(on_gpu: bool, is_compiled: bool) -> tuple[str, ...]:
+    metrics: tuple[str, ...] = METRICS
+    if on_gpu:
+        metrics += (DEVICE,)
+    if is_compiled:
+        metrics += COMPILER_METRICS
+    return metrics
 
 
 def threshold_of(metric: str, configured: float, terms: Terms | None = None, baseline: Sequence[float] = ()) -> float:
@@ -47,6 +59,8 @@ def threshold_of(metric: str, configured: float, terms: Terms | None = None, bas
 
 
 def log_ratio(metric: str, before: float, after: float) -> float:
+    if metric in COUNTED:  # each adds one to the single graph that a step without any has
+        return math.log((after + 1) / (before + 1))
     floor = RESOLUTIONS[metric].floor
     return math.log(max(after, floor) / max(before, floor))
 

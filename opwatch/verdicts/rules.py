@@ -7,7 +7,7 @@ from typing import Self
 
 from opwatch.team_rules import Terms
 from opwatch.verdicts.estimate import PLAIN_TAIL, Estimate, estimate
-from opwatch.verdicts.metrics import DEVICE, RESOLUTIONS, TIME, judged_metrics, threshold_of
+from opwatch.verdicts.metrics import DEVICE, METRICS, RESOLUTIONS, TIME, threshold_of
 
 METHOD_VERSION = 4
 REGRESSED, IMPROVED, UNCHANGED, INCONCLUSIVE = "regressed", "improved", "unchanged", "inconclusive"
@@ -33,10 +33,11 @@ class Rules:
     terms: Mapping[tuple[str, str], Terms] = field(default_factory=dict)  # the team's own, by case id and metric
     # The thresholds that opened the findings which are being followed. No later setting or rule loosens them.
     ceilings: Mapping[tuple[str, str], float] = field(default_factory=dict)
-    on_gpu: frozenset[str] = frozenset()  # the ids of the cases that run on one
+    metrics: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # that are judged, by case id
+    last_look: int = LOOKS[-1]
 
     def metrics_of(self, case_id: str) -> tuple[str, ...]:
-        return judged_metrics(case_id in self.on_gpu)
+        return self.metrics.get(case_id, METRICS)
 
     @property
     def tail(self) -> float:
@@ -47,6 +48,8 @@ class Rules:
         """With the threshold of that metric and case. `baseline` has that side's samples."""
         threshold = threshold_of(metric, self.threshold, self.terms.get((case_id, metric)), baseline)
         threshold = min(threshold, self.ceilings.get((case_id, metric), threshold))
+        if metric in RESOLUTIONS and (most := RESOLUTIONS[metric].max_confirm_pairs):
+            return replace(self, threshold=threshold, last_look=most)
         return self if threshold == self.threshold else replace(self, threshold=threshold)
 
     def step(self, thresholds: float = 1) -> float:
@@ -88,7 +91,7 @@ class Rules:
         if len(log_ratios) < LOOKS[0]:
             return False
         found = estimate(log_ratios)
-        if found.pairs >= LOOKS[-1]:
+        if found.pairs >= self.last_look:
             return True
         if found.pairs in LOOKS and self.has_changed(found):
             further = found.centre - math.log(reported) if reported else 0
@@ -118,7 +121,7 @@ class Rules:
             return None
         # Either stage drops a case whose first pairs come out under the threshold, and the last look must be passed.
         fewest = min(max(found.pairs, MIN_PAIRS[TIME]), LOOKS[0])
-        shortest, longest = (Estimate(self.step(), found.spread, pairs) for pairs in (fewest, LOOKS[-1]))
+        shortest, longest = (Estimate(self.step(), found.spread, pairs) for pairs in (fewest, self.last_look))
         screened = self.step() + shortest.margin(MISS_CHANCE)
         confirmed = self.step(0.5) + longest.margin(self.tail) + longest.margin(MISS_CHANCE)
         return math.expm1(max(screened, confirmed))

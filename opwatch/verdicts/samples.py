@@ -8,7 +8,17 @@ from typing import NamedTuple
 
 from opwatch.verdicts import metrics
 from opwatch.verdicts.estimate import middle_half
-from opwatch.verdicts.metrics import DEVICE, FIRST_CALL, IN_BYTES, OUTPUT, RESOLUTIONS, TAIL, TIME, USUAL
+from opwatch.verdicts.metrics import (
+    COMPILER_METRICS,
+    DEVICE,
+    FIRST_CALL,
+    IN_BYTES,
+    OUTPUT,
+    RESOLUTIONS,
+    TAIL,
+    TIME,
+    USUAL,
+)
 
 BASELINE, CANDIDATE = SIDES = ("baseline", "candidate")
 FORWARD, BACKWARD = "forward", "backward"
@@ -98,7 +108,7 @@ class Evidence:
 
         if device_rounds := [metrics.log_ratio(DEVICE, *each) for each in both(DEVICE)]:
             self.log_ratios[DEVICE].append(middle_half(device_rounds)[0])
-        for metric in IN_BYTES:
+        for metric in (*IN_BYTES, *COMPILER_METRICS):
             self.log_ratios[metric] += [metrics.log_ratio(metric, *each) for each in both(metric)]
         for metric in (TAIL, FIRST_CALL):
             with_usual = zip(both(metric), both(USUAL), strict=False)

@@ -13,7 +13,7 @@ from opwatch.catalog.case import Case
 from opwatch.frameworks import known
 from opwatch.measure import host
 from opwatch.measure.workers import Worker
-from opwatch.names import GPU_METRICS
+from opwatch.names import METRICS
 from opwatch.probe import values
 from tests.support.builds import LATEST, TORCH, obtain
 from tests.support.sampling import SETTINGS
@@ -92,7 +92,7 @@ def test_the_catalogs_scripts_give_answers_of_the_probes_shapes(framework, step)
 
 
 @pytest.mark.quick
-@pytest.mark.parametrize("metric", GPU_METRICS)
+@pytest.mark.parametrize("metric", [*METRICS, "device"])
 @pytest.mark.parametrize("op", ["torch.sum", "sum"])
 def test_each_metric_has_a_script_in_which_outside_text_stays_text(op, metric):
     inputs = {"data": [4, 4], "x); import os #": "')\nimport os", "in": [2]}

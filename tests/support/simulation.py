@@ -30,6 +30,8 @@ HIDDEN = {
     "leaks": ("growth", 1e5),
     "starts_slowly": ("first_call", 2e3),
     "slow kernel": ("device", 1.5),
+    "compiles slowly": ("compile", 1.3),
+    "breaks its graph": ("graph_breaks", 2),
 }
 
 
@@ -128,12 +130,13 @@ class SimulatedLab:
             samples += times if "time" in metrics else ()
             samples += [Sample(*timing, "memory", side, pair, value=2e6)] * ("memory" in metrics)
             watched = {"tail": 1.05 * usual, "growth": 1.0, "first_call": 3 * usual, "device": usual / 5}
+            watched |= {"compile": 1e5 * usual, "graph_breaks": 1.0, "recompiles": 0.0}
             if behaviour in HIDDEN:
                 watched[HIDDEN[behaviour][0]] *= HIDDEN[behaviour][1]
             if wanted := {metric: value for metric, value in watched.items() if metric in metrics}:
-                samples += [
-                    Sample(*timing, name, side, pair, value=value) for name, value in {**wanted, "usual": usual}.items()
-                ]
+                for name, value in {**wanted, "usual": usual}.items():
+                    reason = "named by the probe" if name == "graph_breaks" else None
+                    samples.append(Sample(*timing, name, side, pair, value=value, reason=reason))
         return samples
 
     def _require(self, name):

@@ -12,7 +12,12 @@ from opwatch import locations
 from opwatch.progress import say
 
 # The names that opwatch gives each kind of folder. Any other folder there is somebody else's.
-_KINDS = {"builds": "[0-9a-f]{16}-[0-9a-f]{6}", "trees": "[0-9a-f]{12}", "wheels": "[0-9a-f]{16}"}
+_KINDS = {
+    "builds": "[0-9a-f]{16}-[0-9a-f]{6}",
+    "trees": "[0-9a-f]{12}",
+    "wheels": "[0-9a-f]{16}",
+    "compiled": "[0-9a-f]{12}",
+}
 _held: dict[Path, IO[str]] = {}
 
 

@@ -16,6 +16,8 @@ _MODELS: dict[str, dict[str, list[int]]] = {
     **{name: {"data": [1, 3, 224, 224]} for name in ("resnet18", "resnet34", "resnet50", "resnet101", "mobilenet_v2")},
     **{name: {"data": [35, 4]} for name in ("lstm_language_model", "gru_language_model")},
     **{name: {"data": [1, 64]} for name in ("transformer_encoder", "transformer_decoder")},
+    "conv_block": {"data": [1, 3, 64, 64]},
+    "transformer_block": {"data": [1, 16]},
     "import_torch": {},
 }
 _TRIVIAL_CALLS: dict[str, dict[str, Any]] = {
@@ -36,6 +38,7 @@ class PyTorch(Framework):
     dependencies = (releases.PYTHON, releases.NUMPY, releases.SETUPTOOLS)
     script_writer = TorchScript
     repository = "https://github.com/pytorch/pytorch"
+    has_compiler = True
     models, trivial_calls = _MODELS, _TRIVIAL_CALLS
 
     def owns_package(self, name: str) -> bool:

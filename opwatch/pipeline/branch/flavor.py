@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Set
 
 from opwatch.builds.build import Pin
 from opwatch.builds.source import toolchain
-from opwatch.catalog.case import Case, context_of, ids_on_gpu, timings_of
+from opwatch.catalog.case import Case, context_of, metrics_by_id, timings_of
 from opwatch.catalog.selection import Selection, select
 from opwatch.identity import short_hash
 from opwatch.measure import parameters
@@ -72,7 +72,7 @@ class BranchFlavor:
     def account(self, history: History, pins: Mapping[str, Pin], without: Set[TimingId] = frozenset()) -> Account:
         """Of the selected cases' timings, from all the runs of these two builds."""
         verdicts = history.verdicts_between(self.name, pins[BASELINE].key, pins[CANDIDATE].key)
-        planned = every_metric(sorted(self.timings - without), ids_on_gpu(self.cases))
+        planned = every_metric(sorted(self.timings - without), metrics_by_id(self.cases))
         return self.accounts(history).of_verdicts(planned, verdicts)
 
     def whole_run(self, history: History, pins: Mapping[str, Pin], among: Iterable[Run]) -> Run | None:
@@ -85,7 +85,7 @@ class BranchFlavor:
         screening = (run for run in among if run["suite"] != PAIRED and steering.of_run(run) == latest)
         same = (run for run in screening if (key_of(run["baseline_pin"]), key_of(run["candidate_pin"])) == keys)
         for run in sorted(same, key=lambda run: run["finished_at"], reverse=True):
-            if accounts.of_run(run, every_metric(self.timings, ids_on_gpu(self.cases))).is_whole:
+            if accounts.of_run(run, every_metric(self.timings, metrics_by_id(self.cases))).is_whole:
                 return run
         return None
 

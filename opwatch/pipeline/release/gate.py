@@ -31,7 +31,7 @@ from opwatch.rows import NightState, Run
 from opwatch.verdicts import finding_status, merging
 from opwatch.verdicts.account import Account, account_of_steps, worth_naming
 from opwatch.verdicts.findings import Finding
-from opwatch.verdicts.metrics import TIME, judged_metrics
+from opwatch.verdicts.metrics import TIME
 from opwatch.verdicts.reasons import ReasonKind
 from opwatch.verdicts.samples import BASELINE, CANDIDATE, TimingId
 
@@ -254,7 +254,7 @@ class _Candidate:
         suspects = []
         for row in rows:
             case = self._history.case_of(row)
-            metrics = [row["metric"]] if row["ratio"] else judged_metrics(case.is_on_gpu)
+            metrics = [row["metric"]] if row["ratio"] else case.metrics
             suspects += [Suspect(case=case, phase=row["phase"], metric=metric) for metric in metrics]
         due = []
         if baseline.key == self._baseline.key:

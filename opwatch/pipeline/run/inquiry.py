@@ -18,7 +18,7 @@ from opwatch.progress import say
 from opwatch.report.formatting import plural
 from opwatch.team_rules import Terms
 from opwatch.verdicts.judge import Judgement
-from opwatch.verdicts.metrics import DEVICE, MEMORY, OUTPUT, TIME
+from opwatch.verdicts.metrics import COMPILER_METRICS, DEVICE, MEMORY, OUTPUT, TIME
 from opwatch.verdicts.overall.grouping import Clue, Clues
 from opwatch.verdicts.rules import Rules
 from opwatch.verdicts.samples import Evidence
@@ -50,12 +50,13 @@ class Inquiry:
     def clues(self, alarms: Sequence[Alarm]) -> Clues:
         plan = self._plan
         slow: dict[str, Slowdown] = {}
-        for alarm in (each for each in alarms if each.suspect.metric != OUTPUT):
+        for alarm in (each for each in alarms if each.suspect.metric not in (OUTPUT, *COMPILER_METRICS)):
             slow.setdefault(alarm.slowdown.key, alarm.slowdown)
         if not slow or not plan.purpose.looks_for_causes:
             return Clues()
         say(f"{self._where}looking for the causes of {plural(len(slow), 'regressed timing')}")
-        models = [case for case in plan.cases_in(MODELS) if case.inputs]  # an import runs no operator
+        # An import runs no operator, and a compiled model has fused many of its own.
+        models = [case for case in plan.cases_in(MODELS) if case.inputs and not case.compile]
         try:
             return self._lab.clues(self._builds, list(slow.values()), models, plan.measure)
         except OpwatchError as error:

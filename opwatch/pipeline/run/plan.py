@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from opwatch.builds import inheritance
 from opwatch.builds.build import Pin
-from opwatch.catalog.case import Case, ids_on_gpu
+from opwatch.catalog.case import Case, metrics_by_id
 from opwatch.errors import InputError, OpwatchError
 from opwatch.identity import short_hash
 from opwatch.pipeline.branch import steering
@@ -24,7 +24,6 @@ from opwatch.settings import MeasureSettings, VerdictSettings
 from opwatch.store.layout import RunAddress
 from opwatch.team_rules import TeamRule, Terms, in_force, terms
 from opwatch.verdicts.findings import Finding, night_of
-from opwatch.verdicts.metrics import GPU_METRICS
 from opwatch.verdicts.rules import Rules
 from opwatch.verdicts.samples import BASELINE, CANDIDATE, OWN
 
@@ -68,9 +67,9 @@ class RunPlan(BaseModel):
     def rules(self, family_size: int = 1, suspects: Iterable[Suspect] = ()) -> Rules:
         """An open finding among `suspects` is judged no more loosely than when it was opened."""
         ceilings = {(each.case.id, each.metric): each.threshold for each in suspects if each.threshold}
-        on_gpu = ids_on_gpu([*self.cases, *(each.case for each in suspects)])
+        metrics = metrics_by_id([*self.cases, *(each.case for each in suspects)])
         return Rules(
-            self.verdicts.threshold, self.verdicts.error_rate, max(1, family_size), self._terms, ceilings, on_gpu
+            self.verdicts.threshold, self.verdicts.error_rate, max(1, family_size), self._terms, ceilings, metrics
         )
 
     @cached_property
@@ -79,7 +78,7 @@ class RunPlan(BaseModel):
             return {}
         cases = [*self.cases, *(finding.suspect.case for finding in self.purpose.followed)]
         return {
-            (case.id, metric): terms(self.team_rules, case.subject, metric) for case in cases for metric in GPU_METRICS
+            (case.id, metric): terms(self.team_rules, case.subject, metric) for case in cases for metric in case.metrics
         }
 
     def pairing_of(self, finding: FollowedFinding) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Callable
 
 import numpy as np
@@ -9,7 +10,7 @@ import torch
 
 from .. import results
 from ..adapter import Adapter, Call, Case, TracedTotal
-from . import devices, failures, operators, profiler, programs, registry, startup
+from . import compiler, devices, failures, operators, profiler, programs, registry, startup
 
 
 class TorchAdapter(Adapter):
@@ -23,7 +24,8 @@ class TorchAdapter(Adapter):
         torch.manual_seed(seed)
 
     def call(self, case: Case, phase: str, shared: str | None) -> Call:
-        return programs.call_of(case, phase, shared)
+        make = functools.partial(programs.call_of, case, phase, shared)
+        return compiler.WatchedCall(case, phase, shared, make) if case["compile"] or case["workload"] else make()
 
     def as_array(self, value: Any) -> Any:
         if not isinstance(value, torch.Tensor):

@@ -9,7 +9,7 @@ import torch
 
 from .. import results
 from ..adapter import Call, Case
-from . import binding, devices
+from . import binding, compiler, devices
 from .tensors import Tensors
 
 HEAD_SLOT = 1000  # head gradients are drawn apart from the inputs
@@ -28,6 +28,8 @@ class OperatorCall(Call):
         forward, parameters = binding.bind(case, self._tensors, case["training"] or phase == "backward")
         if not self._tensors.is_laid_out:
             raise ValueError(f"no tensor has enough axes for the layout {self._tensors.layout}")
+        if case["compile"]:
+            forward = compiler.compiled(forward)
         self.run = self._record(forward, self._tensors.differentiable + parameters) if phase == "backward" else forward
         devices.sync()
 

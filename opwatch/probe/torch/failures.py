@@ -8,6 +8,7 @@ from ..adapter import ABOUT_TYPES, Case, ModelError, NotInBuildError
 from ..workloads import WorkloadError
 from . import operators
 from .calls import NoGradientError
+from .compiler import CannotCompileError
 from .programs import call_of
 from .tensors import MAIN
 
@@ -35,6 +36,10 @@ def _classify(error: BaseException, case: Case | None, phase: str) -> tuple[str,
     if isinstance(error, MemoryError) or OUT_OF_MEMORY.search(text):
         is_shared = case and case["ctx"] != "cpu" and "CUDA" in text
         return "out_of_memory", f"both builds must fit in the GPU at once: {_first_line(error)}" if is_shared else None
+    if isinstance(error, CannotCompileError):
+        return "unsupported", text
+    if type(error).__name__ in ("BackendCompilerFailed", "InductorError", "InvalidCxxCompiler"):
+        return "error", _why_compiling_failed(getattr(error, "inner_exception", error), case)
     if case and case["workload"]:  # whatever it lacks, somebody's own code has stopped working
         return "error", None
     if isinstance(error, NotInBuildError):
@@ -47,6 +52,17 @@ def _classify(error: BaseException, case: Case | None, phase: str) -> tuple[str,
     if UNSUPPORTED.search(text) or (case and ABOUT_TYPES.search(text) and _only_the_type_fails(case, phase)):
         return "unsupported", None
     return "error", None
+
+
+def _why_compiling_failed(error: BaseException, case: Case | None) -> str:
+    """The first line of a compiler's error only says that there is one."""
+    if type(error).__name__ == "InvalidCxxCompiler":
+        return "torch.compile finds no C++ compiler on this host. Install g++, or name one in $CXX"
+    from_cpp = re.search(r"\berror: .*", str(error))
+    reason = f"torch.compile failed with {from_cpp[0] if from_cpp else _first_line(error)}"[:300]
+    if case and case["workload"] and case["compile"] and not from_cpp:
+        reason += ". To compile less than the whole step, call torch.compile in the workload's set-up"
+    return reason
 
 
 def _unknown_argument(text: str, case: Case) -> str | None:
@@ -66,7 +82,7 @@ def _only_the_type_fails(case: Case, phase: str) -> bool:
     if case["dtype"] == "float32":
         return False
     try:
-        call_of({**case, "dtype": "float32"}, phase).answer()
+        call_of({**case, "dtype": "float32", "compile": False}, phase).answer()
     except Exception:
         return False
     return True

@@ -54,6 +54,11 @@ def resnet(depths: tuple[int, ...], has_bottlenecks: bool) -> Any:
     return _classifier(layers, before)
 
 
+def conv_block(width: int = 32) -> Any:
+    """The least that has a convolution, a normalisation and an activation to fuse."""
+    return _classifier([*_normalised(3, width, 3), nn.ReLU(True)], width)
+
+
 def mobilenet_v2() -> Any:
     layers, before = [*_normalised(3, 32, 3, 2), nn.ReLU6(True)], 32
     for expansion, after, depth, first_stride in _MOBILE_STAGES:
@@ -113,10 +118,12 @@ OF_IMAGES: dict[str, Callable[[], Any]] = {
     "resnet50": functools.partial(resnet, (3, 4, 6, 3), True),
     "resnet101": functools.partial(resnet, (3, 4, 23, 3), True),
     "mobilenet_v2": mobilenet_v2,
+    "conv_block": conv_block,
 }
 OF_WORDS: dict[str, Callable[[], Any]] = {
     "lstm_language_model": functools.partial(recurrent, nn.LSTM),
     "gru_language_model": functools.partial(recurrent, nn.GRU),
     "transformer_encoder": transformer_encoder,
     "transformer_decoder": transformer_decoder,
+    "transformer_block": functools.partial(transformer_decoder, layers=1),
 }

@@ -11,7 +11,7 @@ import torch
 
 from .. import process, pytests, results, values, workloads
 from ..adapter import Call, Case, ModelError
-from . import devices, networks, startup
+from . import compiler, devices, networks, startup
 from .calls import OperatorCall
 from .tensors import Tensors
 
@@ -29,6 +29,8 @@ class Program(Call):
             startup.finish_import()
             with devices.by_default(self._tensors.device):
                 self.run, self.stated = workloads.bind(case)
+            if case["compile"]:
+                self.run = compiler.compiled(self.run)
         else:
             self.run = _model(case, self._tensors)
         devices.sync()
@@ -64,11 +66,13 @@ def _model(case: Case, tensors: Tensors) -> Callable[[], Any]:
         network.to(memory_format=torch.channels_last)
     rule = f"below:{networks.VOCABULARY} int64" if takes_words else "signed"
     data = tensors.argument("data", case["inputs"]["data"], rule)
+    network.train(case["training"])
+    forward = compiler.compiled(network) if case["compile"] else network
     if not case["training"]:
-        return functools.partial(network.eval(), data)
+        return functools.partial(forward, data)
     count = data.numel() if takes_words else len(data)
     labels = tensors.upload(values.contents(f"below:{networks.CLASSES} int64", (count,), "int64", LABEL_SLOT, {}))
-    return _training_step(network.train(), data, labels)
+    return _training_step(network, forward, data, labels)
 
 
 def _seeded(tensors: Tensors, name: str, like: Any, slot: int) -> Any:
@@ -78,14 +82,14 @@ def _seeded(tensors: Tensors, name: str, like: Any, slot: int) -> Any:
     return tensors.like(like, "near_one" if name.endswith("weight") else "weights", slot)
 
 
-def _training_step(network: Any, data: Any, labels: Any) -> Callable[[], Any]:
+def _training_step(network: Any, forward: Callable[[Any], Any], data: Any, labels: Any) -> Callable[[], Any]:
     """SGD with momentum, written out: torch.optim would import the compiler, which takes seconds in every process."""
     weights = list(network.parameters())
     speeds = [torch.zeros_like(each) for each in weights]
 
     def step() -> Any:
         network.zero_grad()
-        losses = torch.nn.functional.cross_entropy(network(data), labels, reduction="none")
+        losses = torch.nn.functional.cross_entropy(forward(data), labels, reduction="none")
         losses.mean().backward()
         with torch.no_grad():
             torch._foreach_mul_(speeds, 0.9)

@@ -76,6 +76,7 @@ def operators_run(case: Case, shared: str | None) -> list[str]:
     A backward pass counts only for operators that are gradients, since it is mostly made of common ones.
     """
     startup.finish_import()  # watching the dispatcher brings in the compiler
+    case = {**case, "compile": False}
     seen = _dispatched(OperatorCall(case, "forward", shared))
     if case["backward"]:
         seen |= {name for name in _dispatched(OperatorCall(case, "backward", shared)) if "backward" in name}

@@ -37,6 +37,7 @@ function state(word) {
 
 function amount(value, metric = "time") {
   if (value === null) return "";
+  if (["graph_breaks", "recompiles"].includes(metric)) return String(value);
   const units = ["memory", "growth"].includes(metric) ? [[2 ** 20, "MiB"], [2 ** 10, "KiB"]] : [[1e9, "s"], [1e6, "ms"], [1e3, "us"]];
   const [size, unit] = units.find(([least]) => value >= least) || units.at(-1);
   return `${Number((value / size).toPrecision(3))} ${unit}`;

@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar, cast
 from opwatch.identity import short_hash
 from opwatch.rows import CauseColumns, FindingEvent
 from opwatch.verdicts.findings import Finding, Judged, difference, severity
-from opwatch.verdicts.metrics import DEVICE, FIRST_CALL, IN_BYTES, TAIL, TIME
+from opwatch.verdicts.metrics import COUNTED, DEVICE, IN_BYTES, PAID_ONCE, TAIL, TIME
 from opwatch.verdicts.rules import BROKE
 
 FIXED_COST = "a fixed cost on every call"
@@ -75,7 +75,7 @@ class Cause(NamedTuple, Generic[Row]):
 
 
 def ranked(alarms: Iterable[Row]) -> list[Cause[Row]]:
-    """What broke comes first. Then come the causes that cost time, then memory, then only a first call.
+    """What broke comes first. Then come the causes that cost time, then memory, then only a first call or a compile.
 
     Code that has only moved comes last, since no change to its source would mend it.
     """
@@ -102,7 +102,8 @@ def leading_rows(causes: Sequence[Cause[Row]], limit: int) -> list[Row]:
 
 def costliest_first(row: Judged) -> tuple[bool, bool, bool, float, tuple[bool, bool, float]]:
     metric = row["metric"]
-    return row["verdict"] != BROKE, metric == FIRST_CALL, metric in IN_BYTES, -difference(row), severity(row)
+    is_a_time = metric not in (*IN_BYTES, *COUNTED)
+    return row["verdict"] != BROKE, metric in PAID_ONCE, not is_a_time, -difference(row), severity(row)
 
 
 def _in_models(rows: Sequence[Judged]) -> float | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from opwatch.rows import CauseColumns, Comparison
-from opwatch.verdicts.metrics import TIME
+from opwatch.verdicts.metrics import COMPILER_METRICS, TIME
 from opwatch.verdicts.overall import causes
 from opwatch.verdicts.rules import BROKE
 from opwatch.verdicts.samples import TimingId
@@ -61,6 +61,8 @@ def _general_cause(row: Comparison, clue: Clue, clues: Clues) -> str | None:
     """The name of a cause that is not the work of the alarm's operator, if it has one."""
     if row["verdict"] == BROKE:
         return causes.of_operator(row["op"], broke=True)
+    if row["metric"] in COMPILER_METRICS:
+        return f"the compiling of {row['op']}"
     if _is_fixed_cost(row, clue, clues):
         return causes.FIXED_COST
     return causes.MOVED_CODE if clue.has_only_moved and row["metric"] == TIME else None

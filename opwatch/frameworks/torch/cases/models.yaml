@@ -1,4 +1,4 @@
-# Whole networks, in eager mode, with seeded weights. None has dropout, so a training step's answer can be checked.
+# Whole networks, with seeded weights. None has dropout, so a training step's answer can be checked.
 - ops: [resnet18]
   quick: [resnet18]
   cases: [{data: [1, 3, 64, 64]}]
@@ -31,3 +31,11 @@
   training: true
   cases: [{data: [2, 64]}]
   gpu: [{data: [32, 128]}]
+
+# Under torch.compile. A cold compile takes many seconds on each side, so these are few and small.
+- ops: [conv_block]
+  compile: true
+  cases: [{data: [1, 3, 64, 64]}]
+- ops: [transformer_block]
+  compile: true
+  cases: [{data: [1, 16]}]

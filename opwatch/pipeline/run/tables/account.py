@@ -1,6 +1,6 @@
 """A run's account: its plan, and what its stages have staged, in the terms of verdicts/account.py."""
 
-from opwatch.catalog.case import ids_on_gpu, timings_of
+from opwatch.catalog.case import metrics_by_id, timings_of
 from opwatch.pipeline.branch.history import History
 from opwatch.pipeline.run import order
 from opwatch.pipeline.run.screen import task_name
@@ -30,7 +30,7 @@ def run_account(staged: Staged, measured: list[Measurement], verdicts: list[Comp
         has_finished[order.CONFIRM.name] = staged.confirmation is not None
         series = [(*suspect.timing, suspect.metric) for suspect in purpose.suspects]
         if purpose.screens:
-            series += every_metric(sorted(timings_of(plan.cases)), ids_on_gpu(plan.cases))
+            series += every_metric(sorted(timings_of(plan.cases)), metrics_by_id(plan.cases))
 
     finished = [step for step, is_done in has_finished.items() if is_done]
     policy = Policy(

@@ -17,12 +17,12 @@ from opwatch.verdicts.busy import on_a_busy_host
 from opwatch.verdicts.findings import is_alarm, series
 from opwatch.verdicts.judge import Interruption, Judgement, judge
 from opwatch.verdicts.life_cycle import is_news
-from opwatch.verdicts.metrics import TIME, judged_metrics
+from opwatch.verdicts.metrics import COUNTED, TIME
 from opwatch.verdicts.overall import grouping
 from opwatch.verdicts.overall.causes import named
 from opwatch.verdicts.reasons import ReasonKind
 from opwatch.verdicts.rules import BROKE, METHOD_VERSION, Rules
-from opwatch.verdicts.samples import BASELINE, CANDIDATE, CONFIRM, OWN, SCREEN, SIDES, TimingId
+from opwatch.verdicts.samples import BASELINE, CANDIDATE, CONFIRM, OWN, SCREEN, SIDES, Sample, TimingId
 
 _NO_CONFIRMATION = Interruption(ReasonKind.CUT_SHORT, "the confirmation did not run")
 
@@ -88,7 +88,7 @@ def _of_pairing(staged: Staged, name: str, pairing: Pairing) -> Iterator[Compari
         screen, confirm = staged.screen, staged.confirm
         for case in staged.cases:
             for timing in (TimingId(case.id, phase) for phase in case.phases):
-                cases[timing], wanted[timing] = case, set(judged_metrics(case.is_on_gpu))
+                cases[timing], wanted[timing] = case, set(case.metrics)
     else:
         screen, confirm = StageSamples(), staged.stage_samples(name, CONFIRM)
     rules, made = staged.plan.rules(staged.family_size, pairing.suspects), pairing.baseline
@@ -106,6 +106,8 @@ def _of_pairing(staged: Staged, name: str, pairing: Pairing) -> Iterator[Compari
                     final = on_a_busy_host(judged, rules.of(TIME, case.id, [values[0] or 1]), *sides)
                 row = _row(staged, name, case, timing.phase, final, rules, *values)
                 row["too_busy"] = is_busy
+                if judged.metric in COUNTED and judged.ratio:
+                    row["reason"] = _what_was_counted(sides[1], judged.metric) or row["reason"]
                 yield {
                     **row,
                     **environment,
@@ -113,6 +115,11 @@ def _of_pairing(staged: Staged, name: str, pairing: Pairing) -> Iterator[Compari
                     "baseline_id": made.id,
                     "baseline_commit": made.commit,
                 }
+
+
+def _what_was_counted(candidate: list[Sample], metric: str) -> str | None:
+    """The graph breaks or recompiles by name, as the last pair saw them."""
+    return next((sample.reason for sample in reversed(candidate) if sample.metric == metric), None)
 
 
 def _unmeasured_findings(staged: Staged) -> Iterator[Comparison]:
