@@ -36,6 +36,8 @@ acceptance: $(READY)  ## The long checks; needs root, buildah and debootstrap
 benchmarks: $(READY)  ## The figures in the docs; needs an idle host
 	$(BIN)/python -m benchmarks.calibrate $(BESIDE)
 	$(BIN)/python -m benchmarks.plain_loop --allocators
+	$(BIN)/python -m benchmarks.allocator $(BESIDE)
+	$(BIN)/python -m benchmarks.installs
 	$(BIN)/python -m benchmarks.hidden
 	$(BIN)/python -m benchmarks.models
 	$(BIN)/python -m benchmarks.causes

@@ -1,6 +1,6 @@
 """How often opwatch's verdicts are wrong on this host, beside the rules of asv, TorchBench and compare.py.
 
-It compares a build with a separately installed copy: as it is, with a busy process on another core, and with
+It compares a build with a separately installed copy: as it is, beside four busy processes, and with
 chosen operators slowed by a known share. Each run's verdicts are appended to a file, so that the scenarios
 can be run apart; the tables cover the whole file.
 """
@@ -31,7 +31,7 @@ class Scenario(NamedTuple):
     runs: int
     threshold: float = 0.05
     shares: tuple[float, ...] = ()  # dealt out in turn to the operators
-    busy: bool = False
+    busy: int = 0  # processes
     jobs: int | None = None
 
 
@@ -39,7 +39,8 @@ SCENARIOS = {
     "copy": Scenario(runs=20),
     "one-job": Scenario(runs=20, jobs=1),
     "two-jobs": Scenario(runs=20, jobs=2),
-    "busy": Scenario(runs=20, busy=True),
+    "busy": Scenario(runs=20, busy=4),
+    "busy-slowed": Scenario(runs=3, shares=(0, 0.25, 2), busy=4),
     "slowed": Scenario(runs=3, shares=(0, 0.10, 0.25)),
     "slowed-10": Scenario(runs=4, shares=(0, 0.10)),
     "slowed-5": Scenario(runs=3, threshold=0.025, shares=(0, 0.05)),
@@ -98,7 +99,9 @@ def _measure(options: argparse.Namespace, folder: Path) -> Iterator[Record]:
             flags += ["--jobs", str(scenario.jobs)] if scenario.jobs else []
             is_alone = scenario.jobs or (options.beside_runs and number >= options.beside_runs)  # --jobs may be too new
             for at, code in enumerate(codes[:1] if is_alone else codes):
-                with _busy_process() if scenario.busy else contextlib.nullcontext():
+                with contextlib.ExitStack() as stack:
+                    for _ in range(scenario.busy):
+                        stack.enter_context(_busy_process())
                     comparison = compare(base.python, copy.python, flags, folder / f"{name}-{number}-{at}", code=code)
                 print(f"{name}, run {number + 1}, {code.name}: {comparison.seconds:.0f} s", file=sys.stderr)
                 yield {**_record(name, comparison, shares), "code": code.name}
@@ -145,6 +148,7 @@ def _record(scenario: str, comparison: CompareRun, shares: dict[str, float]) -> 
         timings.append({**{name: row[name] for name in kept}, "share": shares.get(row["op"], 0), "alarms": alarms})
     others = sum(row["metric"] != "time" and row["verdict"] in ("regressed", "broke") for row in comparison.rows)
     facts = {"scenario": scenario, "seconds": comparison.seconds, "operator_share": comparison.operator_share}
+    facts["too_busy"] = any(row.get("too_busy") for row in comparison.rows)
     return {**facts, "host": this_host().hardware_class, "timings": timings, "memory_or_output_alarms": others}
 
 
@@ -179,6 +183,7 @@ def _tables(records: list[Record]) -> str:
                     "Noise between pairs",
                     "Time a run",
                     "Inside operators",
+                    "Runs that said that the host was too busy",
                 ],
                 (_quality(name, runs) for name, runs in by_scenario.items()),
             ),
@@ -217,6 +222,7 @@ def _quality(name: str, runs: list[Record]) -> list[str]:
         f"{statistics.median(timing['noise'] for timing in timings if timing['noise'] is not None):.1%}",
         f"{statistics.fmean(run['seconds'] for run in runs):.0f} s",
         f"{statistics.fmean(run['operator_share'] for run in runs):.0%}",
+        str(sum(run["too_busy"] for run in runs)),
     ]
 
 

@@ -15,7 +15,9 @@ import numpy as np
 from opwatch import settings
 from opwatch.report.markdown import table
 from opwatch.verdicts.estimate import INSTALL_ERROR, PLAIN_TAIL, critical_value
-from opwatch.verdicts.lasting import NIGHTS, Floats, Nights, lasting_slowdowns
+from opwatch.verdicts.lasting import NIGHTS, Floats, Nights, lasting_slowdowns, pairs_for_next_night
+from opwatch.verdicts.metrics import TIME
+from opwatch.verdicts.rules import MIN_PAIRS
 
 VERDICTS = settings.load(settings.DEFAULTS).verdicts
 SIZES, PLANTED_EACH, FIRST_SLOW_NIGHT = (0.01, 0.02, 0.03, 0.04), 20, 16
@@ -26,7 +28,6 @@ TAIL_FREEDOM = 4  # of the t distribution from which pairs are drawn
 
 class Circumstances(NamedTuple):
     noise: float  # between pairs, for the median timing
-    pairs: int = 4  # that each timing gets at least
     has_new_candidates: bool = True
     night_error: float = 0  # what all of a night's pairs of one timing have in common, which opwatch is not told of
 
@@ -37,13 +38,19 @@ SCENARIOS = {
     "noisy": Circumstances(0.0255),
     "quiet, one candidate": Circumstances(0.013, has_new_candidates=False),
     "quiet, nights that differ by 0.5%": Circumstances(0.013, night_error=0.005),
-    "quiet, 40 pairs": Circumstances(0.013, pairs=40),
 }
 
 
-def one_night(random: np.random.Generator, truth: Floats, noise: Floats, least_pairs: int) -> Floats:
+def one_night(random: np.random.Generator, truth: Floats, noise: Floats, least_pairs: dict[int, int]) -> Floats:
     """Each timing's log ratio, spread and pairs. One that is in doubt gets more pairs, and then new ones."""
+    found = _screen_and_confirm(random, truth, noise, MIN_PAIRS[TIME])
+    for pairs in set(least_pairs.values()):
+        chosen = [timing for timing in least_pairs if least_pairs[timing] == pairs]
+        found[:, chosen] = _screen_and_confirm(random, truth[chosen], noise[chosen], pairs)
+    return found
 
+
+def _screen_and_confirm(random: np.random.Generator, truth: Floats, noise: Floats, least_pairs: int) -> Floats:
     def draw(pairs: int) -> Floats:
         scatter = random.standard_t(TAIL_FREEDOM, (pairs, len(truth))) * math.sqrt(1 - 2 / TAIL_FREEDOM)
         return truth + noise * scatter
@@ -68,6 +75,7 @@ def one_month(random: np.random.Generator, scenario: Circumstances, planted: Flo
     noise = random.lognormal(math.log(scenario.noise), UNEVENNESS, len(planted))
     baseline, candidate, builds = install(), install(), []
     measured = np.zeros((3, NIGHTS, len(planted)))
+    least_pairs: dict[int, int] = {}
     for night in range(NIGHTS):
         if scenario.has_new_candidates:
             candidate = install()
@@ -76,9 +84,12 @@ def one_month(random: np.random.Generator, scenario: Circumstances, planted: Flo
         if night >= FIRST_SLOW_NIGHT:
             truth += planted
         busyness = random.lognormal(0, 0.3)  # some nights are noisier than others
-        measured[:, night] = one_night(random, truth, noise * busyness, scenario.pairs)
+        measured[:, night] = one_night(random, truth, noise * busyness, least_pairs)
         log_ratios, spreads, pairs = measured[:, : night + 1]
-        for timing, found in lasting_slowdowns(Nights(log_ratios, spreads, pairs, builds), VERDICTS.error_rate).items():
+        nights = Nights(log_ratios, spreads, pairs, builds)
+        named = lasting_slowdowns(nights, VERDICTS.error_rate)
+        least_pairs = pairs_for_next_night(nights, named, VERDICTS.threshold)
+        for timing, found in named.items():
             yield night, timing, found.first_night
 
 

@@ -12,6 +12,7 @@ from time import perf_counter, sleep
 from typing import Any
 
 import mxnet as mx
+import numpy as np
 
 _kept: list[bytes] = []
 
@@ -35,6 +36,10 @@ def _with_fault(function: Callable[..., Any], fault: str | float) -> Callable[..
                 mx.nd.waitall()
         elif fault == "growth":
             _kept.append(bytes(100_000))
+        elif fault == "temporaries":  # hardly touched, so that their cost is their page faults
+            for block in [np.empty(2 << 20, "uint8") for _ in range(3)]:
+                block[::4096] = 1
+            del block
         elif fault == "first_call" and number == 1:
             sleep(0.2)
         elif not isinstance(fault, str):

@@ -20,7 +20,7 @@ CURRENT = Code("this code", ROOT)
 
 
 def add_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--beside", metavar="COMMIT", help="measure that commit of opwatch too, such as 48300cb")
+    parser.add_argument("--beside", metavar="COMMIT", help="measure that commit of opwatch too")
 
 
 def clone(commit: str, folder: Path) -> Code:

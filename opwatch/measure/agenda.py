@@ -1,6 +1,7 @@
 """Which pair of processes measures which job next, when several pairs work side by side."""
 
 import itertools
+import math
 import random
 import threading
 import time
@@ -59,10 +60,10 @@ class Agenda:
         self._held: Counter[TimingId] = Counter()
         self._is_stopped = False
 
-    def open_queue(self) -> list[Job] | None:
-        """The jobs for a new pair, or None once there will be no more."""
+    def open_queue(self, last_start: float = math.inf) -> list[Job] | None:
+        """The jobs for a new pair, or None once there will be no more, or it is too late to start one."""
         with self._changed:
-            while not self._is_over():
+            while not self._is_over() and time.monotonic() <= last_start:
                 queued = Counter(job.id for queue in self._queues for job in queue)
                 unserved = (group for group in self._groups if any(self._has_room(job, queued) for job in group))
                 chosen = list(itertools.islice(unserved, CASES_PER_PAIR))

@@ -18,10 +18,11 @@ class Conditions(NamedTuple):
     variables: tuple[tuple[tuple[str, str], ...], ...]
 
     @classmethod
-    def of(cls, job: Job, sides: Iterable[str]) -> "Conditions":
+    def of(cls, job: Job, sides: Iterable[str], is_apart: bool = False) -> "Conditions":
+        """`is_apart` gives processes of its own to a case that could share them."""
         cases = {side: job.sides[side].case for side in sides}
         return cls(
-            job.case.id if job.case.needs_own_processes else "",
+            job.case.id if is_apart or job.case.needs_own_processes else "",
             tuple(case.threads_of(side) for side, case in cases.items()),
             tuple(tuple(sorted(case.env_of(side).items())) for side, case in cases.items()),
         )

@@ -19,17 +19,18 @@ from opwatch.errors import InputError, OpwatchError
 from opwatch.measure import host
 from opwatch.measure.agenda import Agenda, Claim, Group, Job
 from opwatch.measure.answer_check import AnswerFolder
+from opwatch.measure.budget import Budget
 from opwatch.measure.conditions import Conditions
 from opwatch.measure.gpu_rounds import Clock
 from opwatch.measure.pair import Pair, PairSupply
 from opwatch.measure.turns import Effort
 from opwatch.measure.visit import Visit
-from opwatch.measure.workers import settings_to_confirm
+from opwatch.measure.workers import with_system_allocator
 from opwatch.settings import MeasureSettings
-from opwatch.verdicts.metrics import OUTPUT, TIME
+from opwatch.verdicts.metrics import IN_BYTES, OUTPUT, TIME
 from opwatch.verdicts.rules import MIN_PAIRS
-from opwatch.verdicts.samples import CHANGED, Evidence, Sample, TimingId
-from opwatch.verdicts.sampling import CallCounts, SamplingRule
+from opwatch.verdicts.samples import CHANGED, Evidence, Sample, TimingId, gather
+from opwatch.verdicts.sampling import CallCounts, SamplingRule, Survey
 
 USUAL_THRESHOLD = 0.05  # the efforts are for this one, and finer for a lower one
 GLANCE = Effort(precision=0.015, seconds=0.012, patience=0.12)
@@ -61,15 +62,30 @@ def measure_jobs(
     effort: Effort | None = None,
 ) -> Measured:
     """`effort` is for every pair, in place of what the stage would take."""
+    groups = list(groups)
+    apart = _allocating_otherwise(builds, groups, stage, settings, deadline)
     alike: dict[Conditions, list[Group]] = defaultdict(list)
     for group in groups:
-        alike[Conditions.of(group[0], builds)].append(group)
+        alike[Conditions.of(group[0], builds, group[0].id.case_id in apart)].append(group)
     _require_unchanged(builds)
     with tempfile.TemporaryDirectory(prefix="opwatch-") as folder:
-        sampler = _Sampler(builds, stage, settings, deadline, folder, effort)
-        finished = all(sampler.finish(alike[conditions], conditions) for conditions in sorted(alike))
+        budget = Budget({conditions: alike[conditions] for conditions in sorted(alike)}, deadline, stage, settings)
+        sampler = _Sampler(builds, stage, settings, budget, folder, effort)
+        finished = budget.spend(lambda conditions, until: sampler.finish(alike[conditions], conditions, until))
     _require_unchanged(builds)
     return Measured(sampler.samples, not finished, sampler.gpu_clocks_mhz, sampler.footprints)
+
+
+def _allocating_otherwise(
+    builds: Mapping[str, Build], groups: list[Group], stage: SamplingRule, settings: MeasureSettings, deadline: float
+) -> set[str]:
+    """The ids of the cases that need the system's allocator. Where no screen has told, one more pair finds out."""
+    jobs = [job for job in itertools.chain(*groups) if job.case.ctx == "cpu" and not job.case.needs_own_processes]
+    may_keep_quiet = {job.id: stage.may_keep_quiet_allocator(job.id) for job in jobs}
+    if unknown := [[job] for job in jobs if may_keep_quiet[job.id] is None]:
+        weighed = measure_jobs(builds, unknown, Survey(1, metrics=IN_BYTES), settings, deadline)
+        may_keep_quiet |= {timing: each.allocates_alike for timing, each in gather(weighed.samples).items()}
+    return {timing.case_id for timing, may in may_keep_quiet.items() if may is False}
 
 
 def _require_unchanged(builds: Mapping[str, Build]) -> None:
@@ -90,12 +106,12 @@ class _Sampler:
         builds: Mapping[str, Build],
         stage: SamplingRule,
         settings: MeasureSettings,
-        deadline: float,
+        budget: Budget,
         folder: str,
         effort: Effort | None,
     ) -> None:
         self._builds, self._stage, self._settings = builds, stage, settings
-        self._deadline, self._folder, self._effort = deadline, folder, effort
+        self._budget, self._folder, self._effort = budget, folder, effort
         self._answers = AnswerFolder(folder, remembers=stage.confirms)
         self._evidence: dict[TimingId, Evidence] = defaultdict(Evidence)
         self._leaders: dict[TimingId, int] = defaultdict(lambda: random.randrange(2))
@@ -110,10 +126,11 @@ class _Sampler:
     def gpu_clocks_mhz(self) -> list[int]:
         return [reading for clock in self._clocks.values() for reading in clock.steady_readings]
 
-    def finish(self, groups: list[Group], conditions: Conditions) -> bool:
-        """Whether every job got all that it wanted before the deadline."""
-        agenda = Agenda(groups, self._stage, self._evidence, self._deadline)
-        settings = settings_to_confirm(groups[0][0].case, self._settings) if self._stage.confirms else self._settings
+    def finish(self, groups: list[Group], conditions: Conditions, until: float) -> bool:
+        """Whether every job got all that it wanted. No pair starts after `until`."""
+        # A pair that has started for a single case would be wasted if it did not measure it.
+        agenda = Agenda(groups, self._stage, self._evidence, self._budget.deadline if conditions.alone else until)
+        settings = with_system_allocator(self._settings) if conditions.alone else self._settings
         try:
             lanes = conditions.lanes((group[0].case for group in groups), self._settings)
         except InputError as error:
@@ -123,7 +140,7 @@ class _Sampler:
         self._clocks |= {ctx: Clock(ctx) for ctx in contexts - self._clocks.keys()}
         self._is_ending, self._uses_gpu = False, bool(contexts)
         with ThreadPoolExecutor(len(lanes)) as pool:
-            lane = functools.partial(self._run_lane, agenda, conditions, settings, len(lanes) == 1)
+            lane = functools.partial(self._run_lane, agenda, conditions, until, settings, len(lanes) == 1)
             running = [pool.submit(lane, cores) for cores in lanes]
             try:
                 for ended in wait(running, return_when=FIRST_COMPLETED).done:
@@ -138,7 +155,13 @@ class _Sampler:
         return agenda.is_finished()
 
     def _run_lane(
-        self, agenda: Agenda, conditions: Conditions, settings: MeasureSettings, is_alone: bool, cores: list[int]
+        self,
+        agenda: Agenda,
+        conditions: Conditions,
+        until: float,
+        settings: MeasureSettings,
+        is_alone: bool,
+        cores: list[int],
     ) -> None:
         threads = dict(zip(self._builds, conditions.threads, strict=True))
         builds = {
@@ -152,27 +175,32 @@ class _Sampler:
         with PairSupply(self._numbers, builds, threads, settings, idle_cores) as supply:
             # Two sides that prepared at once on a GPU would choose their kernels in each other's way.
             has_spare_core = is_alone and len(cores) == 1 and not self._uses_gpu
-            self._use_pairs(agenda, supply, cores, host.spare_core(cores[0]) if has_spare_core else None)
-
-    def _use_pairs(self, agenda: Agenda, supply: PairSupply, cores: list[int], spare_core: int | None) -> None:
-        while queue := agenda.open_queue():
-            with contextlib.ExitStack() as stack:
-                stack.callback(agenda.close_queue, queue)
+            spare_core = host.spare_core(cores[0]) if has_spare_core else None
+            while queue := agenda.open_queue(min(until, self._budget.last_start(conditions))):
                 start = time.monotonic()
-                pair = stack.enter_context(supply.take())
-                pair.spare_core = spare_core
-                self._live.add(pair)
-                stack.callback(self._live.remove, pair)
-                try:
-                    pair.settle(cores, self._folder)
-                except OpwatchError:
-                    if not self._is_ending:
-                        raise
-                # A pair started for a few doubtful cases may as well sample for half as long as it took to start.
-                spare_seconds = (time.monotonic() - start) / 2 / len(queue)
-                stack.enter_context(host.pinned(cores))
-                while (claim := agenda.claim(queue)) and self._visit(pair, claim, agenda, spare_seconds):
-                    pass
+                self._use_pair(agenda, queue, supply, cores, spare_core)
+                self._budget.note_pair(conditions, time.monotonic() - start)
+
+    def _use_pair(
+        self, agenda: Agenda, queue: list[Job], supply: PairSupply, cores: list[int], spare_core: int | None
+    ) -> None:
+        with contextlib.ExitStack() as stack:
+            stack.callback(agenda.close_queue, queue)
+            start = time.monotonic()
+            pair = stack.enter_context(supply.take())
+            pair.spare_core = spare_core
+            self._live.add(pair)
+            stack.callback(self._live.remove, pair)
+            try:
+                pair.settle(cores, self._folder)
+            except OpwatchError:
+                if not self._is_ending:
+                    raise
+            # A pair started for a few doubtful cases may as well sample for half as long as it took to start.
+            spare_seconds = (time.monotonic() - start) / 2 / len(queue)
+            stack.enter_context(host.pinned(cores))
+            while (claim := agenda.claim(queue)) and self._visit(pair, claim, agenda, spare_seconds):
+                pass
 
     def _visit(self, pair: Pair, claim: Claim, agenda: Agenda, spare_seconds: float) -> bool:
         """Returns whether the pair can go on."""

@@ -73,6 +73,9 @@ class Visit:
             self._look_at_compiler()
             prepared = {side: reply for side, reply in prepared.items() if side in self._live}
         self.footprint = prepared[max(prepared)]["footprint"] if prepared else None  # the candidate's, if it runs
+        if self._case.workload:
+            for side in prepared:
+                self._pair.workers[side].hold_its_children()
         check = None
         if OUTPUT in metrics and len(prepared) == len(SIDES):
             check = AnswerCheck(self._case, self._phase, folder, self._ask_if_live, prepared)

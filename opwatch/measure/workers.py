@@ -5,6 +5,8 @@ import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import psutil
+
 from opwatch import locations
 from opwatch.builds import inheritance
 from opwatch.builds.build import Build
@@ -32,9 +34,9 @@ _THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 _PLACING = ("OMP_PROC_BIND", "OMP_PLACES", "KMP_AFFINITY", "GOMP_CPU_AFFINITY")
 
 
-def settings_to_confirm(case: Case, settings: MeasureSettings) -> MeasureSettings:
-    """An alarm on a user's program must hold with the allocator that they have, and no history but the program's."""
-    return settings.model_copy(update={"allocator": "system"}) if case.needs_own_processes else settings
+def with_system_allocator(settings: MeasureSettings) -> MeasureSettings:
+    """For processes that run one case only, so that its page faults are those of a plain loop."""
+    return settings.model_copy(update={"allocator": "system"})
 
 
 def _variables(build: Build, threads: int, settings: MeasureSettings) -> dict[str, str]:
@@ -83,7 +85,8 @@ class Worker:
     def __init__(
         self, build: Build, threads: int, settings: MeasureSettings, extra: Mapping[str, str] | None = None
     ) -> None:
-        self._build, self._threads, self._settings = build, threads, settings
+        self._build, self._settings = build, settings
+        self._works_when_idle = threads > 1
         variables = {**_variables(build, threads, settings), **_compile_cache(build), **(extra or {})}
         isolated, self._timeout = build.pin.is_isolated, settings.timeout_seconds
         self.process = ProbeProcess(build.python, build.pin.framework, isolated, settings.memory_mb, variables)
@@ -119,15 +122,22 @@ class Worker:
         line = stacks.line_in(case.workload, self.process.output()) or workloads.line_of(case)
         return f"{case.workload}, line {line}: {error.reason}"
 
+    def hold_its_children(self) -> None:
+        """From now on, the processes that it has started work only in its own turns."""
+        with contextlib.suppress(psutil.NoSuchProcess):  # its next turn will say how it died
+            if not self._works_when_idle and psutil.Process(self.pid).children():
+                self._works_when_idle = True
+                self.process.pause()
+
     @contextlib.contextmanager
     def awake(self) -> Iterator[None]:
-        """Afterwards a threaded process is stopped: idle OpenMP threads spin, on cores that the other side needs."""
-        if self._threads > 1:
+        """Afterwards it is stopped if it would go on using cores, as idle OpenMP threads and data loaders do."""
+        if self._works_when_idle:
             self.process.resume()
         try:
             yield
         finally:
-            if self._threads > 1:
+            if self._works_when_idle:
                 self.process.pause()
 
     def ask(self, method: str, **arguments: Any) -> Any:

@@ -31,7 +31,7 @@ def kept_bytes() -> int:
     Resident memory would not do, since a leak first fills the pages that the heap holds free.
     """
     os.sched_yield()  # an engine's thread frees the last output just after the sync returns
-    return _status_bytes("VmData") - int(_libc.mallinfo().free)
+    return status_bytes("VmData") - int(_libc.mallinfo().free)
 
 
 def release_large_top() -> None:
@@ -75,14 +75,14 @@ def peak_bytes(work: Work) -> int:
         return_free_pages(work)  # so that the call must fault in each page it uses
         with open("/proc/self/clear_refs", "w") as control:
             control.write("5")  # resets the high-water mark
-        before = _status_bytes("VmRSS")
+        before = status_bytes("VmRSS")
         touched = int(sample(work, 1)[2]) * resource.getpagesize()
         # Faults are exact, but count a page twice if it is unmapped and mapped again; the mark bounds that.
-        return min(touched, _status_bytes("VmHWM") - before + HIGH_WATER_ERROR)
+        return min(touched, status_bytes("VmHWM") - before + HIGH_WATER_ERROR)
     finally:
         _libc.prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0)
 
 
-def _status_bytes(field: str) -> int:
+def status_bytes(field: str) -> int:
     with open("/proc/self/status") as status:
-        return next(int(line.split()[1]) << 10 for line in status if line.startswith(field))
+        return sum(int(line.split()[1]) << 10 for line in status if line.startswith(field))

@@ -30,6 +30,7 @@ from . import (
     workloads,
 )
 from .adapter import Adapter, Call, TracedTotal
+from .code_pages import CodePages
 from .kept_answers import KeptAnswers
 
 SHARED_SEED = 1  # of a case whose random values are to be compared
@@ -46,6 +47,7 @@ class Probe:
         self.has_run = False  # that case, at least once
         self._phase = "forward"
         self._answers = KeptAnswers(adapter)
+        self._code_pages = CodePages()
         self._seeds, self._was_seeded = random.Random(), False
         self.cores: list[int] = []
         self.shared: str | None = None
@@ -67,6 +69,7 @@ class Probe:
         self.cores, self.shared = cores, shared
         self._adapter.seed(seed)
         gc.freeze()  # later collections then look only at what the cases made
+        self._code_pages.unmap_shared()
         self._pin(cores)
         return os.getpid()
 
@@ -96,6 +99,7 @@ class Probe:
             del answer
             if keep_answer and self._answers.holds_values:  # now, while both sides have made the same calls
                 kept.append(self._answers.keep(self.call, self.call.answer()))
+            self._code_pages.copy_shared()
             is_enough = not (warm_long or self._is_on_gpu or self._is_program) and first_ns > timing.LONG_NS
             call_ns = first_ns if is_enough else self._warm_up(first_ns, faults)
             stated = dict(self.call.stated)

@@ -15,6 +15,7 @@ from . import imports, pytests
 from .stacks import MARK, SIGNAL
 
 MAX_TOLERANCE = 0.5  # from there on, an answer of zeros would agree with any other
+_ALL_CORES = os.sched_getaffinity(0)  # before the process is pinned
 
 
 class WorkloadError(Exception):
@@ -32,6 +33,7 @@ def bind(case: dict[str, Any]) -> Workload:
     faulthandler.enable()
     faulthandler.register(getattr(signal, SIGNAL))
     gc.enable()  # unlike an operator's call, a step may leave cycles that hold tensors
+    os.register_at_fork(after_in_child=_leave_the_pinned_cores)
     if case["choices"] is not None:
         return _of_test(case)
     name = os.path.splitext(os.path.basename(path))[0]
@@ -52,6 +54,12 @@ def bind(case: dict[str, Any]) -> Workload:
         given = "None" if step is None else f"a {type(step).__name__}"
         raise WorkloadError(f"{case['op']} returned {given}, and no step. Return a function that takes no arguments")
     return Workload(step, _stated_by(function, case["op"]))
+
+
+def _leave_the_pinned_cores() -> None:
+    """A data loader's processes work beside the step, as they do for users."""
+    os.sched_setaffinity(0, _ALL_CORES)
+    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
 
 
 def _of_test(case: dict[str, Any]) -> Workload:

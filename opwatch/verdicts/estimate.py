@@ -5,9 +5,9 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-# Errors that no number of pairs averages out, as standard deviations. Two installs of one wheel differ a little, such
-# as in where their pages sit in the caches. And the size of a real change depends on the state of the host.
-INSTALL_ERROR = 0.003
+# Errors that no number of pairs averages out, as standard deviations. Two installs of one wheel may differ by what
+# benchmarks/installs.py cannot resolve. And the size of a real change depends on the state of the host.
+INSTALL_ERROR = 0.001
 SIZE_ERROR = 0.05  # of the log ratio
 PLAIN_TAIL = 0.025  # on each side of a 95% interval
 

@@ -137,11 +137,16 @@ def _judge_ratio(
     confirming = len(confirm.log_ratios[metric]) >= MIN_PAIRS[metric]
     stage, evidence = (CONFIRM, confirm) if confirming else (SCREEN, screen)
     log_ratios, rules = evidence.log_ratios[metric], rules_for(rules, timing, metric, evidence)
-    if len(log_ratios) < MIN_PAIRS[metric]:
+    if len(log_ratios) < MIN_PAIRS[metric] and not rules.is_large(log_ratios):
         if left_out := confirm.left_out.get(metric) or screen.left_out.get(metric):
             return Judgement(metric, SKIPPED, ReasonKind.NOT_APPLICABLE, left_out, stage, len(log_ratios))
         kind, why = why_few or (ReasonKind.CUT_SHORT, "the case failed")
         reason = f"{len(log_ratios)} of {MIN_PAIRS[metric]} process pairs measured: {why}"
+        return Judgement(metric, INCONCLUSIVE, kind, reason, stage, len(log_ratios))
+
+    if metric == TIME and screen.allocates_more and not confirming and rules.is_unchanged(estimate(log_ratios)):
+        kind, why = why_few or (ReasonKind.CUT_SHORT, "it was not measured further")
+        reason = f"the candidate allocates more, and was not timed with the system's allocator: {why}"
         return Judgement(metric, INCONCLUSIVE, kind, reason, stage, len(log_ratios))
 
     found, verdict = estimate(log_ratios), rules.verdict(metric, log_ratios, confirming)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,9 @@ ONE_INSTALL = INSTALL_ERROR**2 / 2  # the variance that each side's install adds
 OVER = 3  # a slowdown is over if its last nights are likelier without it, by this logarithm
 FEWEST_STEPS = 40  # from one night to the next, over all timings, to tell how much nights differ
 MEDIAN_OF_A_SQUARE = 0.455  # of a standard normal value
+# What the next night looks at closely: timings that lean towards slower, and those whose pairs scatter widely.
+LEANING, LEANING_SHARE, LEANING_PAIRS, LEANING_NIGHTS = 1.5, 0.05, 16, 7  # the first in standard errors
+NOISY_PAIRS = 6
 Floats = NDArray[np.float64]
 
 
@@ -70,9 +73,32 @@ def lasting_slowdowns(nights: Nights, error_rate: float) -> dict[int, Lasting]:
     return found
 
 
+def pairs_for_next_night(nights: Nights, named: Collection[int], threshold: float) -> dict[int, int]:
+    """By column, the least pairs of each timing that should get more than the others.
+
+    Only earlier nights choose, so the next night's own ratio stays fair. Those that are `named` need no more.
+    """
+    if not nights.pairs.size:
+        return {}
+    freedom = np.maximum(nights.pairs - 1, 0)
+    chosen = dict.fromkeys(np.flatnonzero(_usual_variances(nights, freedom) > threshold**2).tolist(), NOISY_PAIRS)
+    stretches = _stretches(nights, _sampling_variances(nights, freedom))
+    errors = np.sqrt(stretches.variances + ONE_INSTALL)
+    leanings = (stretches.centres / errors)[-LEANING_NIGHTS:].max(axis=0)
+    is_open = (leanings > LEANING) & (nights.log_ratios[-1] < math.log1p(threshold))
+    is_open[list(named)] = False
+    steepest_first = sorted(np.flatnonzero(is_open).tolist(), key=lambda timing: -leanings[timing])
+    return chosen | dict.fromkeys(steepest_first[: math.ceil(LEANING_SHARE * len(leanings))], LEANING_PAIRS)
+
+
+def _usual_variances(nights: Nights, freedom: Floats) -> Floats:
+    variances: Floats = (freedom * nights.spreads**2).sum(axis=0) / np.maximum(freedom.sum(axis=0), 1)
+    return variances
+
+
 def _sampling_variances(nights: Nights, freedom: Floats) -> Floats:
     """A night's few pairs can agree by luck, so each night counts as at least as noisy as the timing's usual one."""
-    usual = (freedom * nights.spreads**2).sum(axis=0) / np.maximum(freedom.sum(axis=0), 1)
+    usual = _usual_variances(nights, freedom)
     variances: Floats = np.maximum(nights.spreads**2, usual) / np.maximum(nights.pairs, 1)
     return variances
 
@@ -108,7 +134,7 @@ def _stretches(nights: Nights, sampling: Floats) -> _Stretches:
     within = (_from_each_night(weights * values**2) - totals * centres**2) / np.maximum(counts - 1, 1)
     has_both = has_ratio[1:] & has_ratio[:-1]
     steps = np.where(has_both, np.diff(values, axis=0), 0) ** 2 / (sampling[1:] + sampling[:-1] + 2 * ONE_INSTALL)
-    but_the_largest = steps.sum(axis=0) - steps.max(axis=0)  # which may be the slowdown itself
+    but_the_largest = steps.sum(axis=0) - steps.max(axis=0, initial=0)  # which may be the slowdown itself
     as_a_rule = but_the_largest / np.maximum(has_both.sum(axis=0) - 1, 1)
     return _Stretches(centres, totals, variances * np.maximum(1, np.maximum(within, as_a_rule)), counts)
 

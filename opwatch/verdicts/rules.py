@@ -17,6 +17,9 @@ ALARMS = (REGRESSED, BROKE)
 MIN_PAIRS = {metric: scale.min_pairs for metric, scale in RESOLUTIONS.items()}
 # Confirmation may end in an alarm only at these sizes, or once when the budget ends. They share the error rate.
 LOOKS = (6, 10, 14, 20, 28, 40)
+# What was large in every pair of the screen gets an earlier look, in place of a late one.
+EARLY_LOOKS = (4, 6, 10, 14, 20, 40)
+LARGE = 3  # thresholds
 # A suspect may be let go after any pair. With a plain 95% bound, one of those many looks would clear real slowdowns.
 CLEARING_TAIL = PLAIN_TAIL / len(LOOKS)
 # At each of the steps that can miss a slowdown. With heavy tails, they add up to about one in ten.
@@ -72,8 +75,14 @@ class Rules:
             return REGRESSED if found.centre > 0 else IMPROVED
         return UNCHANGED if self.is_unchanged(found) else INCONCLUSIVE
 
+    def is_large(self, log_ratios: Sequence[float]) -> bool:
+        """Whether two pairs or more all show a large change the same way. More of them would tell a screen nothing."""
+        return len(log_ratios) >= 2 and max(min(log_ratios), -max(log_ratios)) > self.step(LARGE)
+
     def is_suspect(self, metric: str, log_ratios: Sequence[float]) -> bool:
         """A time that the screen leaves in doubt is one too: the confirmation's pairs serve all categories at once."""
+        if self.is_large(log_ratios):
+            return True
         if len(log_ratios) < MIN_PAIRS[metric]:
             return False
         found = estimate(log_ratios)
@@ -81,21 +90,25 @@ class Rules:
 
     def screen_is_done(self, metric: str, log_ratios: Sequence[float]) -> bool:
         if len(log_ratios) < MIN_PAIRS[metric]:
-            return False
+            return self.is_large(log_ratios)
         found = estimate(log_ratios)
         clearly_moved = abs(found.centre) > max(self.step(), found.margin())
         return clearly_moved or self.is_unchanged(found) or found.pairs >= RESOLUTIONS[metric].max_screen_pairs
 
-    def confirm_is_done(self, log_ratios: Sequence[float], reported: float | None = None) -> bool:
+    def confirm_is_done(
+        self, log_ratios: Sequence[float], reported: float | None = None, looks: Sequence[int] = LOOKS
+    ) -> bool:
         """For an open finding, `reported` is the upper bound of the ratio that was last reported."""
-        if len(log_ratios) < LOOKS[0]:
+        if len(log_ratios) < looks[0]:
             return False
         found = estimate(log_ratios)
         if found.pairs >= self.last_look:
             return True
-        if found.pairs in LOOKS and self.has_changed(found):
+        if found.pairs in looks and self.has_changed(found):
             further = found.centre - math.log(reported) if reported else 0
             return further <= self.step() or self.exceeds(further, further - found.margin(self.tail))
+        if found.pairs < LOOKS[0]:
+            return False
         # Unchanged is not enough for a finding, which recovers only with its upper bound under the threshold.
         has_recovered = reported is None or found.centre + found.margin() < self.step()
         if has_recovered and self.is_unchanged(found, CLEARING_TAIL):

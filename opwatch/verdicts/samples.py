@@ -1,6 +1,7 @@
 """Raw samples, and what they add up to for one phase of one case."""
 
 import math
+import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +13,9 @@ from opwatch.verdicts.metrics import (
     COMPILER_METRICS,
     DEVICE,
     FIRST_CALL,
+    GROWTH,
     IN_BYTES,
+    MEMORY,
     OUTPUT,
     RESOLUTIONS,
     TAIL,
@@ -25,6 +28,9 @@ FORWARD, BACKWARD = "forward", "backward"
 SCREEN, CONFIRM = "screen", "confirm"
 OWN = "own"  # the pairing of a run's own two builds
 CHANGED = "changed"  # the status of a sample that was not taken, since a file of its case had changed
+# Differences in bytes that can change a call's page faults. glibc neither maps nor gives back less than 128 KiB.
+FELT_BYTES = {MEMORY: 128 << 10, GROWTH: 4 << 10}
+FELT_SHARE = 0.05  # of the baseline's bytes, where that is more
 
 
 class Sample(NamedTuple):
@@ -72,6 +78,7 @@ class Evidence:
     failures: dict[str, list[Sample]] = field(default_factory=lambda: {side: [] for side in SIDES})
     answers: dict[str, list[Sample]] = field(default_factory=lambda: {side: [] for side in SIDES})
     left_out: dict[str, str] = field(default_factory=dict)  # the metrics that don't suit this timing, each with why
+    added_bytes: dict[str, list[float]] = field(default_factory=lambda: {metric: [] for metric in IN_BYTES})
 
     @property
     def failed(self) -> bool:
@@ -80,6 +87,26 @@ class Evidence:
     @property
     def never_ran(self) -> bool:
         return any(map(self.lasting_failures, SIDES))
+
+    @property
+    def allocates_more(self) -> bool:
+        """Whether the candidate may meet page faults that the baseline is spared, with the system's allocator."""
+        return any(share >= 1 for share in self._shares_of_felt_bytes())
+
+    @property
+    def allocates_alike(self) -> bool | None:
+        """None if that was not measured."""
+        if not self.added_bytes[MEMORY]:
+            return None
+        return all(abs(share) < 1 for share in self._shares_of_felt_bytes())
+
+    def _shares_of_felt_bytes(self) -> list[float]:
+        shares = []
+        for metric, added in self.added_bytes.items():
+            if added:
+                felt = max(FELT_BYTES[metric], FELT_SHARE * statistics.median(self.baseline[metric]))
+                shares.append(statistics.median(added) / felt)
+        return shares
 
     def lasting_failures(self, side: str) -> list[Sample]:
         """That side's failures, if it failed in every pair."""
@@ -110,6 +137,8 @@ class Evidence:
             self.log_ratios[DEVICE].append(middle_half(device_rounds)[0])
         for metric in (*IN_BYTES, *COMPILER_METRICS):
             self.log_ratios[metric] += [metrics.log_ratio(metric, *each) for each in both(metric)]
+        for metric in IN_BYTES:
+            self.added_bytes[metric] += [after - before for before, after in both(metric)]
         for metric in (TAIL, FIRST_CALL):
             with_usual = zip(both(metric), both(USUAL), strict=False)
             self.log_ratios[metric] += [metrics.log_ratio_beyond_usual(metric, *each) for each in with_usual]

@@ -1,13 +1,13 @@
 """What each stage still wants to measure of a timing, given its evidence so far."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from opwatch.verdicts import behaviour
-from opwatch.verdicts.metrics import DEVICE, MEMORY, OUTPUT, RESOLUTIONS, TIME
-from opwatch.verdicts.rules import LOOKS, MIN_PAIRS, Rules
+from opwatch.verdicts.metrics import DEVICE, FIRST_CALL, MEMORY, OUTPUT, RESOLUTIONS, TAIL, TIME
+from opwatch.verdicts.rules import EARLY_LOOKS, LOOKS, MIN_PAIRS, Rules
 from opwatch.verdicts.samples import CANDIDATE, FORWARD, Evidence, TimingId
 
 # The metrics to confirm. One that has an open finding comes with the ratio beyond which that finding is worse.
@@ -47,6 +47,10 @@ class SamplingRule(ABC):
         """The next process's calls, if the stage fixes them."""
         return None
 
+    def may_keep_quiet_allocator(self, timing: TimingId) -> bool | None:
+        """None if that depends on whether the two builds allocate alike, and nobody has measured that."""
+        return True
+
 
 @dataclass(frozen=True)
 class _ByThreshold(SamplingRule):
@@ -58,6 +62,10 @@ class _ByThreshold(SamplingRule):
 
 @dataclass(frozen=True)
 class Screen(_ByThreshold):
+    least_pairs: Mapping[str, int] = field(
+        default_factory=dict
+    )  # by a timing's key, where it is to get more than usual
+
     def wants(self, timing: TimingId, evidence: Evidence) -> set[str]:
         if behaviour.baseline_lacks_it(evidence):  # one process would not show that it fails now and then
             return {TIME} if evidence.pairs < MIN_PAIRS[TIME] else set()
@@ -70,10 +78,12 @@ class Screen(_ByThreshold):
             and metric not in evidence.left_out
             and not rules_for(self.rules, timing, metric, evidence).screen_is_done(metric, ratios)
         }
+        if evidence.pairs < self.least_pairs.get(timing.key, 0):
+            wanted.add(TIME)
         return wanted if evidence.pairs else wanted | {OUTPUT}
 
     def pairs_at_once(self, timing: TimingId, evidence: Evidence) -> int:
-        lacking = MIN_PAIRS[TIME] - evidence.pairs
+        lacking = self.least_pairs.get(timing.key, MIN_PAIRS[TIME]) - evidence.pairs
         return lacking if lacking > 0 else min(2, max(1, RESOLUTIONS[TIME].max_screen_pairs - evidence.pairs))
 
 
@@ -81,6 +91,7 @@ class Screen(_ByThreshold):
 class Confirm(_ByThreshold):
     confirms = True
     asked: Suspects = field(default_factory=dict)
+    screened: Mapping[TimingId, Evidence] = field(default_factory=dict)
 
     def wants(self, timing: TimingId, evidence: Evidence) -> set[str]:
         asked = self.asked.get(timing, {})
@@ -90,12 +101,11 @@ class Confirm(_ByThreshold):
             return {*asked, OUTPUT} if behaviour.judge(evidence, confirming=True).is_suspect else set()
         if max(map(len, evidence.failures.values())) >= behaviour.MAX_OCCASIONAL_FAILURES:
             return set()
-        wanted = {
-            metric
-            for metric, ratios in evidence.log_ratios.items()
-            if metric in asked.keys() - evidence.left_out.keys()
-            and not rules_for(self.rules, timing, metric, evidence).confirm_is_done(ratios, asked[metric])
-        }
+        wanted = set()
+        for metric in (asked.keys() & evidence.log_ratios.keys()) - evidence.left_out.keys():
+            rules, looks = rules_for(self.rules, timing, metric, evidence), self._looks(timing, metric)
+            if not rules.confirm_is_done(evidence.log_ratios[metric], asked[metric], looks):
+                wanted.add(metric)
         if (OUTPUT in asked or evidence.failed) and len(evidence.answers[CANDIDATE]) < behaviour.ANSWER_REPEATS:
             wanted.add(OUTPUT)
         return wanted
@@ -104,8 +114,23 @@ class Confirm(_ByThreshold):
         """Never past the next look, since only a look can end in an alarm."""
         if OUTPUT in (wanted := self.wants(timing, evidence)):
             return 1
-        counts = [len(evidence.log_ratios[metric]) for metric in wanted]
-        return min((look - count for count in counts for look in LOOKS if look > count), default=1)
+        steps = []
+        for metric in wanted:
+            count = len(evidence.log_ratios[metric])
+            steps += [look - count for look in self._looks(timing, metric) if look > count]
+        return min(steps, default=1)
+
+    def may_keep_quiet_allocator(self, timing: TimingId) -> bool | None:
+        """Builds that allocate alike have the same page faults, so that leaving those out favours neither."""
+        if self.asked.get(timing, {}).keys().isdisjoint((TIME, TAIL, FIRST_CALL)):
+            return True
+        return self.screened[timing].allocates_alike if timing in self.screened else None
+
+    def _looks(self, timing: TimingId, metric: str) -> Sequence[int]:
+        screen = self.screened.get(timing)
+        if screen and rules_for(self.rules, timing, metric, screen).is_large(screen.log_ratios[metric]):
+            return EARLY_LOOKS
+        return LOOKS
 
 
 @dataclass(frozen=True)
@@ -161,6 +186,8 @@ def suspects(screened: Mapping[TimingId, Evidence], rules: Rules) -> Suspects:
             for name, ratios in evidence.log_ratios.items()
             if rules_for(rules, timing, name, evidence).is_suspect(name, ratios)
         ]
+        if evidence.allocates_more and TIME not in metrics:  # the screen's allocator hides the cost of that
+            metrics.append(TIME)
         deciding = deciding_evidence(screened, timing, confirming=False)
         if behaviour.judge(deciding, confirming=False).is_suspect:
             # A failure that doesn't repeat leaves every metric still to be judged.

@@ -1,5 +1,7 @@
 """What opwatch sets to lower the noise is never the reason for an alarm, and threads are set as users set them."""
 
+import os
+import statistics
 from pathlib import Path
 
 import pytest
@@ -10,13 +12,19 @@ from opwatch.frameworks.known import DEFAULT
 from opwatch.verdicts.rules import Rules
 from opwatch.verdicts.samples import TimingId
 from opwatch.verdicts.sampling import Confirm, Survey
-from tests.support.builds import OLD, obtain
-from tests.support.sampling import SETTINGS, sampled
+from tests.support.builds import OLD, faulty, obtain
+from tests.support.sampling import sampled
 
 TELLING = """
 import os
 def bench_step():
     raise RuntimeError("quiet" if "MALLOC_TRIM_THRESHOLD_" in os.environ else "system")
+"""
+LOADING = """
+import multiprocessing, os
+def bench_step():
+    with multiprocessing.Pool(1) as pool:
+        raise RuntimeError(f"{len(os.sched_getaffinity(0))},{len(pool.apply(os.sched_getaffinity, [0]))}")
 """
 
 
@@ -28,12 +36,28 @@ def test_a_block_that_users_get_mapped_keeps_its_page_faults_and_its_size_with_e
         assert {round(each.value / 2**20) for each in samples if each.metric == "memory"} == {8, 40}
 
 
-def test_an_alarm_on_a_workload_must_hold_with_the_systems_allocator():
+def test_a_workload_is_measured_with_the_systems_allocator():
     Path("telling.py").write_text(TELLING)
     (case,) = workloads.read("telling.py", DEFAULT)
-    confirming = Confirm(Rules(0.05, 0.002), {TimingId(case.id, "forward"): {"time": None}})
-    for stage, allocator in ((Survey(1), SETTINGS.allocator), (confirming, "system")):
-        assert {each.reason.split()[-1] for each in sampled([obtain(OLD)] * 2, [case], stage)} == {allocator}
+    assert {each.reason.split()[-1] for each in sampled([obtain(OLD)] * 2, [case], Survey(1))} == {"system"}
+
+
+def test_a_new_temporarys_page_faults_count_also_where_no_screen_has_seen_it(tmp_path):
+    case = Case(op="exp", inputs={"data": [256, 256]}, backward=False)
+    timing, builds = (
+        TimingId(case.id, "forward"),
+        [obtain(OLD), obtain(faulty(tmp_path / "build", {"exp": "with_temporaries"}))],
+    )
+    samples = sampled(builds, [case], Confirm(Rules(0.05, 0.002), {timing: {"time": None}}))
+    faults = [each.page_faults for each in samples if (each.metric, each.side) == ("time", "candidate")]
+    assert statistics.median(faults) > 500
+
+
+def test_the_processes_that_a_workload_forks_get_all_cores():
+    Path("loading.py").write_text(LOADING)
+    (case,) = workloads.read("loading.py", DEFAULT)
+    reasons = {each.reason.split()[-1] for each in sampled([obtain(OLD)] * 2, [case], Survey(1))}
+    assert reasons == {f"1,{len(os.sched_getaffinity(0))}"}
 
 
 @pytest.mark.acceptance

@@ -3,8 +3,8 @@
 import pytest
 
 from opwatch.api import query
-from opwatch.pipeline.run.tables import over_nights
-from opwatch.verdicts import sampling
+from opwatch.pipeline.branch import over_nights
+from opwatch.verdicts import lasting, sampling
 
 pytestmark = pytest.mark.quick
 
@@ -61,3 +61,16 @@ def test_under_a_rule_for_its_size_only_new_data_opens_an_issue(site, monkeypatc
     assert (summary.missing, site.events(), len(site.issues())) == ([], events, len(events))
     assert [row["op"] for row in summary.runs[0].alarms] == [op for op, _ in events]
     assert "lost a gain" not in summary.markdown()
+
+
+def test_what_leans_towards_slower_or_is_noisy_gets_more_pairs_and_nothing_gets_fewer(site):
+    def pairs(summary):
+        return {row["op"]: row["pairs"] for row in summary.runs[0].comparisons if row["metric"] == "time"}
+
+    assert pairs(site.night(exp=1.03))["exp"] == 4
+    second = pairs(site.night(exp=1.03))
+    assert (second.pop("exp"), min(second.values())) == (lasting.LEANING_PAIRS, 4)
+    site.lab.noise["tanh"] = 0.3
+    site.night()
+    site.lab.noise.clear()
+    assert pairs(site.night())["tanh"] >= lasting.NOISY_PAIRS

@@ -64,6 +64,16 @@ def fat(call):
     return result
 
 
+def with_temporaries(call):
+    """Three blocks that are hardly touched. They cost little, unless malloc gives their pages back after each call."""
+    import numpy
+
+    for block in [numpy.empty(2 << 20, "uint8") for _ in range(3)]:
+        block[::4096] = 1
+    del block
+    return call()
+
+
 def raises(call):
     raise RuntimeError("planted <b>@octocat</b> | #1")
 

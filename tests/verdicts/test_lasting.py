@@ -42,9 +42,9 @@ def test_a_slowdown_that_is_over_or_was_not_measured_tonight_is_not_named():
 
 
 def test_the_error_of_an_install_does_not_average_out_while_it_is_reused():
-    assert named([0.005] * 30, spread=0.0001) is None
-    assert named([0.009] * 30)
-    assert named([0.009] * 30, builds=["the same"] * 30) is None
+    assert named([0.0017] * 30, spread=0.00003) is None
+    assert named([0.003] * 30, spread=0.0003)
+    assert named([0.003] * 30, spread=0.0003, builds=["the same"] * 30) is None
 
 
 def test_simulated_months_name_nothing_falsely_and_most_slowdowns_of_three_percent():

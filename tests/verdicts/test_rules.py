@@ -60,7 +60,7 @@ def test_the_estimate_is_scipys_trimmed_mean_and_interval(ratios):
     assert found.centre == pytest.approx(stats.trim_mean(ratios, share), abs=1e-12)
     if len(ratios) < 8:
         sampling = stats.t.ppf(0.975, len(ratios) - 1) * np.std(ratios, ddof=1) / len(ratios) ** 0.5
-        assert found.margin() == pytest.approx(math.hypot(sampling, 1.959964 * 0.003, 1.959964 * 0.05 * found.centre))
+        assert found.margin() == pytest.approx(math.hypot(sampling, 1.959964 * 0.001, 1.959964 * 0.05 * found.centre))
 
 
 @given(LOG_RATIOS)

@@ -43,7 +43,7 @@ def run(random, truth, noise=0.018, error_rate=ERROR_RATE):
         )
     }
     questions = sampling.suspects(screened, screen.rules)
-    confirm = sampling.Confirm(Rules(0.05, error_rate, max(1, sampling.count_ratios(questions))), questions)
+    confirm = sampling.Confirm(Rules(0.05, error_rate, max(1, sampling.count_ratios(questions))), questions, screened)
     numbers = [int(subject.case_id) for subject in questions]
     fresh = draw(random, truth[numbers], scale[numbers], LOOKS[-1])
     confirmed = {subject: sample(confirm, subject, ratios) for subject, ratios in zip(questions, fresh, strict=True)}

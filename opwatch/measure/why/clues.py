@@ -60,7 +60,9 @@ def gather_clues(
 
 class _Gathering:
     def __init__(self, builds: Mapping[str, Build], settings: MeasureSettings) -> None:
-        self._builds, self._settings, self._deadline = builds, settings, time.monotonic() + MAX_SECONDS
+        self._builds, self._settings = builds, settings
+        self._end_of_budget = time.monotonic() + settings.budget_seconds
+        self._deadline = min(time.monotonic() + MAX_SECONDS, self._end_of_budget)
         self._clues, self._lock = Clues(), threading.Lock()
 
     def run(self, slow: Sequence[Slowdown], models: Sequence[Case]) -> Clues:
@@ -76,7 +78,7 @@ class _Gathering:
             self._for_each(clear, self._find_primitive, primitives.VERBOSE)
             with contextlib.suppress(perf.UnavailableError):
                 self._find_functions(clear)
-        self._deadline += MAX_CODE_SECONDS
+        self._deadline = min(self._deadline + MAX_CODE_SECONDS, self._end_of_budget)
         with contextlib.suppress(perf.UnavailableError):
             self._find_moved_code(timed)
         return self._clues

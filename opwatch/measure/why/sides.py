@@ -7,7 +7,7 @@ from opwatch.builds.build import Build
 from opwatch.builds.process import ProbeError
 from opwatch.catalog.case import Case
 from opwatch.measure import host
-from opwatch.measure.workers import Worker, settings_to_confirm
+from opwatch.measure.workers import Worker, with_system_allocator
 from opwatch.settings import MeasureSettings
 from opwatch.verdicts.samples import SIDES
 
@@ -23,7 +23,8 @@ def started(
     cores: list[int] | None = None,
 ) -> Iterator[Sides]:
     """With the threads and the variables of that case."""
-    settings = settings_to_confirm(like, settings)
+    if like.needs_own_processes:
+        settings = with_system_allocator(settings)
     with contextlib.ExitStack() as stack:
         workers = {}
         for side in SIDES:

@@ -71,7 +71,7 @@ class _Confirming:
         news = [alarm for alarm in alarms if plan.purpose.opens_findings and not alarm.muted]
         for issue in plan.purpose.issues if news else ():
             self._compare_with(issue, [alarm.suspect for alarm in news])
-        inquiry = Inquiry(self._workspace.lab, plan, self._builds)
+        inquiry = Inquiry(self._workspace.lab, plan, self._builds, budget - self._seconds)
         clues = inquiry.clues(alarms)
         explanations = inquiry.explanations(news, clues)
         return Confirmation(
@@ -150,7 +150,8 @@ class _Confirming:
         suspects = sorted(pairing.suspects, key=lambda each: each.metric == OUTPUT)
         # With both phases, since a finding's backward pass is measured even on a forward-only night.
         cases = list({each.case.id: each.case.but(backward=True) for each in suspects}.values())
-        builds, stage = {**self._builds, BASELINE: pairing.baseline}, Confirm(self._rules(name), pairing.asked())
+        builds = {**self._builds, BASELINE: pairing.baseline}
+        stage = Confirm(self._rules(name), pairing.asked(), self._screened if name == OWN else {})
         try:
             sampled = self._workspace.lab.measure(builds, cases, stage, plan.measure, self._budget - self._seconds)
         except OpwatchError as error:

@@ -1,6 +1,7 @@
 """What the confirmation finds out about its new alarms: what they share, and why the costliest are slower."""
 
 import statistics
+import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
@@ -42,8 +43,9 @@ class Alarm(NamedTuple):
 class Inquiry:
     """Alarms come the costliest first. A failure here costs the run nothing but a warning."""
 
-    def __init__(self, lab: Lab, plan: RunPlan, builds: Mapping[str, Build]) -> None:
-        self._lab, self._plan, self._builds = lab, plan, builds
+    def __init__(self, lab: Lab, plan: RunPlan, builds: Mapping[str, Build], seconds: float) -> None:
+        """`seconds` are what is left of the run's budget."""
+        self._lab, self._plan, self._builds, self._deadline = lab, plan, builds, time.monotonic() + seconds
         self._where = "" if plan.purpose.origin == ADHOC else f"{plan.label}: "
         self.warnings: list[str] = []
 
@@ -54,11 +56,15 @@ class Inquiry:
             slow.setdefault(alarm.slowdown.key, alarm.slowdown)
         if not slow or not plan.purpose.looks_for_causes:
             return Clues()
+        if (seconds_left := self._deadline - time.monotonic()) <= 0:
+            self.warnings.append("The causes go by the operators' names alone: the time budget ran out")
+            return Clues()
         say(f"{self._where}looking for the causes of {plural(len(slow), 'regressed timing')}")
         # An import runs no operator, and a compiled model has fused many of its own.
         models = [case for case in plan.cases_in(MODELS) if case.inputs and not case.compile]
+        settings = plan.measure.model_copy(update={"budget_seconds": seconds_left})
         try:
-            return self._lab.clues(self._builds, list(slow.values()), models, plan.measure)
+            return self._lab.clues(self._builds, list(slow.values()), models, settings)
         except OpwatchError as error:
             self.warnings.append(f"The causes go by the operators' names alone: {error}")
             return Clues()
@@ -75,6 +81,9 @@ class Inquiry:
             say(f"{self._where}looking into {', '.join(suspect.case.op for suspect in chosen)}")
         explanations = {}
         for suspect in chosen:
+            if time.monotonic() > self._deadline:
+                self.warnings.append(f"{suspect.case.op} has no explanation: the time budget ran out")
+                continue
             try:
                 found = self._lab.explain(self._builds, suspect.case, suspect.phase, self._plan.measure)
                 explanations[suspect.timing.key] = found

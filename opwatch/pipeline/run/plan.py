@@ -12,11 +12,11 @@ from opwatch.builds.build import Pin
 from opwatch.catalog.case import Case, metrics_by_id
 from opwatch.errors import InputError, OpwatchError
 from opwatch.identity import short_hash
-from opwatch.pipeline.branch import steering
+from opwatch.pipeline.branch import over_nights, steering
 from opwatch.pipeline.branch.flavor import BranchFlavor
 from opwatch.pipeline.branch.history import History, case_of, pin_of
 from opwatch.pipeline.dates import now
-from opwatch.pipeline.origins import BACKFILL
+from opwatch.pipeline.origins import BACKFILL, NIGHTLY
 from opwatch.pipeline.run import purposes
 from opwatch.pipeline.run.purposes import FollowedFinding, OpenIssue, Purpose, Suspect
 from opwatch.pipeline.workspace import Workspace
@@ -128,6 +128,9 @@ def plan_for_night(
         due = (each for each in history.open_findings(flavor.name) if _is_due(each, flavor, date, origin, pins))
         purpose.followed = [follow(each, pins[CANDIDATE], flavor, history) for each in due]
         purpose.issues = list(open_issues(history, flavor.name, pins))
+        if origin == NIGHTLY:
+            threshold = flavor.workspace.settings.verdicts.threshold
+            purpose.least_pairs = over_nights.least_pairs(history, flavor.name, pins[BASELINE].key, threshold)
     return new_plan(flavor.workspace, purpose, flavor.branch.name, flavor.name, pins, flavor.cases, night, date)
 
 

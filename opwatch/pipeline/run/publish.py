@@ -8,13 +8,13 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from opwatch.pipeline.branch.history import History
+from opwatch.pipeline.branch.over_nights import name_lasting_slowdowns
 from opwatch.pipeline.dates import now
 from opwatch.pipeline.run.plan import RunPlan
 from opwatch.pipeline.run.tables.account import run_account
 from opwatch.pipeline.run.tables.comparisons import comparisons
 from opwatch.pipeline.run.tables.events import finding_events
 from opwatch.pipeline.run.tables.measurements import measurements
-from opwatch.pipeline.run.tables.over_nights import name_lasting_slowdowns
 from opwatch.pipeline.run.tables.run_row import run_row
 from opwatch.pipeline.run.tables.staged import Staged
 from opwatch.pipeline.workspace import Workspace
@@ -59,7 +59,8 @@ def conclude(workspace: Workspace, plan: RunPlan) -> Outcome:
     measured, verdicts = measurements(staged), comparisons(staged, history)
     account = run_account(staged, measured, verdicts, history)
     run = run_row(staged, measured, verdicts, account, staging, manifest.at)
-    name_lasting_slowdowns(plan, run, verdicts, history)
+    if plan.purpose.looks_back:
+        name_lasting_slowdowns(run, verdicts, history, plan.verdicts.error_rate)
     events = finding_events(staged, verdicts, history, run["covers_suite"], manifest.at)
     # A run that only confirms has picked its timings for being slow.
     scored = scores(verdicts, staged.log_ratios_by_pair) if plan.purpose.screens else []

@@ -97,7 +97,7 @@ def _measure(workspace: Workspace, plan: RunPlan, builds: dict[str, Build], cate
         place = f"{plan.label}: [{count}/{len(plan.categories)}] {first_few(categories, 3)}: "
     say(f"{place}measuring {plural(len(cases), 'case')}")
     calls = plan.purpose.call_counts
-    stage = Counted(SURVEY_PROCESSES, calls) if calls else Screen(plan.rules())
+    stage = Counted(SURVEY_PROCESSES, calls) if calls else Screen(plan.rules(), plan.purpose.least_pairs)
     seconds_left = plan.measure.budget_seconds * SCREEN_SHARE - seconds_spent(staging, plan)
     sampled = workspace.lab.measure(builds, cases, stage, plan.measure, seconds_left)
     host = workspace.lab.host(context_of(plan.cases), sampled.gpu_clocks_mhz)

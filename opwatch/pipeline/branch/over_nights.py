@@ -1,4 +1,4 @@
-"""Adding a night's ratios to those of the nights before it. The statistics are in verdicts/lasting.py."""
+"""Adding up a branch's ratios over its nights. The statistics are in verdicts/lasting.py."""
 
 import datetime
 import math
@@ -8,22 +8,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from opwatch.pipeline.branch import steering
-from opwatch.pipeline.branch.history import History, when
+from opwatch.pipeline.branch.history import History, key_of, when
 from opwatch.pipeline.origins import PAIRED
-from opwatch.pipeline.run.plan import RunPlan
 from opwatch.rows import Comparison, Run
 from opwatch.verdicts.findings import is_alarm
-from opwatch.verdicts.lasting import FEWEST_NIGHTS, NIGHTS, Nights, lasting_slowdowns
+from opwatch.verdicts.lasting import FEWEST_NIGHTS, NIGHTS, Nights, lasting_slowdowns, pairs_for_next_night
 from opwatch.verdicts.metrics import TIME
 from opwatch.verdicts.rules import METHOD_VERSION
-from opwatch.verdicts.samples import OWN
+from opwatch.verdicts.samples import OWN, TimingId
 
 Ratios = Sequence[Comparison]  # one run's verdicts that have a ratio of times
 
 
-def name_lasting_slowdowns(plan: RunPlan, run: Run, verdicts: list[Comparison], history: History) -> None:
+def name_lasting_slowdowns(run: Run, verdicts: list[Comparison], history: History, error_rate: float) -> None:
     """Fills in `slower_since` and the lasting ratio of each verdict that the nights together show to be slower."""
-    earlier = _earlier_runs(run, history) if plan.purpose.looks_back else []
+    earlier = _earlier_runs(run, history)
     if len(earlier) + 1 < FEWEST_NIGHTS:
         return
     by_hardware: dict[str, list[Comparison]] = defaultdict(list)
@@ -34,7 +33,7 @@ def name_lasting_slowdowns(plan: RunPlan, run: Run, verdicts: list[Comparison], 
     runs = [*earlier, run]
     for tonight in by_hardware.values():
         nights, last_named = _nights([*past, tonight], runs)
-        for column, found in lasting_slowdowns(nights, plan.verdicts.error_rate).items():
+        for column, found in lasting_slowdowns(nights, error_rate).items():
             row = tonight[column]
             if is_alarm(row) or row["finding"] or row["muted"]:
                 continue
@@ -44,6 +43,20 @@ def name_lasting_slowdowns(plan: RunPlan, run: Run, verdicts: list[Comparison], 
             row["lasting_ratio"] = math.exp(found.centre)
             row["lasting_low"] = math.exp(found.centre - found.margin)
             row["lasting_high"] = math.exp(found.centre + found.margin)
+
+
+def least_pairs(history: History, flavor: str, baseline_key: str, threshold: float) -> dict[str, int]:
+    """By the key of each timing that the nights so far say should get more pairs than usual."""
+    screened = (run for run in reversed(history.screening_runs(flavor)) if run["of_branch"] and run["baseline_id"])
+    last = next(screened, None)
+    if not last or key_of(last["baseline_pin"]) != baseline_key:
+        return {}
+    runs = [*_earlier_runs(last, history), last]
+    ratios = [history.time_ratios(run) for run in runs]
+    named = [column for column, row in enumerate(ratios[-1]) if row["slower_since"]]
+    chosen = pairs_for_next_night(_nights(ratios, runs)[0], named, threshold)
+    keys = [TimingId(row["case_id"], row["phase"]).key for row in ratios[-1]]
+    return {keys[column]: pairs for column, pairs in chosen.items()}
 
 
 def _earlier_runs(run: Run, history: History) -> list[Run]:
