@@ -70,6 +70,9 @@ def test_what_leans_towards_slower_or_is_noisy_gets_more_pairs_and_nothing_gets_
     assert pairs(site.night(exp=1.03))["exp"] == 4
     second = pairs(site.night(exp=1.03))
     assert (second.pop("exp"), min(second.values())) == (lasting.LEANING_PAIRS, 4)
+    site.configure(budget_seconds=60)
+    assert pairs(site.night(exp=1.03))["exp"] == 4
+    site.configure()
     site.lab.noise["tanh"] = 0.3
     site.night()
     site.lab.noise.clear()

@@ -11,12 +11,14 @@ from opwatch.pipeline.branch import steering
 from opwatch.pipeline.branch.history import History, key_of, when
 from opwatch.pipeline.origins import PAIRED
 from opwatch.rows import Comparison, Run
+from opwatch.settings import Settings
 from opwatch.verdicts.findings import is_alarm
 from opwatch.verdicts.lasting import FEWEST_NIGHTS, NIGHTS, Nights, lasting_slowdowns, pairs_for_next_night
 from opwatch.verdicts.metrics import TIME
 from opwatch.verdicts.rules import METHOD_VERSION
 from opwatch.verdicts.samples import OWN, TimingId
 
+SPARE_SECONDS = 900  # of its budget that a night must have left, so that more pairs cannot make the next incomplete
 Ratios = Sequence[Comparison]  # one run's verdicts that have a ratio of times
 
 
@@ -45,16 +47,19 @@ def name_lasting_slowdowns(run: Run, verdicts: list[Comparison], history: Histor
             row["lasting_high"] = math.exp(found.centre + found.margin)
 
 
-def least_pairs(history: History, flavor: str, baseline_key: str, threshold: float) -> dict[str, int]:
+def least_pairs(history: History, flavor: str, baseline_key: str, settings: Settings) -> dict[str, int]:
     """By the key of each timing that the nights so far say should get more pairs than usual."""
     screened = (run for run in reversed(history.screening_runs(flavor)) if run["of_branch"] and run["baseline_id"])
     last = next(screened, None)
     if not last or key_of(last["baseline_pin"]) != baseline_key:
         return {}
+    spent = last["measure_seconds"] or 0
+    if settings.measure.budget_seconds - spent < max(spent, SPARE_SECONDS):
+        return {}
     runs = [*_earlier_runs(last, history), last]
     ratios = [history.time_ratios(run) for run in runs]
     named = [column for column, row in enumerate(ratios[-1]) if row["slower_since"]]
-    chosen = pairs_for_next_night(_nights(ratios, runs)[0], named, threshold)
+    chosen = pairs_for_next_night(_nights(ratios, runs)[0], named, settings.verdicts.threshold)
     keys = [TimingId(row["case_id"], row["phase"]).key for row in ratios[-1]]
     return {keys[column]: pairs for column, pairs in chosen.items()}
 

@@ -129,8 +129,8 @@ def plan_for_night(
         purpose.followed = [follow(each, pins[CANDIDATE], flavor, history) for each in due]
         purpose.issues = list(open_issues(history, flavor.name, pins))
         if origin == NIGHTLY:
-            threshold = flavor.workspace.settings.verdicts.threshold
-            purpose.least_pairs = over_nights.least_pairs(history, flavor.name, pins[BASELINE].key, threshold)
+            settings = flavor.workspace.settings
+            purpose.least_pairs = over_nights.least_pairs(history, flavor.name, pins[BASELINE].key, settings)
     return new_plan(flavor.workspace, purpose, flavor.branch.name, flavor.name, pins, flavor.cases, night, date)
 
 
