@@ -9,7 +9,7 @@ case:
   case_id: [string, "A hash of what the case runs"]
   op: [string, "The operator as a case names it, such as `BatchNorm` or `torch.add`; or the model, or the workload's function"]
   category: [string, "The operator's category"]
-  inputs: [string, "The arguments as JSON, tensors as their shapes. A compiled case also has `compiled`"]
+  inputs: [string, "The arguments as JSON, tensors as their shapes. `NAME.values` has a tensor's special values and strides, and a compiled case has `compiled`"]
   elements: [int, "Elements in the largest shape among the inputs"]
   dtype: [string, "The type of the tensors that the case gives none of their own"]
   training: [bool, "Whether the forward pass runs in training mode"]

@@ -311,8 +311,12 @@ class Case(BaseModel, frozen=True):
 
     @cached_property
     def inputs_json(self) -> str:
-        """As the tables have them, where they tell a compiled case from its eager twin."""
-        return json.dumps({**self.inputs, "compiled": True} if self.compile else self.inputs)
+        """As the tables have them, with what else tells cases apart: special values, strides and compiling."""
+        shown = {**self.inputs, "compiled": True} if self.compile else dict(self.inputs)
+        for name, rule in self.values.items():
+            if words := [word for word in rule.split() if word.partition(":")[0] in (*SPECIALS, *LAYOUTS)]:
+                shown[f"{name}.values"] = "+".join(words)
+        return json.dumps(shown)
 
     @cached_property
     def elements(self) -> int:

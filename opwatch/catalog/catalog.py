@@ -4,7 +4,7 @@ import functools
 import re
 from pathlib import Path
 
-from opwatch.catalog import files, like_calls, shipped, workloads
+from opwatch.catalog import files, kinds, like_calls, shipped, workloads
 from opwatch.catalog.case import Case
 from opwatch.errors import InputError
 from opwatch.frameworks.framework import Framework
@@ -44,7 +44,8 @@ class Catalog:
         listed = ((category, path) for category, path in self._files if category != PAIRS)
         own = filter(self._is_ours, (case for each in listed for case in _cases_in(*each, name, self.framework)))
         paired = [half.case for pair in self.pairs() for half in pair.halves] if name == "full" else []
-        cases = {case.id: case for case in (*shipped.suite(name, self.framework, on_gpu), *own)}
+        of_other_kinds = kinds.cases(self.framework) if name == "full" else ()
+        cases = {case.id: case for case in (*shipped.suite(name, self.framework, on_gpu), *of_other_kinds, *own)}
         for case in paired:
             cases.setdefault(case.id, case)
         return list(cases.values())

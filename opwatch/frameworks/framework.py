@@ -14,6 +14,11 @@ from opwatch.frameworks.scripts import Script
 from opwatch.packages.installer import Indexes
 
 FROM_INDEX = "pypi:"  # before a requirement, it asks for the wheel that pip would install
+# Every framework's probe has these in its layers.py and routines.py. Each is given with its usual input.
+LAYERS_AND_ROUTINES: dict[str, dict[str, list[int]]] = {
+    **{name: {"data": [1, 1, 576]} for name in ("rms_norm_layer", "rotary_embedding", "cached_attention", "gated_mlp")},
+    **{name: {} for name in ("save_checkpoint", "load_checkpoint", "data_loader")},
+}
 
 
 class Origin(StrEnum):
@@ -64,7 +69,7 @@ class Framework(ABC):
 
     @property
     def catalog(self) -> Path:
-        """The folder with cases/, sizes.yaml, pairs.yaml and exclusions.yaml."""
+        """The folder with cases/, kinds.yaml, sizes.yaml, pairs.yaml and exclusions.yaml."""
         return Path(__file__).with_name(self.name)
 
     @property

@@ -53,9 +53,9 @@ def newly_uncovered(baseline: Build, candidate: Build, cases: Iterable[Case], se
 
 
 def _representatives(cases: Iterable[Case]) -> list[Case]:
-    """Of the cases that differ only in their numbers, the smallest."""
+    """Of the cases that differ only in their numbers, the smallest. Every version has float32, so that goes first."""
     smallest: dict[Any, Case] = {}
-    for case in sorted(cases, key=lambda case: (case.elements, len(case.inputs_json))):
+    for case in sorted(cases, key=lambda case: (case.dtype != "float32", case.elements, len(case.inputs_json))):
         kinds = {(name, value if isinstance(value, str) else type(value)) for name, value in case.inputs.items()}
         if case.is_program:  # an operator counts as covered only if it is timed by itself
             continue

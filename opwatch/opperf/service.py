@@ -13,7 +13,7 @@ from typing import Any
 from opwatch import documents, hostlock
 from opwatch.builds import inheritance, process
 from opwatch.builds.build import Build
-from opwatch.catalog import files
+from opwatch.catalog import files, kinds
 from opwatch.catalog.case import Case
 from opwatch.catalog.catalog import Catalog
 from opwatch.catalog.selection import Selection, vary
@@ -80,7 +80,8 @@ class ScriptService:
         if int64_tensor != "off":
             output_files.require_int64_tensors(self._build)
         selection = documents.validate(Selection, {"dtype": dtype, "ctx": ctx, "threads": 1}, "The arguments")
-        catalog = Catalog(self._settings.catalog).suite("full")
+        unusual = {case.id for case in kinds.cases(self._build.framework)}  # a script chooses one type, and no values
+        catalog = [case for case in Catalog(self._settings.catalog).suite("full") if case.id not in unusual]
         aliases = {name: names for names in self._build.registry.values() for name in names}
         cases = [
             variant

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from typing import Any, Callable, Dict, Mapping, Optional, Sequence, Tuple
+from typing import Any, Callable, Dict, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 Case = Dict[str, Any]
 # A distinct call's operator, phase and inputs, and its count and nanoseconds over all the steps.
@@ -15,6 +15,9 @@ ABOUT_TYPES = re.compile(
     r"|\bk?bool|\bcomplex",
     re.IGNORECASE,
 )
+# What the routines of both frameworks save, and what they make batches of.
+CHECKPOINT_SHAPES = {"first.weight": (128, 256), "first.bias": (128,), "last.weight": (256, 128), "last.bias": (256,)}
+DATA_SET_SHAPE, LOADER_BATCH = (256, 32), 64
 
 
 class NotInBuildError(Exception):
@@ -23,6 +26,27 @@ class NotInBuildError(Exception):
 
 class ModelError(Exception):
     pass
+
+
+class Routine(NamedTuple):
+    """A program's work that is no network's, such as saving."""
+
+    run: Callable[[], Any]
+    read_back: Callable[[Any], Any] | None = None  # gives the values in a result whose bytes may differ by version
+
+
+def require_no_inputs(case: Case) -> None:
+    if case["inputs"] or case["training"]:
+        raise ModelError(f"{case['model']} has sizes of its own, and no training step. Give it neither.")
+
+
+def require_states(case: Case, width: int) -> None:
+    """For a single layer of a decoder."""
+    shape = case["inputs"]["data"]
+    if not isinstance(shape, list) or len(shape) != 3 or shape[-1] != width:
+        raise ModelError(f"{case['model']} takes a batch of tokens that are {width} wide, such as 1,16,{width}.")
+    if case["training"]:
+        raise ModelError(f"{case['model']} is one layer, and has no training step. Remove `training`.")
 
 
 class Call(ABC):

@@ -134,7 +134,7 @@ def test_a_librarys_content_is_in_the_id_and_its_place_is_not():
 def test_full_repeats_only_the_large_shapes_and_the_models_with_more_threads():
     threaded = [case for case in chosen(suite="full") if case.threads == 2]
     full = Catalog().suite("full")
-    models = [case for case in full if case.model and case.op != "import_mxnet"]
+    models = [case for case in full if case.model and case.inputs]
     assert len(threaded) == sum(case.elements >= LARGE or case in models for case in full) > 50
     assert {case.threads for case in chosen() + chosen(suite="full", threads=1) + chosen(ops=["relu"])} == {1}
 

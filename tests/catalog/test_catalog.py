@@ -1,3 +1,4 @@
+import json
 import math
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -5,10 +6,11 @@ from pathlib import Path
 import pytest
 
 from opwatch import documents, settings
-from opwatch.catalog import like_calls, shipped
+from opwatch.catalog import kinds, like_calls, shipped
 from opwatch.catalog.catalog import Catalog
 from opwatch.catalog.selection import Selection, select
 from opwatch.errors import InputError
+from opwatch.frameworks import known
 from tests.support.commands import ROOT
 
 FULL = Catalog().suite("full")
@@ -26,8 +28,12 @@ def test_quick_touches_every_category_and_is_part_of_full():
     assert {case.id for case in quick} < {case.id for case in FULL}
 
 
-def test_rows_tell_any_two_cases_apart():
-    shown = Counter((case.op, repr(sorted(case.inputs.items())), case.training) for case in shipped.suite("full"))
+@pytest.mark.parametrize("framework", known.WITH_OPERATORS, ids=lambda each: each.name)
+def test_rows_tell_any_two_cases_apart(framework):
+    shown = Counter(
+        (case.op, repr(sorted(json.loads(case.inputs_json).items())), case.dtype, case.training)
+        for case in (*shipped.suite("full", framework), *kinds.cases(framework))
+    )
     assert [key for key, count in shown.items() if count > 1] == []
 
 
@@ -96,5 +102,6 @@ def test_a_missing_folder_or_a_bad_file_in_it_is_named():
 
 
 def test_the_fast_reader_of_the_shipped_cases_agrees_with_that_of_users_files():
-    for path in (ROOT / "opwatch/frameworks").glob("*/cases/*.yaml"):
+    folder = ROOT / "opwatch/frameworks"
+    for path in (*folder.glob("*/cases/*.yaml"), *folder.glob("*/kinds.yaml")):
         assert documents.read_packaged(path) == documents.read(path, "YAML"), path

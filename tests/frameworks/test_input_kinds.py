@@ -1,8 +1,6 @@
 """Types, strides and special values: what a case says of them, what its tensors hold, and how answers compare."""
 
-import contextlib
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,12 +9,10 @@ from opwatch.builds.process import ProbeError
 from opwatch.catalog import files
 from opwatch.errors import InputError
 from opwatch.frameworks.known import FRAMEWORKS
-from opwatch.measure import host
-from opwatch.measure.workers import Worker
 from opwatch.probe import values
 from opwatch.verdicts.answers import Allowance, distance, values_of
-from tests.support.builds import LATEST, OLD_NATIVE, customised, obtain
-from tests.support.sampling import SETTINGS
+from tests.support.builds import LATEST, OLD_NATIVE, customised
+from tests.support.sampling import answer, started
 
 # The two sorts and the two poolings are both right, and pick other elements among equal ones.
 OWN_OPERATORS = """
@@ -46,20 +42,6 @@ def case_of(op, inputs, **own):
 
 def drawn(rule, dtype="float32", shape=(64, 64)):
     return values.draw(values.contents(rule, shape, dtype, 0, {}), None)
-
-
-@contextlib.contextmanager
-def started(build):
-    with contextlib.closing(Worker(obtain(build), 1, SETTINGS)) as worker:
-        worker.settle(host.idlest_cores(1))
-        yield worker
-
-
-def answer(worker, case, phase="forward"):
-    worker.ask("prepare", case=case.model_dump(), phase=phase, keep_answer=True, elsewhere=None)
-    worker.ask("save_answer", path=str(Path("answer.npz").absolute()))
-    with np.load("answer.npz") as saved:
-        return list(saved.values())
 
 
 @pytest.mark.quick

@@ -1,7 +1,7 @@
 """PyTorch's catalog and users' cases, in real builds."""
 
-import contextlib
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +15,11 @@ from opwatch.catalog.sizes import data_shape
 from opwatch.frameworks.known import FRAMEWORKS
 from opwatch.measure import host
 from opwatch.measure.why import attribution
-from opwatch.measure.workers import Worker
 from opwatch.verdicts.answers import values_of
 from opwatch.verdicts.sampling import Survey
 from tests.support.builds import TORCH, customised, obtain
 from tests.support.commands import opwatch, rows
-from tests.support.sampling import SETTINGS, sampled
+from tests.support.sampling import SETTINGS, sampled, started
 
 PYTORCH = FRAMEWORKS["torch"]
 SPY = """
@@ -31,13 +30,6 @@ torch.tell = tell
 """
 
 
-@contextlib.contextmanager
-def started(build):
-    with contextlib.closing(Worker(obtain(build), 1, SETTINGS)) as worker:
-        worker.settle(host.idlest_cores(1))
-        yield worker
-
-
 def problem(worker, case, phase):
     try:
         seen = worker.ask("prepare", case=case.model_dump(), phase=phase, keep_answer=True, elsewhere=None)
@@ -46,7 +38,9 @@ def problem(worker, case, phase):
         return error.status, error.reason
     with np.load("answer.npz") as saved:
         arrays = [values_of(each) for each in saved.values()]
-    if (case.inputs and not arrays) or (case.check != "shape" and not all(np.isfinite(each).all() for each in arrays)):
+    enough = np.any if re.search(r"\b(nan|inf)\b", " ".join(case.values.values())) else np.all
+    is_finite = case.check == "shape" or all(enough(np.isfinite(each)) for each in arrays)
+    if (case.inputs and not arrays) or not is_finite:
         return "wrong", "its answer is empty or not finite"
     if footprint := seen["footprint"]:
         ran = [shape for _, shape in footprint["inputs"]] or footprint["outputs"]
@@ -83,7 +77,8 @@ def test_the_oldest_and_the_newest_release_agree_on_every_answer():
     builds = [obtain(f"torch=={version}") for version in ("2.1.0", "2.13.0")]
     compared = [each for each in sampled(builds, listed.values(), Survey(1, metrics=["output"])) if each.status == "ok"]
     assert len(compared) > 1000
-    assert [(listed[each.case_id].op, each.reason) for each in compared if (each.value or 0) > 1] == []
+    changed = {(listed[each.case_id].op, listed[each.case_id].seeded) for each in compared if (each.value or 0) > 1}
+    assert {op for op, is_seeded in changed if not is_seeded} == set()  # releases do change what a seed draws
 
 
 @pytest.mark.acceptance

@@ -1,7 +1,6 @@
 """The shipped cases' real answers, each made wrong in several ways, and judged as a candidate's would be."""
 
 import contextlib
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,18 +12,11 @@ from opwatch.measure.answer_check import allowance
 from opwatch.measure.workers import Worker
 from opwatch.verdicts.answers import InputSize, distance, values_of
 from tests.support.builds import LATEST, TORCH, obtain
-from tests.support.sampling import SETTINGS
+from tests.support.sampling import SETTINGS, answer
 
 # A changed answer is the same answer if no value moves by more than this share, which is rounding's own.
-LAST_DIGITS = {"bfloat16": 2.0**-6, "float16": 2.0**-9, "float32": 1e-5, "complex64": 1e-5, "float64": 1e-9}
-
-
-def answer(worker, case, phase):
-    path = Path("answer.npz").absolute()
-    worker.ask("prepare", case=case.model_dump(), phase=phase, keep_answer=True, elsewhere=None)
-    worker.ask("save_answer", path=str(path))
-    with np.load(path) as arrays:
-        return list(arrays.values())
+LAST_DIGITS = {"bfloat16": 2.0**-6, "float16": 2.0**-9, "float32": 1e-5, "float64": 1e-9}
+LAST_DIGITS |= {"complex64": 1e-5, "complex128": 1e-9}
 
 
 def type_of(array):
@@ -55,7 +47,8 @@ def is_same(case, array, changed, has_arbitrary_signs):
         values, changed = np.abs(values), np.abs(changed)
     if holds_indices(case, values) or values.dtype.kind == "b":
         return np.array_equal(values, changed)
-    return np.allclose(changed, values, rtol=LAST_DIGITS[type_of(array)], atol=0)
+    with np.errstate(over="ignore"):  # between the largest numbers of both signs
+        return np.allclose(changed, values, rtol=LAST_DIGITS[type_of(array)], atol=0, equal_nan=True)
 
 
 def are_truly_zero(worker, case, phase, arrays):

@@ -1,6 +1,7 @@
 """Run by `opwatch exec`: calls each case in a file, and prints what is wrong with any as JSON."""
 
 import json
+import re
 import sys
 
 import mxnet as mx
@@ -35,10 +36,15 @@ def shapes(value, of_tensors):
     return set().union(*(shapes(part, of_tensors) for part in parts))
 
 
+def numbers(answer):
+    arrays = map(ADAPTER.as_array, answer)
+    return [array["bfloat16"] if array.dtype.names else array for array in arrays]
+
+
 def problem(case, phase):
     call = call_of(case, phase)
     answer = call.answer()
-    footprint, first = call.footprint(answer), list(map(ADAPTER.as_array, answer))
+    footprint, first = call.footprint(answer), numbers(answer)
     if case["op"] == "import_mxnet":  # which has no answer
         return None
     if case["model"]:
@@ -54,8 +60,9 @@ def problem(case, phase):
         typed = [list(shape) for _, shape in footprint["inputs"]]
         if not tensors <= set(map(tuple, typed)) or (tensors and case["shape"] not in typed):
             return f"ran {tensors}, and would store {case['shape']} and {typed}"
-    enough = np.any if case["check"] == "shape" else np.all  # samplers of graphs leave their padding unset
-    for answer in (first, list(map(ADAPTER.as_array, call.answer()))):
+    has_no_numbers = re.search(r"\b(nan|inf)\b", " ".join(case["values"].values()))
+    enough = np.any if case["check"] == "shape" or has_no_numbers else np.all  # graphs' samplers leave padding unset
+    for answer in (first, numbers(call.answer())):
         if not answer or not all(enough(np.isfinite(array)) for array in answer):
             return "no answer, or not finite"
     return None

@@ -1,5 +1,7 @@
 """The models that every build can make by name, each with the shape of its usual input."""
 
+from opwatch.frameworks.framework import LAYERS_AND_ROUTINES
+
 _WIDTHS = ("0.25", "0.5", "0.75", "1.0")
 _VISION = (
     *("alexnet", "squeezenet1.0", "squeezenet1.1"),
@@ -16,4 +18,5 @@ INPUTS: dict[str, dict[str, list[int]]] = {
     "gru_language_model": {"data": [35, 4]},
     "transformer_encoder": {"data": [1, 64]},
     "import_mxnet": {},
+    **LAYERS_AND_ROUTINES,
 }

@@ -6,7 +6,7 @@ from typing import Any
 
 from packaging.requirements import Requirement
 
-from opwatch.frameworks.framework import FROM_INDEX, Framework, Origin, Reported, Traits
+from opwatch.frameworks.framework import FROM_INDEX, LAYERS_AND_ROUTINES, Framework, Origin, Reported, Traits
 from opwatch.frameworks.torch import releases
 from opwatch.frameworks.torch.script import TorchScript
 from opwatch.packages.installer import Indexes
@@ -19,6 +19,7 @@ _MODELS: dict[str, dict[str, list[int]]] = {
     "conv_block": {"data": [1, 3, 64, 64]},
     "transformer_block": {"data": [1, 16]},
     "import_torch": {},
+    **LAYERS_AND_ROUTINES,
 }
 _TRIVIAL_CALLS: dict[str, dict[str, Any]] = {
     **{f"torch.{op}": {"input": [2, 2]} for op in ("neg", "floor", "sum", "clone")},

@@ -9,10 +9,10 @@ import mxnet as mx
 import numpy as np
 
 from .. import process
-from ..adapter import ModelError
+from ..adapter import ModelError, require_states
 from ..values import SIGNED_SPREAD
-from . import networks, operators
-from .tensors import Tensors
+from . import layers, networks, operators
+from .tensors import Tensors, dtype_of
 
 PARAMETER_SLOT, LABEL_SLOT = 2000, 1000  # drawn apart from the inputs
 IMAGE_SIDES = (224, 299, 256, 128, 112, 96, 64, 56, 48, 32, 28, 16, 8)
@@ -27,10 +27,10 @@ def bind(case: dict[str, Any], tensors: Tensors) -> Callable[[], Any]:
     if set(case["inputs"]) != {"data"}:
         raise ModelError(f"{case['model']} takes one input, data. Give the shape of that one.")
     takes_words = case["model"] in networks.BY_NAME
-    network = networks.BY_NAME[case["model"]]() if takes_words else mx.gluon.model_zoo.vision.get_model(case["model"])
-    network.cast(case["dtype"])
+    network = _network(case)
+    network.cast(dtype_of(case["dtype"]))
     data = tensors.argument("data", case["inputs"]["data"], f"below:{networks.VOCABULARY}" if takes_words else "signed")
-    if not takes_words:
+    if not (takes_words or case["model"] in layers.BY_NAME):
         network.infer_shape(data)  # without a call, since the first one is to be timed
     parameters = list(network.collect_params().values())
     network.initialize(_SeededWeights(tensors, [each.name for each in parameters]), ctx=tensors.context)
@@ -38,7 +38,16 @@ def bind(case: dict[str, Any], tensors: Tensors) -> Callable[[], Any]:
     if not case["training"]:
         return functools.partial(network, data)
     count = data.size if takes_words else len(data)
-    return _training_step(network, data, tensors.like(mx.nd.empty(count, dtype=case["dtype"]), "counting", LABEL_SLOT))
+    return _training_step(network, data, tensors.like(mx.nd.empty(count, dtype=data.dtype), "counting", LABEL_SLOT))
+
+
+def _network(case: dict[str, Any]) -> Any:
+    if case["model"] in layers.BY_NAME:
+        require_states(case, layers.WIDTH)
+        return layers.BY_NAME[case["model"]](case["inputs"]["data"], dtype_of(case["dtype"]))
+    if case["model"] in networks.BY_NAME:
+        return networks.BY_NAME[case["model"]]()
+    return mx.gluon.model_zoo.vision.get_model(case["model"])
 
 
 def _training_step(network: Any, data: Any, labels: Any) -> Callable[[], Any]:
@@ -62,7 +71,11 @@ class _SeededWeights(mx.init.Initializer):  # type: ignore[misc]
         self._tensors, self._names = tensors, names
 
     def __call__(self, name: str, array: Any) -> None:
-        _seeded(self._tensors, name, array, self._names.index(name)).copyto(array)
+        number = self._names.index(name)
+        if name.endswith("_cache"):  # it holds activations
+            self._tensors.like(array, "signed", PARAMETER_SLOT + number).copyto(array)
+        else:
+            _seeded(self._tensors, name, array, number).copyto(array)
 
 
 def _seeded(tensors: Tensors, name: str, like: Any, number: int) -> Any:
@@ -131,5 +144,5 @@ def _bind_exported(case: dict[str, Any], tensors: Tensors) -> Callable[[], Any]:
         if name in model.inputs or name.endswith("label"):
             arrays[name] = tensors.argument(name.lower(), list(shape))
         else:
-            arrays[name] = _seeded(tensors, name, mx.nd.empty(shape, dtype=case["dtype"]), number)
+            arrays[name] = _seeded(tensors, name, mx.nd.empty(shape, dtype=dtype_of(case["dtype"])), number)
     return functools.partial(mx.nd.CachedOp(model.symbol), *(arrays[name] for name in model.symbol.list_inputs()))

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import gc
-from typing import Any
+from typing import Any, Callable
 
 import mxnet as mx
 
 from .. import results, workloads
-from ..adapter import Call
-from . import models, operators
+from ..adapter import Call, require_no_inputs
+from . import models, operators, routines
 from .calls import OperatorCall, awaited
 from .tensors import Tensors
 
 
 class Program(Call):
     """It has one phase, in which it does whatever it does."""
+
+    _read_back: Callable[[Any], Any] | None = None
 
     def __init__(self, case: dict[str, Any], shared: str | None) -> None:
         self.case, self._tensors = case, Tensors(case, shared)
@@ -24,6 +26,9 @@ class Program(Call):
         if case["workload"]:
             self._tensors.context.__enter__()  # for good, as the default of the tensors that it makes
             self.run, self.stated = workloads.bind(case)
+        elif case["model"] in routines.BY_NAME:
+            require_no_inputs(case)
+            self.run, self._read_back = routines.BY_NAME[case["model"]](self._tensors)
         else:
             self.run = models.bind(case, self._tensors)
         mx.nd.waitall()
@@ -35,7 +40,8 @@ class Program(Call):
         return self._tensors.inputs
 
     def answer(self) -> list[Any]:
-        parts = results.Parts(self.run(), mx.nd.NDArray)
+        result = self.run()
+        parts = results.Parts(self._read_back(result) if self._read_back else result, mx.nd.NDArray)
         self.left_out = parts.left_out
         return awaited(parts.values)
 

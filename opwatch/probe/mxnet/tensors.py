@@ -39,6 +39,7 @@ class Tensors:
     def __init__(self, case: dict[str, Any], shared: str | None) -> None:
         self._case, self._shared = case, shared
         self.context = context_of(case)
+        self.dtype_name: str = case["dtype"]
         self.inputs: list[Any] = []
         self.differentiable: list[Any] = []
         self.by_name: dict[str, list[Any]] = {}  # the inputs, and a block's parameters

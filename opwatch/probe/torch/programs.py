@@ -10,16 +10,18 @@ import numpy as np
 import torch
 
 from .. import process, pytests, results, values, workloads
-from ..adapter import Call, Case, ModelError
-from . import compiler, devices, networks, startup
+from ..adapter import Call, Case, ModelError, require_no_inputs, require_states
+from . import compiler, devices, layers, networks, routines, startup
 from .calls import OperatorCall
 from .tensors import Tensors
 
-PARAMETER_SLOT, LABEL_SLOT = 2000, 1000  # drawn apart from the inputs
+PARAMETER_SLOT, CACHE_SLOT, LABEL_SLOT = 2000, 1500, 1000  # drawn apart from the inputs
 
 
 class Program(Call):
     """It has one phase, in which it does whatever it does."""
+
+    _read_back: Callable[[Any], Any] | None = None
 
     def __init__(self, case: Case, shared: str | None) -> None:
         self.case, self._tensors = case, Tensors(case, shared)
@@ -31,6 +33,9 @@ class Program(Call):
                 self.run, self.stated = workloads.bind(case)
             if case["compile"]:
                 self.run = compiler.compiled(self.run)
+        elif case["model"] in routines.BY_NAME:
+            require_no_inputs(case)
+            self.run, self._read_back = routines.BY_NAME[case["model"]](self._tensors)
         else:
             self.run = _model(case, self._tensors)
         devices.sync()
@@ -42,7 +47,8 @@ class Program(Call):
         return self._tensors.inputs
 
     def answer(self) -> list[Any]:
-        parts = results.Parts(self.run(), torch.Tensor)
+        result = self.run()
+        parts = results.Parts(self._read_back(result) if self._read_back else result, torch.Tensor)
         devices.sync()
         self.left_out = parts.left_out
         return parts.values
@@ -57,9 +63,15 @@ def _model(case: Case, tensors: Tensors) -> Callable[[], Any]:
         return functools.partial(process.import_anew, "torch")
     if set(case["inputs"]) - {"layout"} != {"data"}:
         raise ModelError(f"{case['model']} takes one input, data. Give the shape of that one.")
+    is_layer = case["model"] in layers.BY_NAME
+    if is_layer:
+        require_states(case, layers.WIDTH)
     takes_words = case["model"] in networks.OF_WORDS
     with devices.by_default(tensors.device):
-        network = {**networks.OF_WORDS, **networks.OF_IMAGES}[case["model"]]().to(tensors.device, tensors.dtype)
+        makers = {**networks.OF_WORDS, **networks.OF_IMAGES, **layers.BY_NAME}
+        network = makers[case["model"]]().to(tensors.device, tensors.dtype)
+    for at, cache in enumerate(network.buffers() if is_layer else ()):
+        cache.copy_(tensors.like(cache, "signed", CACHE_SLOT + at))
     for at, (name, parameter) in enumerate(network.named_parameters()):
         parameter.data.copy_(_seeded(tensors, name, parameter, PARAMETER_SLOT + at))
     if tensors.layout == "channels_last":

@@ -20,6 +20,7 @@ class Tensors:
     def __init__(self, case: Case, shared: str | None) -> None:
         self._case, self._shared = case, shared
         self.device, self.dtype = devices.enter(case), getattr(torch, case["dtype"])
+        self.dtype_name: str = case["dtype"]
         self.layout = case["inputs"].get("layout", "contiguous")
         if self.layout not in values.LAYOUTS:
             raise ValueError(f"unknown layout {self.layout!r}. Choose from: {', '.join(values.LAYOUTS)}")

@@ -14,8 +14,13 @@
   quick: [transformer_encoder]
   cases: [{data: [1, 16]}, {data: [1, 128]}]
   gpu: [{data: [32, 128]}]
-- ops: [import_mxnet]
+- ops: [import_mxnet, save_checkpoint, load_checkpoint, data_loader]
   cases: [{}]
+
+# The layers of a decoder of Llama's kind, on its next token and on a short prompt.
+- ops: [rms_norm_layer, rotary_embedding, cached_attention, gated_mlp]
+  cases: [{data: [1, 1, 576]}, {data: [1, 8, 576]}]
+  gpu: [{data: [8, 256, 576]}]
 
 # A training step: the forward pass, the loss, the backward pass and an update.
 - ops: [resnet18_v1, mobilenet0.5]

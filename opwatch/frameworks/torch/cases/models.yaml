@@ -15,8 +15,14 @@
   quick: [transformer_decoder]
   cases: [{data: [1, 16]}, {data: [1, 128]}]
   gpu: [{data: [32, 128]}]
-- ops: [import_torch]
+- ops: [import_torch, save_checkpoint, load_checkpoint, data_loader]
   cases: [{}]
+
+# The layers of a decoder of Llama's kind, on its next token and on a short prompt.
+- ops: [rms_norm_layer, rotary_embedding, cached_attention, gated_mlp]
+  dtypes: [bfloat16]
+  cases: [{data: [1, 1, 576]}, {data: [1, 8, 576]}]
+  gpu: [{data: [8, 256, 576]}]
 
 # A training step: the forward pass, the loss, the backward pass and an update.
 - ops: [resnet18]
