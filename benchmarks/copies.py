@@ -35,6 +35,7 @@ class Copy:
         """Slow each operator by its share, or as another `module` takes it. None restores the plain build."""
         module = module or ("plant.py" if self.framework == DEFAULT else f"plant_{self.framework.name}.py")
         shutil.copy(Path(__file__).with_name(module), self._package / "plant.py")
+        shutil.copy(Path(__file__).with_name("plant_wrappers.py"), self._package)
         (self._package / "plant.json").write_text(json.dumps(shares))
         (self._package / "__init__.py").write_text(
             self._original + ("" if shares is None else "\nfrom . import plant\n")

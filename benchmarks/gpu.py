@@ -95,9 +95,11 @@ def planted(python: str, folder: Path, plant: dict[str, Any]) -> str:
     theirs = subprocess.check_output(
         [python, "-c", "import site; print(*site.getsitepackages(), sep='\\n')"], text=True
     )
-    (packages / "plant.pth").write_text(f"{theirs}import plant_gpu\n")
-    (packages / "plant.json").write_text(json.dumps(plant))
-    shutil.copy(Path(__file__).with_name("plant_gpu.py"), packages)
+    (packages / "plant.pth").write_text(f"{theirs}import plant.plant_gpu\n")
+    (packages / "plant").mkdir()
+    (packages / "plant" / "plant.json").write_text(json.dumps(plant))
+    for name in ("__init__.py", "plant_gpu.py", "plant_wrappers.py"):
+        shutil.copy(Path(__file__).with_name(name), packages / "plant")
     return str(folder / "bin" / "python")
 
 
