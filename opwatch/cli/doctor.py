@@ -165,8 +165,6 @@ def _gpu_and_compiler(watched: BranchFlavor) -> Iterator[str]:
     if watched.on_gpu:
         device = gpu.find(context_of(watched.cases))
         yield f"{device.model}, driver {device.driver}"
-        if warning := device.warning(known.of_flavor(watched.name).cuda_of(watched.name) or ""):
-            yield f"warning: {warning}"
 
 
 def _host() -> str:

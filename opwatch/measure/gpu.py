@@ -1,5 +1,6 @@
 """The GPU that a context names, as its driver describes it."""
 
+import functools
 import os
 import re
 import shutil
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from opwatch.errors import InputError
+from opwatch.progress import say
 
 NEWEST_KERNELS = {"9.0": (7, 0), "9.2": (7, 0), "10.1": (7, 5)}  # the compute capability that each CUDA compiles for
 _OLDEST_DRIVER = {"9.0": 384, "9.2": 396, "10.1": 418, "11": 450, "12": 525, "13": 580}  # from 11, by major version
@@ -21,8 +23,8 @@ class Gpu(BaseModel, frozen=True):
     clock_mhz: int | None = None  # while cases ran
     capability: tuple[int, ...]  # empty if the driver is too old to say
 
-    def warning(self, cuda: str) -> str | None:
-        if self.capability <= NEWEST_KERNELS.get(cuda, self.capability):
+    def warning(self, cuda: str | None) -> str | None:
+        if self.capability <= NEWEST_KERNELS.get(cuda or "", self.capability):
             return None
         return (
             f"{self.model} has compute capability {'.'.join(map(str, self.capability))}, newer than any kernel of a "
@@ -37,8 +39,12 @@ class _Device(NamedTuple):
 
 
 def find(ctx: str, cuda: str | None = None, processes: int = 2) -> Gpu:
-    """Says which piece is missing. The driver must support the version `cuda`, and take `processes` at once."""
-    found, card = describe(ctx), _device(ctx).card
+    """Says which piece is missing. The driver must support the version `cuda`, and take `processes` at once.
+
+    It warns of a GPU that is too new for that version, before the wait that this explains.
+    """
+    device = _device(ctx)
+    found, card = _described(device, ctx), device.card
     oldest = _OLDEST_DRIVER.get(cuda or "") or _OLDEST_DRIVER.get((cuda or "").partition(".")[0], 0)
     if int(found.driver.partition(".")[0]) < oldest:
         raise _unusable(f"the driver {found.driver} is too old for CUDA {cuda}", "Upgrade it")
@@ -48,16 +54,26 @@ def find(ctx: str, cuda: str | None = None, processes: int = 2) -> Gpu:
             f"{ctx} is in the compute mode {mode}, and opwatch needs {processes} of its processes on it at once",
             f"Have root run `nvidia-smi --id={card} --compute-mode=DEFAULT`",
         )
-    if (free := free_mb(ctx)) is not None and free < processes * CONTEXT_MB:
+    if (free := _free_mb(device)) is not None and free < processes * CONTEXT_MB:
         raise _unusable(
             f"{ctx} has {free} MB free, and opwatch needs {processes * CONTEXT_MB} MB to start",
             "Stop the other work that `nvidia-smi` lists",
         )
+    if warning := found.warning(cuda):
+        _warn_once(warning)
     return found
 
 
+@functools.cache
+def _warn_once(warning: str) -> None:
+    say(f"warning: {warning}")
+
+
 def describe(ctx: str) -> Gpu:
-    device = _device(ctx)
+    return _described(_device(ctx), ctx)
+
+
+def _described(device: _Device, ctx: str) -> Gpu:
     answer = _ask(device.card, "name,driver_version")
     if answer.returncode or not (named := re.fullmatch(r"(.+), (\d+\.[\d.]+)", answer.stdout.strip())):
         said = (answer.stdout + answer.stderr).strip().partition("\n")[0][:200]
@@ -69,7 +85,11 @@ def describe(ctx: str) -> Gpu:
 
 def free_mb(ctx: str) -> int | None:
     """None on the CPU, and where the driver doesn't say. What it says of a card is not true of a slice."""
-    if ctx == "cpu" or (device := _device(ctx)).slice:
+    return None if ctx == "cpu" else _free_mb(_device(ctx))
+
+
+def _free_mb(device: _Device) -> int | None:
+    if device.slice:
         return None
     free = _ask(device.card, "memory.free").stdout.strip()
     return int(free) if free.isdigit() else None

@@ -13,7 +13,6 @@ from opwatch.errors import InputError
 from opwatch.frameworks import known
 from opwatch.measure import gpu
 from opwatch.measure.workers import Worker
-from opwatch.progress import say
 from opwatch.settings import MeasureSettings
 
 _EXPORTING = "It must be a symbol as `export` writes it, and --shape must suit it."
@@ -47,8 +46,7 @@ def require_device(cases: Collection[Case], made: Build, memory_mb: int = MEMORY
             f"{made.pin.source} was built without CUDA, so it cannot use a GPU such as {ctx}. "
             "Use the context cpu, or a CUDA build."
         )
-    if warning := gpu.find(ctx, made.cuda, processes).warning(made.cuda or ""):
-        say(f"warning: {warning}")  # before the wait that it explains
+    gpu.find(ctx, made.cuda, processes)
     require_allocation(made, ctx, memory_mb)
 
 

@@ -30,7 +30,8 @@ def driver(monkeypatch):
             listed.append(f"  MIG {size}     Device  {number}: (UUID: {uuid})")
         known += '"-L ") echo "' + "\n".join(listed) + '";; '
         Path("nvidia-smi").write_text(
-            f'#!/bin/sh\ncase "$1 $2" in {known}*) echo No devices were found; exit 6;; esac\n'
+            f'#!/bin/sh\necho "$1" >> {Path("asked").absolute()}\n'
+            f'case "$1 $2" in {known}*) echo No devices were found; exit 6;; esac\n'
         )
         Path("nvidia-smi").chmod(0o755)
 

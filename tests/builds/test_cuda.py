@@ -71,6 +71,14 @@ def test_the_driver_says_which_piece_is_missing(driver, monkeypatch):
         gpu.find("gpu(0)")
 
 
+def test_finding_a_gpu_lists_them_once_and_warns_once_of_one_that_is_too_new(driver, capsys):
+    driver("NVIDIA B200, 570.1", "10.0")
+    gpu.find("gpu(0)", "10.1")
+    assert Path("asked").read_text().split().count("-L") == 1
+    gpu.find("gpu(0)", "10.1")
+    assert capsys.readouterr().err.count("newer than any kernel") == 1
+
+
 @pytest.mark.parametrize(
     ("visible", "size"),
     [(None, "3g.40gb"), ("0", "3g.40gb"), ("MIG-bbbb", "1g.10gb"), ("MIG-GPU-0c1d2e3f/7/0", "2g.20gb")],

@@ -102,7 +102,7 @@ def _measure(workspace: Workspace, plan: RunPlan, builds: dict[str, Build], cate
     sampled = workspace.lab.measure(builds, cases, stage, plan.measure, seconds_left)
     host = workspace.lab.host(context_of(plan.cases), sampled.gpu_clocks_mhz)
     warnings = workspace.lab.ignored_variables(builds, plan.cases, plan.measure)
-    if host.gpu and (too_new := host.gpu.warning(builds[CANDIDATE].cuda or "")):
+    if host.gpu and (too_new := host.gpu.warning(builds[CANDIDATE].cuda)):
         warnings.append(too_new)
     for category in categories:
         own = {case.id: case for case in plan.cases_in(category)}
