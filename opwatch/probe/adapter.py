@@ -15,6 +15,8 @@ ABOUT_TYPES = re.compile(
     r"|\bk?bool|\bcomplex",
     re.IGNORECASE,
 )
+# The second is how cuDNN and cuBLAS say it.
+GPU_IS_FULL = re.compile(r"out of memory|CU(BLAS|DNN|SPARSE|SOLVER)_STATUS_ALLOC_FAILED", re.IGNORECASE)
 # What the routines of both frameworks save, and what they make batches of.
 CHECKPOINT_SHAPES = {"first.weight": (128, 256), "first.bias": (128,), "last.weight": (256, 128), "last.bias": (256,)}
 DATA_SET_SHAPE, LOADER_BATCH = (256, 32), 64

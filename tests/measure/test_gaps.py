@@ -1,10 +1,14 @@
 """Only what a build really lacks is `missing` or `unsupported`, since the gate excuses those."""
 
 import contextlib
+import json
+import subprocess
 from pathlib import Path
 
 import pytest
 
+from opwatch import locations
+from opwatch.builds import inheritance
 from opwatch.builds.process import ProbeError
 from opwatch.catalog.case import Case
 from opwatch.measure import host
@@ -83,3 +87,60 @@ def test_a_real_error_and_a_change_in_mxnets_gradients_are_no_gaps():
     errors = [call("exp", "backward"), call("sin", dtype="float16"), call("cos"), call("Pooling", inputs=pooled)]
     gaps = [call("no_such"), call("gluon.nn.GroupNorm"), call("sort", dtype="float16")]
     assert statuses(OLD, CHANGED_MXNET, errors + gaps) == ["error"] * 4 + ["missing", "missing", "unsupported"]
+
+
+# Prints the status that a framework's probe gives to each message, when a case on a GPU fails with it.
+CLASSIFIER = """
+import importlib, json, sys, types
+framework, sys.modules["_opwatch"] = sys.argv[1], types.ModuleType("_opwatch")
+sys.modules["_opwatch"].__path__ = [sys.argv[2]]
+failures = importlib.import_module(f"_opwatch.probe.{framework}.failures")
+kind = getattr(sys.modules[framework], "MXNetError", RuntimeError)
+print(json.dumps([failures.explain_failure(kind(text), case, "forward") for case, text in json.load(sys.stdin)]))
+"""
+
+
+def on_a_gpu(build, failing):
+    """`failing` has pairs of a case and the message with which it fails."""
+    made = obtain(build)
+    asked = json.dumps([(case.but(ctx="gpu").model_dump(), text) for case, text in failing])
+    command = [made.python, "-c", CLASSIFIER, made.framework.name, locations.PACKAGE]
+    return json.loads(subprocess.check_output(command, input=asked, text=True, env=inheritance.for_probe(True)))
+
+
+def test_pytorchs_words_for_what_a_gpu_lacks_or_has_no_room_for():
+    statuses = {
+        "CUDA out of memory. Tried to allocate 2.00 GiB. GPU 0 has a total capacity of 15.77 GiB": "out_of_memory",
+        "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`": "out_of_memory",
+        "cuDNN error: CUDNN_STATUS_ALLOC_FAILED": "out_of_memory",
+        "CUDA error: CUBLAS_STATUS_NOT_SUPPORTED when calling `cublasSgemm( handle, opa, opb, m, n, k)`": "unsupported",
+        "cuDNN error: CUDNN_STATUS_NOT_SUPPORTED. This error may appear if you passed in": "unsupported",
+        "\"addmm_cuda\" not implemented for 'Int'": "unsupported",
+        "Could not run 'aten::_weight_int8pack_mm' with arguments from the 'CUDA' backend.": "unsupported",
+        "Calling torch.linalg.cholesky on a CUDA tensor requires compiling PyTorch with MAGMA.": "unsupported",
+        "cuDNN error: CUDNN_STATUS_EXECUTION_FAILED": "error",
+        "CUDA error: no kernel image is available for execution on the device": "error",
+    }
+    case = Case(op="torch.mm", inputs={"input": [4, 4], "mat2": [4, 4]})
+    found = on_a_gpu(TORCH, [(case, text) for text in statuses])
+    assert dict(zip(statuses, [each["status"] for each in found], strict=True)) == statuses
+    assert all(each["reason"].startswith("both builds must fit in the GPU") for each in found[:3])
+
+
+def test_mxnets_words_for_what_a_gpu_lacks_or_has_no_room_for():
+    checked = "[16:26:09] src/operator/nn/./cudnn/cudnn_convolution-inl.h:713: Check failed: e == CUDNN_STATUS_SUCCESS"
+    mismatch = "TBlob.get_with_shape: data type do not match specified type.Expected: 3 v.s. given 5"
+    statuses = {
+        "cudaMalloc retry failed: out of memory": "out_of_memory",
+        f"{checked} (2 vs. 0) cuDNN: CUDNN_STATUS_ALLOC_FAILED": "out_of_memory",
+        f"{checked} (9 vs. 0) cuDNN: CUDNN_STATUS_NOT_SUPPORTED": "unsupported",
+        "Operator _cvimresize is not implemented for GPU.": "unsupported",
+        "Check failed: param.interp == 1: interp should be 1 for using Resize on GPU.": "unsupported",
+        "If not using CUDNN, only 1D or 2D Deconvolution is supported": "unsupported",
+        f"{checked} (3 vs. 0) cuDNN: CUDNN_STATUS_BAD_PARAM": "error",
+        mismatch: "error",
+    }
+    case = Case(op="exp", inputs={"data": [4]})
+    quantised = Case(op="contrib.quantized_pooling", inputs={"data": [4]}, values={"data": "positive uint8"})
+    found = on_a_gpu(OLD, [*((case, text) for text in statuses), (quantised, mismatch)])
+    assert [each["status"] for each in found] == [*statuses.values(), "unsupported"]

@@ -8,12 +8,12 @@ from typing import Any
 
 import mxnet as mx
 
-from ..adapter import ABOUT_TYPES, ModelError, NotInBuildError
+from ..adapter import ABOUT_TYPES, GPU_IS_FULL, ModelError, NotInBuildError
 from ..workloads import WorkloadError
 from .libraries import LibraryError
 from .programs import call_of
 
-OUT_OF_MEMORY = re.compile(r"bad_alloc|Failed to allocate|out of memory|Cannot allocate", re.IGNORECASE)
+OUT_OF_MEMORY = re.compile(r"bad_alloc|Failed to allocate|Cannot allocate", re.IGNORECASE)
 NO_GRADIENT = re.compile(r"non-differentiable|not in a computational graph|no inputs in computation graph")
 UNSUPPORTED = re.compile(
     r"only implemented in GPU|not implemented for [CG]PU|If not using CUDNN|for using Resize on GPU"
@@ -41,7 +41,7 @@ def _classify(error: BaseException, case: dict[str, Any] | None, phase: str) -> 
     text = str(error)
     if isinstance(error, NotInBuildError) or (UNKNOWN_ARGUMENT.search(text) and not (case and case["workload"])):
         return "missing", None
-    if isinstance(error, MemoryError) or OUT_OF_MEMORY.search(text):
+    if isinstance(error, MemoryError) or OUT_OF_MEMORY.search(text) or GPU_IS_FULL.search(text):
         return "out_of_memory", None
     if case and case["workload"]:  # whatever it lacks, somebody's own code has stopped working
         return "error", None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..adapter import ABOUT_TYPES, Case, ModelError, NotInBuildError
+from ..adapter import ABOUT_TYPES, GPU_IS_FULL, Case, ModelError, NotInBuildError
 from ..workloads import WorkloadError
 from . import operators
 from .calls import NoGradientError
@@ -12,7 +12,7 @@ from .compiler import CannotCompileError
 from .programs import call_of
 from .tensors import MAIN
 
-OUT_OF_MEMORY = re.compile(r"bad_alloc|can't allocate|out of memory|Cannot allocate", re.IGNORECASE)
+OUT_OF_MEMORY = re.compile(r"bad_alloc|can't allocate|Cannot allocate", re.IGNORECASE)
 UNKNOWN_ARGUMENT = re.compile(r"unexpected keyword argument .(\w+)")
 NO_OVERLOAD = "invalid combination of arguments"
 NO_GRADIENT = re.compile(
@@ -33,8 +33,8 @@ def explain_failure(error: BaseException, case: Case | None, phase: str) -> dict
 def _classify(error: BaseException, case: Case | None, phase: str) -> tuple[str, str | None]:
     """With a reason where PyTorch's own would mislead."""
     text = str(error)
-    if isinstance(error, MemoryError) or OUT_OF_MEMORY.search(text):
-        is_shared = case and case["ctx"] != "cpu" and "CUDA" in text
+    if isinstance(error, MemoryError) or OUT_OF_MEMORY.search(text) or GPU_IS_FULL.search(text):
+        is_shared = case and case["ctx"] != "cpu" and GPU_IS_FULL.search(text)
         return "out_of_memory", f"both builds must fit in the GPU at once: {_first_line(error)}" if is_shared else None
     if isinstance(error, CannotCompileError):
         return "unsupported", text
