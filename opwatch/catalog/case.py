@@ -154,6 +154,7 @@ class Case(BaseModel, frozen=True):
     quantised: bool = False  # its integers are rounded numbers, and may be one step off
     cancels: bool = False  # a part of its answer is what rounding leaves of terms that add up to 0
     uninitialised: bool = False  # a part of its answer is memory that nothing has written to
+    tf32: bool = False  # a GPU may run it on matrix units, which round float32
     picks: Picks | None = None  # which of several equal elements it picks is not defined; see probe/ties.py
     seeded: bool = False  # both builds draw from the same seed, so random values can be compared
 
@@ -340,6 +341,8 @@ class Case(BaseModel, frozen=True):
         parts.append(self.uninitialised)
         if self.picks:  # stored hashes were made without it
             parts.append(self.picks)
+        if self.tf32 and self.is_on_gpu:
+            parts.append("tf32")
         return short_hash(*parts)
 
     def check_for(self, phase: str) -> str:

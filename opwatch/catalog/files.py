@@ -37,6 +37,7 @@ class WrittenCase(documents.Section):
     quantised: bool | None = None
     cancels: bool | None = None
     uninitialised: bool | None = None
+    tf32: bool | None = None
     picks: Picks | None = None
     seeded: bool | None = None
     dtype: Dtype | None = None

@@ -17,7 +17,7 @@ from opwatch.names import Dtype, has_gradient
 
 Sizes = dict[str, tuple[int, int, int] | tuple[int, int, int, int]]
 GPU_SIZE = 3  # its place among a letter's sizes
-ALLOWANCES = {"tolerance", "quantised", "cancels", "uninitialised", "picks"}  # they say how an answer may differ
+ALLOWANCES = {"tolerance", "quantised", "cancels", "uninitialised", "picks", "tf32"}  # how an answer may differ
 _NEEDS_DIGITS = re.compile(r"distinct|definite|triangular|spectrum|near_one|rising|counting|(below|lengths):\S+")
 
 
@@ -44,6 +44,7 @@ class Group(documents.Section):
     quantised: bool = False
     cancels: bool = False
     uninitialised: bool = False
+    tf32: bool = False
     picks: Picks | None = None
 
     def traits(self, inputs: Inputs) -> dict[str, Any]:
@@ -171,9 +172,9 @@ def _first_groups(framework: Framework) -> dict[str, tuple[str, Group]]:
 
 
 def traits(op: str, inputs: Inputs, framework: Framework = DEFAULT) -> dict[str, Any]:
-    """What the catalog knows about an operator, for a user's own case of it."""
+    """What the catalog knows about an operator, for a user's own case of it. One that it lacks may use TF32."""
     category, group = _first_groups(framework).get(framework.family(op), (CUSTOM, None))
-    return {**group.traits(inputs), "category": category} if group else {}
+    return {**group.traits(inputs), "category": category} if group else {"tf32": True}
 
 
 def exclusions(framework: Framework = DEFAULT) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """Comparing the two sides' answers: those of the first call, of the second, and of one after all the timed calls."""
 
 import functools
-import re
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -17,11 +16,6 @@ from opwatch.verdicts.samples import BASELINE, CANDIDATE, SIDES
 FIRST, SECOND, LAST = range(3)  # the answers that a probe keeps
 _WHEN = {SECOND: "in the second call", LAST: "after repeated calls"}
 TELLING_VALUES = 8  # an array with so many different values is not the same in two processes by chance
-_ON_MATRIX_UNITS = re.compile(
-    r"conv|rnn|lstm|gru|mm\b|gemm|mv\b|matmul|dot|linear|dense|fully_?connected|attention|einsum|linalg|cdist"
-    r"|affine|syrk",
-    re.IGNORECASE,
-)
 
 Ask = Callable[..., Any]  # takes a side, a request and its arguments, and gives the reply, or None if that side failed
 Replies = Mapping[str, Mapping[str, Any]]  # by side
@@ -181,7 +175,7 @@ def allowance(case: Case, phase: str, inputs: InputSize | None) -> Allowance:
         cancelling=inputs if case.cancels else None,
         uninitialised=case.uninitialised,
         vectors_only=not case.workload,
-        tf32=case.is_on_gpu and bool(case.is_program or case.library or _ON_MATRIX_UNITS.search(case.op)),
+        tf32=case.is_on_gpu and bool(case.is_program or case.library or case.tf32),
     )
 
 

@@ -1,12 +1,13 @@
 """Answers and errors on a GPU, whose right answers differ by more than a CPU's. NumPy copies how they do."""
 
 import hashlib
+import json
 from unittest import mock
 
 import numpy as np
 import pytest
 
-from opwatch.catalog.case import Case
+from opwatch.catalog import files
 from opwatch.measure.answer_check import AnswerCheck, AnswerFolder
 from opwatch.probe import poisoning
 from opwatch.probe.results import labelled
@@ -28,7 +29,7 @@ def is_wrong(op, ctx, baseline, candidate):
         return True
 
     prepared = {side: {"stated": {}, "answers": list(map(told, answers))} for side, answers in kept.items()}
-    case = Case(op=op, inputs={}, ctx=ctx)
+    (case,) = files.read(json.dumps([{"op": op, "inputs": {}, "ctx": ctx}]))
     return AnswerCheck(case, "forward", AnswerFolder(".", False), ask, prepared).distances()["candidate"].is_wrong
 
 
@@ -36,12 +37,14 @@ def tf32(array):
     return ((array.view("uint32") + 0x1000) & 0xFFFFE000).view("float32")
 
 
-@pytest.mark.parametrize("op", ["torch.nn.functional.conv2d", "torch.nn.LSTM", "Convolution", "resnet18_v1"])
+@pytest.mark.parametrize(
+    "op", ["torch.nn.functional.conv2d", "torch.nn.LSTM", "Convolution", "resnet18_v1", "torch.not_in_the_catalog"]
+)
 def test_tf32_is_a_right_answer_only_where_a_gpu_may_use_it(op):
     exact, rounded = DATA @ WEIGHTS, tf32(DATA) @ tf32(WEIGHTS)
     assert not is_wrong(op, "gpu", lambda: exact, lambda: rounded)
     assert is_wrong(op, "cpu", lambda: exact, lambda: rounded)
-    for other in ("torch.exp", "torch.lgamma", "torch.cummax", "torch.scatter", "flatten"):
+    for other in ("torch.exp", "torch.Tensor.to_dense", "torch.fake_quantize_per_tensor_affine", "BilinearSampler"):
         assert is_wrong(other, "gpu", lambda: exact, lambda: rounded)
     assert is_wrong(op, "gpu", lambda: exact, lambda: DATA[:, 1:] @ WEIGHTS[1:])  # one term of 576 is missing
 
@@ -78,6 +81,7 @@ def test_no_scatter_lets_zeros_pass_in_bfloat16():
         ("CUDNN_STATUS_EXECUTION_FAILED", False, "crashed"),
         ("invalid argument", True, None),
         ("out of memory", False, None),
+        ("CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`", False, None),
     ],
 )
 def test_only_an_error_that_lasts_ends_the_process(words, still_computes, status):

@@ -1,4 +1,5 @@
 - ops: [Convolution]
+  tf32: true
   quick: [Convolution]
   values: &layer {data: signed, weight: weights}
   cases:
@@ -16,6 +17,7 @@
     - {data: [1, 3, 8, 28, 28], weight: [64, 3, 3, 3, 3], kernel: [3, 3, 3], num_filter: 64, no_bias: true}
     - {data: [8, 32, 256], weight: [64, 32, 3], bias: [64], kernel: [3], num_filter: 64}
 - ops: [Deconvolution]
+  tf32: true
   values: *layer
   cases:
     # DCGAN's generator
@@ -24,16 +26,19 @@
     - {data: [B, C, H, W], weight: [C, C, 3, 3], kernel: [3, 3], num_filter: C, no_bias: true}
     - {data: [8, 32, 128], weight: [32, 16, 3], kernel: [3], num_filter: 16, no_bias: true}
 - ops: [Convolution_v1]
+  tf32: true
   values: *layer
   sizes: {B: [1, 1, 3]}
   cases: [*sized]
 - ops: [contrib.DeformableConvolution]
+  tf32: true
   values: *layer
   sizes: {C: [8, 2, 3]}
   cases:
     - {data: [1, C, H, W], offset: [1, 18, H, W], weight: [C, C, 3, 3], kernel: [3, 3], pad: [1, 1], num_filter: C,
        no_bias: true}
 - ops: [contrib.ModulatedDeformableConvolution]
+  tf32: true
   backward: false  # GPU only
   values: *layer
   sizes: {C: [8, 2, 3]}

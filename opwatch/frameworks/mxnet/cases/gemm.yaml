@@ -1,4 +1,5 @@
 - ops: [FullyConnected]
+  tf32: true
   quick: [FullyConnected]
   values: {data: signed, weight: weights}
   cases:
@@ -8,6 +9,7 @@
     - {data: [64, 512], weight: [1000, 512], bias: [1000], num_hidden: 1000}
     - {data: [8, 128, 768], weight: [768, 768], bias: [768], num_hidden: 768, flatten: false}
 - ops: [dot]
+  tf32: true
   quick: [dot]
   cases:
     - {lhs: [256, 256], rhs: [256, 256]}
@@ -17,6 +19,7 @@
     - {lhs: [10007, 37], rhs: [10007, 1], transpose_a: true}
   gpu: [{lhs: [2*S, 2*S], rhs: [2*S, 2*S]}]
 - ops: [batch_dot]
+  tf32: true
   cases:
     - {lhs: [12, 128, 64], rhs: [12, 128, 64], transpose_b: true}  # BERT's attention
     - {lhs: [32, 16, 16], rhs: [32, 16, 16]}
@@ -27,10 +30,14 @@
 
 # Attention with 2 heads of C channels each
 - ops: [contrib.interleaved_matmul_selfatt_qk]
+  tf32: true
   cases: [{queries_keys_values: [T, B, 6*C], heads: 2}]
 - ops: [contrib.interleaved_matmul_selfatt_valatt]
+  tf32: true
   cases: [{queries_keys_values: [T, B, 6*C], attention: [2*B, T, T], heads: 2}]
 - ops: [contrib.interleaved_matmul_encdec_qk]
+  tf32: true
   cases: [{queries: [T, B, 2*C], keys_values: [T, B, 4*C], heads: 2}]
 - ops: [contrib.interleaved_matmul_encdec_valatt]
+  tf32: true
   cases: [{keys_values: [T, B, 4*C], attention: [2*B, T, T], heads: 2}]

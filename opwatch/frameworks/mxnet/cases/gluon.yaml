@@ -1,6 +1,7 @@
 # Each case runs as written, and again hybridised.
 - &block
   ops: [gluon.nn.Dense]
+  tf32: true
   quick: [gluon.nn.Dense]
   hybridize: true
   values: {data: signed}
@@ -28,16 +29,19 @@
 - &pool
   <<: *layer
   ops: [gluon.nn.MaxPool2D, gluon.nn.AvgPool2D, gluon.nn.GlobalMaxPool2D, gluon.nn.GlobalAvgPool2D]
+  tf32: false
   picks: windows
   values: {data: distinct}
   cases: &maps [{data: [B, C, H, W]}]
 - {<<: *pool, ops: [gluon.nn.MaxPool1D, gluon.nn.AvgPool1D], cases: [{data: [B, C, H*W]}]}
 - {<<: *pool, ops: [gluon.nn.MaxPool3D, gluon.nn.AvgPool3D], cases: [{data: [1, C, 4, H, W]}]}
-- {<<: *layer, ops: [gluon.nn.BatchNorm, gluon.nn.InstanceNorm, gluon.nn.LayerNorm, gluon.nn.GroupNorm], cases: *maps}
-- {<<: *layer, ops: [gluon.nn.PReLU, gluon.nn.Swish, gluon.nn.GELU], cases: [{data: [M, N]}]}
-- {<<: *layer, ops: [gluon.nn.Dropout], training: true, check: shape, cases: [{data: [M, N], rate: 0.5}]}
+- {<<: *layer, ops: [gluon.nn.BatchNorm, gluon.nn.InstanceNorm, gluon.nn.LayerNorm, gluon.nn.GroupNorm], tf32: false,
+   cases: *maps}
+- {<<: *layer, ops: [gluon.nn.PReLU, gluon.nn.Swish, gluon.nn.GELU], tf32: false, cases: [{data: [M, N]}]}
+- {<<: *layer, ops: [gluon.nn.Dropout], tf32: false, training: true, check: shape, cases: [{data: [M, N], rate: 0.5}]}
 - <<: *layer
   ops: [gluon.nn.Embedding]
+  tf32: false
   values: {data: "below:input_dim"}
   cases: [{data: [M], input_dim: M, output_dim: N}]
 - <<: *layer
@@ -79,10 +83,12 @@
   ops: [gluon.nn.Dense+GELU+LayerNorm]
   cases: [{data: [T, 8*C], dense.units: 32*C}]
 - ops: [gluon.nn.Conv2D+BatchNorm+Activation]
+  tf32: true
   values: {data: signed}
   backward: false
   cases: [{<<: *convolution, backend: MKLDNN}]
 - ops: [gluon.nn.Dense+Activation]
+  tf32: true
   values: {data: signed}
   backward: false
   cases: [{<<: *dense, backend: MKLDNN}]

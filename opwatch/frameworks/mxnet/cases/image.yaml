@@ -33,6 +33,7 @@
   ops: [image.random_color_jitter]
   cases: [{data: [H, W, 3], brightness: 0.2, contrast: 0.2, saturation: 0.2, hue: 0.1}]
 - ops: [GridGenerator]
+  tf32: true
   sizes: *photo
   cases:
     - {data: [B, 6], transform_type: affine, target_shape: [H, W]}
@@ -41,5 +42,6 @@
   values: {grid: signed}
   cases: [{data: [1, C, H, W], grid: [1, 2, H, W]}]
 - ops: [SpatialTransformer]
+  tf32: true
   values: {loc: "cycle:0.81,0.13,0.02,-0.11,0.77,0.03"}
   cases: [{data: [1, C, H, W], loc: [1, 6], target_shape: [H, W], transform_type: affine, sampler_type: bilinear}]

@@ -111,16 +111,19 @@
 
 # Linear algebra
 - ops: [np.dot, np.matmul]
+  tf32: true
   cases: [{a: [S, S], b: [S, S]}, {a: [10007, 37], b: [37, 1]}]
 - ops: [np.tensordot]
+  tf32: true
   cases:
     - {a: [S, S], b: [S, S], axes: 1}
     - {a: [S, S], b: [S, S], axes: [[0], [1]]}
 - ops: [np.einsum]
+  tf32: true
   sizes: &solvable {S: [96, 4, 37]}
   cases: [{operands: ["ij,jk->ik", [S, S], [S, S]]}]
-- {ops: [_npi_einsum], cases: [{data: [[S, S], [S, S]], subscripts: "ij,jk->ik", optimize: 1}]}
-- &definite {ops: [np.linalg.cholesky], values: {a: definite}, sizes: *solvable, cases: [{a: [S, S]}]}
+- {ops: [_npi_einsum], tf32: true, cases: [{data: [[S, S], [S, S]], subscripts: "ij,jk->ik", optimize: 1}]}
+- &definite {ops: [np.linalg.cholesky], tf32: true, values: {a: definite}, sizes: *solvable, cases: [{a: [S, S]}]}
 - {<<: *definite, ops: [np.linalg.solve], cases: [{a: [S, S], b: [S, S]}]}
 - {<<: *definite, ops: [np.linalg.tensorsolve], cases: [{a: [S, S], b: [S]}]}
 - {<<: *definite, ops: [np.linalg.tensorinv], cases: [{a: [S, S], ind: 1}]}

@@ -1,5 +1,6 @@
 # `parameters` holds gates x state_size x (input + state_size + 2) numbers for each layer and direction.
 - ops: [RNN]
+  tf32: true
   quick: [RNN]
   values: {data: signed, parameters: weights}
   cases:

@@ -1,4 +1,5 @@
 - ops: [sparse.dot]
+  tf32: true
   quick: [sparse.dot]
   values: {lhs: positive csr}
   cases:

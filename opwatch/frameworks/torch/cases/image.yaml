@@ -25,6 +25,7 @@
   cases: [{input: [1, 32, 56, 56], grid: [1, 56, 56, 2], align_corners: false}]
   gpu: [{input: [B, C, H, W], grid: [B, H, W, 2], align_corners: false}]
 - ops: [torch.nn.functional.affine_grid]
+  tf32: true
   cases: [{theta: [4, 2, 3], size: [4, 3, 56, 56], align_corners: false}]
   gpu: [{theta: [B, 2, 3], size: [B, 3, 224, 224], align_corners: false}]
 - ops: [torch.nn.PixelShuffle]

@@ -15,6 +15,7 @@
   cases: [{input: [32, 256], mat2: [256, 256]}]
   gpu: [{input: [S, S], mat2: [S, S]}]
 - ops: [torch._weight_int8pack_mm]
+  tf32: true
   values: {input: signed, mat2: signed int8}
   backward: false
   dtypes: [bfloat16]

@@ -1,4 +1,5 @@
 - ops: [torch.nn.LSTM, torch.nn.GRU, torch.nn.RNN]
+  tf32: true
   quick: [torch.nn.LSTM]
   values: &signed {input: signed}
   cases:
@@ -7,6 +8,7 @@
     - {input: [50, 1, 80], input_size: 80, hidden_size: 128, bidirectional: true}
   gpu: [{input: [35, 64, 512], input_size: 512, hidden_size: 512}]
 - ops: [torch.nn.LSTMCell, torch.nn.GRUCell]
+  tf32: true
   values: *signed
   dtypes: [bfloat16]
   cases: [{input: [8, 256], input_size: 256, hidden_size: 256}]

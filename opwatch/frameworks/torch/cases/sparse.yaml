@@ -1,4 +1,5 @@
 - ops: [torch.sparse.mm]
+  tf32: true
   quick: [torch.sparse.mm]
   values: {sparse: positive csr}
   backward: false
