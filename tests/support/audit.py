@@ -37,7 +37,8 @@ def shapes(value, of_tensors):
 
 
 def numbers(answer):
-    arrays = map(ADAPTER.as_array, answer)
+    """Without the names of a checkpoint's tensors."""
+    arrays = [array for array in map(ADAPTER.as_array, answer) if array.dtype.names != ("text",)]
     return [array["bfloat16"] if array.dtype.names else array for array in arrays]
 
 

@@ -64,9 +64,8 @@
   inputs: {data: [1, 8, 12, 12], weight: [8, 8, 3, 3], bias: [8], kernel: [3, 3], pad: [1, 1], num_filter: 8}
   types: *double
   backward: true
-- ops: [gluon.nn.Dense]
-  inputs: {data: [8, 128], units: 128}
-  types: *double
+- {ops: [gluon.nn.Dense], inputs: {data: [8, 128], units: 128}, types: *double}
+- {ops: [gluon.nn.Dense], inputs: {data: [8, 128], units: 128, hybridize: true}, types: *double}
 - ops: [RNN]
   inputs: {data: [2, 2, 4], parameters: [120], state: [1, 2, 4], state_size: 4, num_layers: 1, mode: gru}
   types: *double
