@@ -288,8 +288,8 @@ class Case(BaseModel, frozen=True):
 
     @property
     def can_be_compiled(self) -> bool:
-        is_an_import = bool(self.model) and not self.inputs
-        return known.FRAMEWORKS[self.framework].has_compiler and not is_an_import
+        is_no_network = bool(self.model) and not self.inputs  # such as an import, or saving
+        return known.FRAMEWORKS[self.framework].has_compiler and not is_no_network
 
     @property
     def import_path(self) -> set[Path]:

@@ -83,7 +83,7 @@ def test_only_the_full_suite_has_compiled_models_and_on_one_thread():
     compiled = [(case.category, case.threads) for case in chosen(suite="full") if case.compile]
     assert compiled == [("models", 1), ("models", 1)]
     assert [case.op for case in chosen(categories=["models"], suite="full", compile=True) if not case.compile] == [
-        "import_torch"
+        *("import_torch", "save_checkpoint", "load_checkpoint", "data_loader")
     ]
 
 
