@@ -52,6 +52,7 @@ benchmarks: $(READY)  ## The figures in the docs; needs an idle host
 	$(BIN)/python -m benchmarks.calibrate copy slowed-10 --build torch==2.7.0 --quick
 	$(BIN)/python -m benchmarks.against_torch_benchmark
 	$(BIN)/python -m benchmarks.torch_releases
+	$(BIN)/python -m benchmarks.real_models
 	$(BIN)/python -m benchmarks.compiled
 	$(BIN)/python -m benchmarks.gpu
 	$(BIN)/python -m benchmarks.three_years $(BESIDE)

@@ -111,3 +111,10 @@ def test_a_short_list_keeps_the_costliest_of_every_cause(slowed, limit):
     assert len(shown) == min(limit, len(slowed))
     assert [cause for cause in causes if cause.rows[0] not in shown] == []
     assert [cause.cost_ns for cause in causes] == sorted((cause.cost_ns for cause in causes), reverse=True)
+
+
+def test_a_cause_that_only_workloads_have_names_the_operator_that_their_code_calls():
+    rows = [alarm("bench_sample", 900, 300), alarm("exponential_", 100, 50)]
+    clues = [Clue("exponential_", caller="multinomial"), Clue("exponential_")]
+    assert names(rows[:1], clues) == [("the operator exponential_ inside multinomial", ["bench_sample"])]
+    assert names(rows, clues) == [("the operator exponential_", ["bench_sample", "exponential_"])]

@@ -139,6 +139,8 @@ class _Gathering:
             added = _added_by_operator(workers, slowdown.case, slowdown.phase)
             if (worst := max(added, key=added.__getitem__, default="")) and added[worst] >= MOST * slowdown.added_ns:
                 clue.operator, clue.calls = worst, max(1, sum(each.calls for each in run if each.op == worst))
+                if slowdown.case.workload:
+                    clue.caller = _caller(workers, worst, MOST * slowdown.added_ns)
 
     def _cost_in_model(self, workers: Sides, step: Slowdown) -> None:
         by_operator = _added_by_operator(workers, step.case, FORWARD)
@@ -231,10 +233,21 @@ def _prepare_traced(workers: Sides, case: Case, phase: str, chosen: Sequence[str
 def _added_by_operator(workers: Sides, case: Case, phase: str) -> dict[str, float]:
     """Only for the operators that are clearly slower in it, all their calls taken together."""
     steps = max(1, min(10, int(TURN_NS / _prepare_traced(workers, case, phase))))
+    return _slower_operators(workers, steps, innermost=True)
+
+
+def _caller(workers: Sides, operator: str, least_ns: float) -> str | None:
+    """The operator that the prepared program itself calls, if that is another one and has this much of its slowdown."""
+    added = _slower_operators(workers, 1, innermost=False)
+    worst = max(added, key=added.__getitem__, default=operator)
+    return worst if worst != operator and added[worst] >= least_ns else None
+
+
+def _slower_operators(workers: Sides, steps: int, innermost: bool) -> dict[str, float]:
     rounds = []
     for number in range(ROUNDS):
         order = SIDES[:: -1 if number % 2 else 1]
-        rounds.append({side: _lumped(attribution.trace(workers[side], steps, innermost=True)) for side in order})
+        rounds.append({side: _lumped(attribution.trace(workers[side], steps, innermost)) for side in order})
     shares = attribution.account(rounds).shares
     return {share.op: share.change_ns for share in shares if share.change_ns > LEAST_RISE * share.baseline_ns}
 

@@ -23,6 +23,7 @@ class Clue:
     # A new primitive or a function that has most of its slowdown: in words, by its full name.
     shared: dict[str, str] = field(default_factory=dict)
     has_only_moved: bool = False  # both builds run the same machine code for it, at other addresses
+    caller: str | None = None  # in a workload: the operator that its code calls, and that runs `operator`
 
 
 @dataclass
@@ -46,12 +47,17 @@ def assign(alarms: Sequence[Comparison], clues: Clues) -> Iterator[CauseColumns]
             sharing[thing].add(operator)
     groups = _joined(sharing)
     words = {thing: said for clue in found for thing, said in clue.shared.items()}
+    callers: dict[str, set[str | None]] = defaultdict(set)
+    for operator, clue in zip(operators, found, strict=True):
+        callers[operator].add(clue.caller)
     for row, operator, cause in zip(alarms, operators, general, strict=True):
         if cause:
             yield causes.named(row["branch_name"], cause)
             continue
         is_model = row["category"] == "models" and operator == row["op"]
         own_name = f"the model {operator}" if is_model else causes.of_operator(operator)
+        if len(callers[operator]) == 1 and (caller := next(iter(callers[operator]))):
+            own_name += f" inside {caller}"
         thing, members = groups.get(operator, ("", {operator}))
         name = words.get(thing, own_name)
         yield causes.named(row["branch_name"], name, sum(clues.model_ns.get(each, 0) for each in members) or None)
