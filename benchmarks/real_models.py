@@ -1,4 +1,4 @@
-"""How long a verdict on a real model takes in an upgrade of PyTorch, and whether a build raises alarms against a copy."""
+"""How long a verdict on a real model takes in an upgrade of PyTorch, and the alarms of a build against itself."""
 
 import argparse
 import sys
