@@ -88,3 +88,8 @@ def test_the_gpu_check_runs_to_its_end_with_the_cpu_standing_in():
     report = benchmark("gpu", "--ctx", "cpu", "--runs", "1", "--cases", "1")
     assert "The CPU stands in for a GPU" in report
     assert "| torch.tanh; 0 others lost |" in report
+
+
+@pytest.mark.acceptance
+def test_explain_puts_a_slow_python_function_first():
+    assert "first in 4 of 4 tries" in benchmark("python_functions", "--tries", "4")

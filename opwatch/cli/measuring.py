@@ -167,7 +167,7 @@ def explain(
     form: Prose = "table",
     config: Config = None,
 ) -> None:
-    """Show why a case is slower: a model's operators, oneDNN primitives, page faults and a profile."""
+    """Show why a case is slower: a step's operators and Python functions, primitives, page faults and a profile."""
     if not (selection.names_cases or selection.suite):
         raise InputError(f"There is nothing to explain yet. Choose cases with {NAMING_FLAGS}.")
     workspace = Workspace(config)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import types
 from abc import ABC, abstractmethod
 from typing import Any, Callable, Dict, Mapping, NamedTuple, Optional, Sequence, Tuple
 
@@ -112,6 +113,13 @@ class Adapter(ABC):
     @abstractmethod
     def trace(self, run: Callable[[], Any], steps: int, innermost: bool) -> list[TracedTotal]:
         """Where operators call others, `innermost` gives each its own time. Otherwise the outermost has it all."""
+
+    def start_profiling_python(self) -> None:  # noqa: B027 - `runs_operators` may need nothing
+        """Comes before each profile of a case's Python functions."""
+
+    def runs_operators(self, code: types.CodeType | str) -> bool:
+        """Whether the time in this function, or in the built-in so described, is that of operators and not Python's."""
+        return False
 
     @abstractmethod
     def compute_on(self, device: int) -> float:

@@ -24,6 +24,7 @@ from . import (
     poisoning,
     process,
     pytests,
+    python_profile,
     results,
     threads,
     timing,
@@ -151,6 +152,10 @@ class Probe:
 
     def trace_steps(self, steps: int, innermost: bool) -> list[TracedTotal]:
         return self._adapter.trace(self.call.run, steps, innermost)
+
+    def profile_python(self, steps: int) -> list[python_profile.FunctionTotal]:
+        self._adapter.start_profiling_python()
+        return python_profile.profile(self._work, steps, self._adapter.runs_operators)
 
     def fit_inputs(self, case: dict[str, Any]) -> dict[str, Any]:
         return self._adapter.fit_inputs(case)

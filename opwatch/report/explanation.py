@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable
 
+from opwatch.measure import compiling
+from opwatch.measure.compiling import Compiled
 from opwatch.measure.why import symbols
 from opwatch.measure.why.attribution import Attribution, Share, telling
 from opwatch.measure.why.explain import Explanation
 from opwatch.measure.why.profile import CodeChange
+from opwatch.measure.why.python_functions import FunctionShare
 from opwatch.report.formatting import arguments, duration
 from opwatch.verdicts.overall.code import CodeVerdict
 from opwatch.verdicts.samples import BASELINE, CANDIDATE
@@ -37,6 +40,8 @@ def about_case(explanation: Explanation, quote: Quote = str) -> list[str]:
     ]:
         return failures
     lines = _attributed(explanation.attribution, quote) if explanation.attribution else []
+    if before.compiled and after.compiled:
+        lines += _compiled(before.compiled, after.compiled, quote)
     if explanation.no_attribution:
         lines.append(f"Its operators could not be timed one by one: {quote(explanation.no_attribution)}")
     if before.primitives == after.primitives:
@@ -72,22 +77,47 @@ def _change(found: CodeChange, quote: Quote) -> str:
 
 
 def _attributed(found: Attribution, quote: Quote) -> list[str]:
-    return [
+    change = found.candidate_ns - found.baseline_ns
+    lines = [
         f"A step takes {_ms(found.baseline_ns)} in the baseline and {_ms(found.candidate_ns)} in the candidate: "
-        f"{_ms(found.candidate_ns - found.baseline_ns, '+')}.",
-        *(f"{_ms(share.change_ns, '+')} in {_share(share, quote)}." for share in found.shares),
-        f"{_ms(found.others_ns, '+')} in the other operators together.",
-        f"{_ms(found.unexplained_ns, '+')} unexplained: in Python, in the framework's engine, or noise.",
+        f"{_ms(change, '+')}{_interval(change, found.margin_ns)}."
     ]
+    for share in found.by_change():
+        calls = "1 call" if share.calls == 1 else f"{share.calls:g} calls"
+        lines.append(
+            f"{_ms(share.change_ns, '+')} in {_place(share, quote)}: {calls}, "
+            f"from {_ms(share.baseline_ns)} to {_ms(share.candidate_ns)}{_interval(share.change_ns, share.margin_ns)}."
+        )
+    if found.others_ns:
+        lines.append(f"{_ms(found.others_ns, '+')} in the other operators together.")
+    return [*lines, f"{_ms(found.unexplained_ns, '+')} is left: in the engine, thinly spread over Python, or noise."]
 
 
-def _share(share: Share, quote: Quote) -> str:
+def _place(share: Share | FunctionShare, quote: Quote) -> str:
+    if isinstance(share, FunctionShare):
+        return f"the Python function {quote(share.name)} at {quote(f'{share.file}:{share.line}')}"
     shapes = arguments(telling(share.inputs)) if share.inputs else "(any shape)"
-    calls = "1 call" if share.calls == 1 else f"{share.calls:g} calls"
-    return (
-        f"{quote(f'{share.op} {shapes}')}, {share.phase}: {calls}, "
-        f"from {_ms(share.baseline_ns)} to {_ms(share.candidate_ns)}"
-    )
+    return f"{quote(f'{share.op} {shapes}')}, {share.phase}"
+
+
+def _interval(change_ns: float, margin_ns: float | None) -> str:
+    if margin_ns is None:
+        return ""
+    return f" (95% interval {_ms(change_ns - margin_ns, '+')} to {_ms(change_ns + margin_ns, '+')})"
+
+
+def _compiled(before: Compiled, after: Compiled, quote: Quote) -> list[str]:
+    counted = {
+        "Graph breaks": (before.graph_breaks, after.graph_breaks),
+        "Recompiles": (before.recompiles, after.recompiles),
+    }
+    lines = []
+    for title, (old, new) in counted.items():
+        names = f"; {quote(compiling.changes(old, new))}" if old or new else ""
+        lines.append(
+            f"{title}: {compiling.total(old)} in the baseline, {compiling.total(new)} in the candidate{names}."
+        )
+    return lines
 
 
 def _ms(nanoseconds: float, sign: str = "") -> str:

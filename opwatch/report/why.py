@@ -7,6 +7,7 @@ from opwatch.frameworks import known
 from opwatch.measure.why import symbols
 from opwatch.measure.why.explain import Explanation, Side
 from opwatch.measure.why.profile import CodeChange
+from opwatch.measure.why.python_functions import FunctionShare
 from opwatch.report import formatting, prose
 from opwatch.report.formatting import duration, plural
 from opwatch.report.prose import Sentence
@@ -100,8 +101,10 @@ def of_explanation(found: Explanation | None) -> Sentence:
     if not found:
         return Sentence("")
     said = []
-    if found.attribution and found.attribution.shares and (share := found.attribution.shares[0]).change_ns > 0:
-        said.append(Sentence(f"Its calls of {{}} take {duration(share.change_ns)} longer in a step.", share.op))
+    shares = found.attribution.by_change() if found.attribution else []
+    if shares and (share := shares[0]).change_ns > 0:
+        name = f"{share.name} in {share.file}" if isinstance(share, FunctionShare) else share.op
+        said.append(Sentence(f"Its calls of {{}} take {duration(share.change_ns)} longer in a step.", name))
     if new := [each for each in found.candidate.primitives if each not in found.baseline.primitives]:
         said.append(Sentence(f"It now runs the {found.primitive_library} primitive {{}}.", new[0]))
     if found.grown:

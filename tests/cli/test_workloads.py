@@ -263,3 +263,27 @@ def test_memory_that_grows_with_each_new_shape(builds, grows_on_every_cpu):
     found = verdicts(json.loads(done.stdout))
     assert found["bench_growing_input", "growth"]["verdict"] == ("regressed" if has_grown else "unchanged")
     assert done.returncode == 1 or not has_grown
+
+
+SYMBOL = """
+import os
+import {module} as arrays
+
+SIZE = int(os.environ.get("SIZE", 64))
+
+def labels():
+    return [str(number) for number in range(SIZE * 20)]
+
+def bench_symbol():
+    data = arrays.ones((SIZE * 4, 2000))
+    return lambda: (data / data, len(labels()))[1]
+"""
+
+
+@pytest.mark.acceptance
+@pytest.mark.parametrize(("build", "module"), [(LATEST, "mxnet.ndarray"), ("torch==2.7.0", "torch")])
+def test_an_operators_time_is_not_blamed_on_the_python_function_that_calls_it(build, module):
+    Path("symbol.py").write_text(SYMBOL.format(module=module))
+    (row,) = rows("explain", build, build, "--workload", "symbol.py", "--candidate-env", "SIZE=512")
+    assert "div" in row["attribution"]["shares"][0]["op"]
+    assert [each["name"] for each in row["attribution"]["functions"]] == ["labels"]

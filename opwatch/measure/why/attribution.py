@@ -1,4 +1,4 @@
-"""Which operators, at which shapes, account for the change in a model's or a workload's time."""
+"""Which operators, at which shapes, and which Python functions account for the change in a step's time."""
 
 import contextlib
 import json
@@ -9,15 +9,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from opwatch.builds.build import Build
 from opwatch.builds.process import ProbeError
 from opwatch.catalog.case import Case
 from opwatch.measure import gpu, host
+from opwatch.measure.why import python_functions
+from opwatch.measure.why.changes import time_change
+from opwatch.measure.why.python_functions import FunctionShare, FunctionTime
 from opwatch.measure.workers import Worker
 from opwatch.settings import MeasureSettings
-from opwatch.verdicts.estimate import estimate
 from opwatch.verdicts.samples import BASELINE, CANDIDATE, FORWARD, SIDES
 
 MIN_ROUNDS, MAX_ROUNDS, SECONDS = 8, 60, 4
@@ -25,7 +27,6 @@ TURN_NS = 10e6  # of steps, so that a short one is timed with warm caches
 GPU_HEADROOM = 1.25  # a profiler has buffers of its own
 MAX_SHARES = 12
 LEAST_SHARE = 0.002  # of the step's time
-NOISE_TAIL = 0.001  # a model has about a hundred distinct calls, and none should be listed by chance
 _KINDS = ("kernel", "stride", "act_type", "pool_type", "mode", "op_type", "axis", "dim")
 _FOLLOW_FROM_THE_REST = (
     *("bias", "gamma", "beta", "moving_mean", "moving_var", "running_mean", "running_var"),
@@ -43,16 +44,24 @@ class Share(BaseModel):
     baseline_ns: float
     candidate_ns: float
     change_ns: float
+    margin_ns: float | None = None  # to each end of the change's 95% interval; earlier releases stored none
 
 
 class Attribution(BaseModel):
-    """The shares' changes, `others_ns` and `unexplained_ns` add up to the change from the baseline's time."""
+    """The changes of the shares and of the functions, `others_ns` and `unexplained_ns` add up to the step's."""
 
     baseline_ns: float
     candidate_ns: float
     shares: list[Share]  # the largest loss first, and the largest gain last
     others_ns: float  # in operators whose own change is small, or within its noise
-    unexplained_ns: float  # in Python, in the engine, or by chance
+    unexplained_ns: float  # in the engine, spread thinly over Python, or by chance
+    functions: list[FunctionShare] = Field(default_factory=list)  # in the order of the shares
+    margin_ns: float | None = None  # of the step's change
+
+    def by_change(self) -> list[Share | FunctionShare]:
+        """The operators and the functions together, the largest loss first."""
+        listed: list[Share | FunctionShare] = [*self.shares, *self.functions]
+        return sorted(listed, key=lambda share: -share.change_ns)
 
 
 class TracedCall(NamedTuple):
@@ -68,6 +77,7 @@ class TracedCall(NamedTuple):
 class TracedStep(NamedTuple):
     step_ns: float  # in a process that runs as it is judged, with nothing traced
     traced: Sequence[TracedCall]
+    functions: Sequence[FunctionTime] = ()
 
 
 Round = Mapping[str, TracedStep]
@@ -95,7 +105,9 @@ def attribute(builds: Mapping[str, Build], case: Case, settings: MeasureSettings
             traced = pair(stack, tracing=True)
         rounds = []
         for each in times:
-            rounds.append({side: TracedStep(ns, trace(traced[side], steps)) for side, ns in each.items()})
+            calls = {side: trace(traced[side], steps) for side in each}
+            functions = {side: python_functions.profile(traced[side], steps) for side in each}
+            rounds.append({side: TracedStep(ns, calls[side], functions[side]) for side, ns in each.items()})
         return account(rounds)
 
 
@@ -154,29 +166,33 @@ def account(rounds: Sequence[Round]) -> Attribution:
                 times[key][side][at] += each.nanoseconds
                 calls[key][side] += each.calls / len(rounds)
                 inputs[key] = each.inputs if key[2] else None
-    before, whole, _ = _change({side: [turns[side].step_ns for turns in rounds] for side in SIDES})
+    whole = time_change({side: [turns[side].step_ns for turns in rounds] for side in SIDES})
     shares, in_operators = [], 0.0
     for key, by_side in times.items():
-        own, change, margin = _change(by_side)
+        own, change, margin, noise = time_change(by_side)
         in_operators += change
-        if abs(change) > max(margin, LEAST_SHARE * before):
-            figures = {"baseline_ns": own, "candidate_ns": max(0, own + change), "change_ns": change}
+        if abs(change) > max(noise, LEAST_SHARE * whole.baseline_ns):
+            figures = {
+                "baseline_ns": own,
+                "candidate_ns": max(0, own + change),
+                "change_ns": change,
+                "margin_ns": margin,
+            }
             count = round(calls[key][CANDIDATE] or calls[key][BASELINE], 2)
             shares.append(Share(op=key[0], phase=key[1], inputs=inputs[key], calls=count, **figures))
     largest = sorted(shares, key=lambda share: -abs(share.change_ns))[:MAX_SHARES]
+    rest = whole._replace(change_ns=whole.change_ns - in_operators)
+    profiles = [{side: turn.functions for side, turn in turns.items()} for turns in rounds]
+    functions = python_functions.shares(profiles, whole.baseline_ns, rest)
     return Attribution(
-        baseline_ns=before,
-        candidate_ns=before + whole,
+        baseline_ns=whole.baseline_ns,
+        candidate_ns=whole.baseline_ns + whole.change_ns,
+        margin_ns=whole.margin_ns,
         shares=sorted(largest, key=lambda share: -share.change_ns),
         others_ns=in_operators - math.fsum(share.change_ns for share in largest),
-        unexplained_ns=whole - in_operators,
+        functions=functions,
+        unexplained_ns=rest.change_ns - math.fsum(share.change_ns for share in functions),
     )
-
-
-def _change(times: Mapping[str, Sequence[float]]) -> tuple[float, float, float]:
-    """The baseline's time, the change, and the size that the change may have by chance."""
-    found = estimate([after - before for before, after in zip(times[BASELINE], times[CANDIDATE], strict=True)])
-    return estimate(times[BASELINE]).centre, found.centre, found.sampling_margin(NOISE_TAIL)
 
 
 def telling(inputs: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from opwatch.builds.build import Build
 from opwatch.builds.process import ProbeError
 from opwatch.catalog.case import Case
 from opwatch.frameworks.known import DEFAULT
+from opwatch.measure.compiling import Compiled
 from opwatch.measure.why import perf, placement, primitives, profile, sides
 from opwatch.measure.why.attribution import Attribution, attribute
 from opwatch.measure.why.profile import CodeChange
@@ -31,6 +32,7 @@ class Side(BaseModel):
     primitives: list[str] = Field(default_factory=list)
     only_features: list[str] = Field(default_factory=list)
     only_libraries: list[str] = Field(default_factory=list)
+    compiled: Compiled | None = None
 
 
 class Explanation(BaseModel):
@@ -90,6 +92,7 @@ def _trace(worker: Worker, case: Case, phase: str, side: Side) -> None:
             rounds = ROUNDS if worker.prepare(case, phase)["call_ns"] < LONG_CALL_NS else 2
             warm = worker.process.printed_bytes()
             side.page_faults = statistics.fmean(worker.ask("sample", calls=1)[2] for _ in range(rounds))
+            side.compiled = Compiled(**worker.ask("compilation")) if case.compile else None
     except ProbeError as error:
         side.failure = worker.why_it_failed(case, error)
         return

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import types
 from typing import Any, Callable
 
 import mxnet as mx
@@ -57,6 +58,10 @@ class MXNetAdapter(Adapter):
         traced = self._tracer.trace(run, steps)
         self._leaked_by_tracing = memory.kept_bytes() - before
         return traced
+
+    def runs_operators(self, code: types.CodeType | str) -> bool:
+        """The engine of a traced process does an operator's work inside the call into MXNet's library."""
+        return "mxnet." in code if isinstance(code, str) else "_LIB" in code.co_names
 
     def compute_on(self, device: int) -> float:
         return float(mx.nd.ones((2,), ctx=mx.gpu(device)).sum().asscalar())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import types
 from typing import Any, Callable
 
 import numpy as np
@@ -56,6 +57,12 @@ class TorchAdapter(Adapter):
 
     def trace(self, run: Callable[[], Any], steps: int, innermost: bool) -> list[TracedTotal]:
         return profiler.trace(run, steps, innermost)
+
+    def start_profiling_python(self) -> None:
+        profiler.give_symbols_frames()
+
+    def runs_operators(self, code: types.CodeType | str) -> bool:
+        return isinstance(code, str) and "torch." in code
 
     def compute_on(self, device: int) -> float:
         return float(torch.ones(2, device=f"cuda:{device}").sum())

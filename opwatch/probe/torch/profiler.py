@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import collections
+import functools
 import itertools
 import json
+import operator
 import re
 from typing import Any, Callable, Iterator
 
@@ -50,6 +52,19 @@ def trace(run: Callable[[], Any], steps: int, innermost: bool) -> list[TracedTot
     for event, op, phase, inputs in (_each_alone if innermost else _outermost)(events):
         totals[op, phase, json.dumps(inputs)].append(1000 * _microseconds(event, innermost, is_on_gpu))
     return [(op, phase, json.loads(inputs), len(each), sum(each)) for (op, phase, inputs), each in totals.items()]
+
+
+@functools.lru_cache(maxsize=None)
+def give_symbols_frames() -> None:
+    """Python's profiler sees no call in `a @ b` or `a[i]`, and would count that operator as its caller's own time."""
+    names = [name for name, function in vars(operator).items() if name.startswith("__") and callable(function)]
+    for name in (*names, "__radd__", "__rmul__", "__bool__", "__float__", "__int__"):
+        if name not in vars(torch.Tensor) and name in vars(torch.Tensor.__base__):
+            setattr(torch.Tensor, name, _in_a_frame(getattr(torch.Tensor, name)))
+
+
+def _in_a_frame(method: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *arguments: method(*arguments)
 
 
 def _microseconds(event: Any, is_alone: bool, is_on_gpu: bool) -> float:
