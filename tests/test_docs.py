@@ -38,6 +38,7 @@ PRINTED = {
     "--op elemwise_add": rf"^elemwise_add .*\[float64\] +backward +{TIME}",
     "--cases torch.yaml": rf"^torch\.nn\.BatchNorm2d .*forward +{TIME}",
     "opwatch exec": r"'avg_time_forward_add': \d+\.\d+",
+    "opwatch tune torch": rf"^conv_block .* bfloat16 +eager +{TIME} +{RATIO}",
     "opwatch tune": r"^exp +forward +\d+\.?\d* ",
     "opwatch custom-ops": rf"^(?i:python) +backward +{TIME}",
     "--pairs our-pairs.yaml": rf"^exp against its gradient +{TIME} +{TIME} +{RATIO}",

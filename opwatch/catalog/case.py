@@ -129,6 +129,7 @@ class Case(BaseModel, frozen=True):
     ctx: Context = "cpu"
     threads: PositiveInt = 1
     compile: bool = False  # it runs under its framework's compiler
+    autocast: Dtype | None = None  # the type to which the framework lowers a workload's operators
     library: str | None = None
     library_hash: str | None = None  # stands for the library in the id
     model: str | None = None  # a name in the zoo, or the path of an exported symbol
@@ -205,6 +206,8 @@ class Case(BaseModel, frozen=True):
             parts.append(self.choices)
         if self.compile:
             parts.append("compile")
+        if self.autocast:
+            parts.append({"autocast": self.autocast})
         return short_hash(*parts)
 
     def with_files(self) -> "Case":

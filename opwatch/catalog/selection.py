@@ -114,7 +114,7 @@ def select(selection: Selection, settings: Settings, flavor: str, found: Sequenc
     selected = list({case.id: case for case in variants}.values())
     if framework == known.PLAIN and not selected:
         raise InputError("A build without a framework has only workloads. Give --workload, or set `catalog`.")
-    _refuse_secrets(selected, settings)
+    refuse_secrets(selected, settings)
     require_effect(selection, selected)
     _require_compiler(selection, selected)
     if lacking := {case.dtype for case in selected} - set(framework.dtypes):
@@ -159,7 +159,7 @@ def _require_compiler(selection: Selection, cases: Sequence[Case]) -> None:
             raise InputError(f"A compiled case gets a cache for each build, and empty ones. Remove {CACHE_VARIABLE}.")
 
 
-def _refuse_secrets(cases: Iterable[Case], settings: Settings) -> None:
+def refuse_secrets(cases: Iterable[Case], settings: Settings) -> None:
     names = settings.secret_variables()
     our_values = {os.environ.get(name) for name in names} - {""}
     holders = {value: name for name, value in os.environ.items() if len(value) >= 12 and is_secret_name(name)}

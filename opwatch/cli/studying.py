@@ -13,11 +13,12 @@ from opwatch.catalog import like_calls as pairs_file
 from opwatch.catalog.case import Case, Timing
 from opwatch.catalog.catalog import Catalog, category_name
 from opwatch.catalog.like_calls import LikeCalls
-from opwatch.catalog.selection import Selection, require_effect, require_framework, select, vary
+from opwatch.catalog.selection import Selection, refuse_secrets, require_effect, require_framework, select, vary
 from opwatch.cli import output
 from opwatch.cli.options import Flavor, Format, OneBuild, require_mxnet, require_one_side, with_packages, with_selection
 from opwatch.cli.parsing import Config
 from opwatch.errors import InputError, OpwatchError, choose
+from opwatch.frameworks import known
 from opwatch.measure import coverage as covering
 from opwatch.measure import host
 from opwatch.measure.requirements import require_loadable, require_runnable
@@ -28,9 +29,9 @@ from opwatch.progress import say
 from opwatch.report.formatting import JsonRow, first_few, plural
 from opwatch.report.grid import Table
 from opwatch.settings import AddedPackages, Settings
+from opwatch.studies import best_settings, best_settings_report, traced_cases, tune_report
 from opwatch.studies import custom_ops as custom_study
 from opwatch.studies import parity as parity_study
-from opwatch.studies import traced_cases, tune_report
 from opwatch.studies import tune as tune_study
 from opwatch.verdicts.samples import CANDIDATE
 
@@ -143,10 +144,16 @@ def custom_ops(build: OneBuild, flavor: Flavor = None, form: Format = "table", c
     _require_figures(rows)
 
 
+@with_packages
 @with_selection
 def tune(
     build: OneBuild,
     selection: Selection,
+    added: AddedPackages,
+    vary: Annotated[
+        list[str] | None, typer.Option(metavar="K=A,B", help="Try each of these values of a variable. Repeatable.")
+    ] = None,
+    eager: Annotated[bool, typer.Option("--eager", help="Leave out the compiled settings.")] = False,
     chart: Annotated[
         Path | None,
         typer.Option(help="Where to draw the curves: .png, .svg or .pdf. Default: in $OPWATCH_HOME/report."),
@@ -155,9 +162,23 @@ def tune(
     form: Format = "table",
     config: Config = None,
 ) -> None:
-    """Find where OpenMP pays for each element-wise kernel, and where MXNet's choice loses. --threads: all cores."""
+    """Rank the threads, types and modes of a --model or --workload, or find where OpenMP pays for MXNet's kernels."""
     workspace, cores = Workspace(config), host.this_host().cores
-    require_mxnet(workspace, build, flavor, "tune", "Compare thread counts with --candidate-env OMP_NUM_THREADS=N")
+    if selection.base_env or selection.candidate_env:
+        raise InputError("`tune` sets the two sides' variables itself. Give yours to both, with --env.")
+    require_one_side(selection, "tune", added)
+    if selection.models or selection.workloads:
+        if chart:
+            raise InputError("--chart draws the curves of operators, and a model or workload has none. Leave it out.")
+        choices = _choices(selection, vary or [], eager)
+        _rank_settings(workspace, build, selection, added, flavor, choices, form)
+        return
+    if vary or eager or added != AddedPackages():
+        raise InputError("--vary, --eager and --with are for a --model or a --workload. Name one, or leave them out.")
+    if (framework := workspace.framework_of([build], flavor)) != known.DEFAULT:
+        raise InputError(
+            f"`tune` studies single operators only in MXNet. For {framework.title}, give --model or --workload."
+        )
     cases = _kernels(selection, workspace.settings)
     threads = len(host.cores_for(selection.threads or cores))
     if threads < 2:
@@ -179,10 +200,47 @@ def tune(
     _require_figures(tuning.rows)
 
 
+def _choices(selection: Selection, vary: list[str], eager: bool) -> best_settings.SettingsToTry:
+    if selection.ops or selection.categories or selection.cases or selection.findings:
+        raise InputError("`tune` takes either operators, or models and workloads. Run it once for each kind.")
+    if eager and selection.compile:
+        raise InputError("--eager and --compile leave out each other's settings. Give neither, to try both.")
+    listed = documents.validate(Selection, {"env": vary}, "--vary").env
+    variables = {name: list(dict.fromkeys(each.strip() for each in text.split(","))) for name, text in listed.items()}
+    for name, values in variables.items():
+        if len(values) < 2 or name in selection.env:
+            raise InputError(f"--vary needs several values of {name}, and --env none. Write --vary {name}=A,B.")
+    if "OMP_NUM_THREADS" in (*variables, *selection.env):
+        raise InputError("`tune` sets the thread count itself. Give the most that it may try with --threads.")
+    modes = [best_settings.EAGER, best_settings.COMPILED]
+    if eager or selection.compile:
+        modes = [best_settings.EAGER if eager else best_settings.COMPILED]
+    most_threads = len(host.cores_for(selection.threads or host.this_host().cores))
+    return best_settings.SettingsToTry(most_threads, selection.dtype, modes, variables)
+
+
+def _rank_settings(
+    workspace: Workspace,
+    build: str,
+    selection: Selection,
+    added: AddedPackages,
+    flavor: str | None,
+    choices: best_settings.SettingsToTry,
+    form: str,
+) -> None:
+    plain = selection.model_copy(update={"threads": None, "dtype": None, "compile": False})
+    plan = plan_adhoc(workspace, {CANDIDATE: build}, plain, flavor, flags=added)
+    # A flavor with several types gives each model several times.
+    cases = {case.but(dtype=best_settings.USUAL_TYPE).id: case for case in plan.cases}
+    programs = [best_settings.settings_of(case, choices) for case in cases.values()]
+    refuse_secrets((setting.case for own in programs for setting in own), workspace.settings)
+    rows = best_settings.rank(make_builds(workspace, plan)[CANDIDATE], programs, plan.measure)
+    output.show_as(form, rows, best_settings_report.table(rows), best_settings_report.conclusions(rows))
+    _require_figures(rows)
+
+
 def _kernels(selection: Selection, settings: Settings) -> list[Case]:
     """The cases that `tune` studies: the first of each selected operator that is element-wise, by their names."""
-    if selection.base_env or selection.candidate_env:
-        raise InputError("`tune` sets the two sides' variables itself. Give yours to both, with --env.")
     if selection.findings:
         raise InputError("`tune` chooses its own sizes, so it takes no finding. Name its operator with --op.")
     selected = select(selection.model_copy(update={"suite": selection.suite or "full"}), settings, "native")

@@ -54,6 +54,9 @@ class Framework(ABC):
     gpu_flavor: str  # the same, for a GPU
     dtypes: Sequence[str]
     half_types_on_gpu: Sequence[str] = ()
+    half_types_on_cpu: Sequence[str] = ()  # those that `tune` tries
+    has_autocast = False  # whether a workload's operators can be run in another type
+    eager_inputs: Mapping[str, Any] = {}  # with these, a model of the zoo that would run as one graph does not
     has_strides = False  # a tensor can be a view of another: transposed, sliced or expanded
     dependencies: Sequence[str]  # of every environment, which is made again if they change
     repository: str | None = None  # the address on the web that has the commits of its releases

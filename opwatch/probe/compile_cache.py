@@ -16,7 +16,20 @@ from typing import Any
 
 ROOT_VARIABLE = "OPWATCH_COMPILED"
 CACHE_VARIABLE = "TORCHINDUCTOR_CACHE_DIR"
-_WHAT_RUNS = ("op", "inputs", "values", "training", "dtype", "ctx", "threads", "compile", "source", "files", "choices")
+_WHAT_RUNS = (
+    "op",
+    "inputs",
+    "values",
+    "training",
+    "dtype",
+    "autocast",
+    "ctx",
+    "threads",
+    "compile",
+    "source",
+    "files",
+    "choices",
+)
 
 
 def root() -> str:

@@ -272,11 +272,11 @@ import {module} as arrays
 SIZE = int(os.environ.get("SIZE", 64))
 
 def labels():
-    return [str(number) for number in range(SIZE * 20)]
+    return sum(len(str(number)) for number in range(SIZE * 20))
 
 def bench_symbol():
     data = arrays.ones((SIZE * 4, 2000))
-    return lambda: (data / data, len(labels()))[1]
+    return lambda: (data / data, labels())
 """
 
 

@@ -60,7 +60,7 @@ def refusal(*words):
         (["bench", "./pytorch"], "Build a wheel first"),
         (["bench", "git+https://example.org/pytorch.git@main"], "Build a wheel first"),
         (["bench", "torchvision==0.22.0"], "does not name an MXNet package, nor PyTorch"),
-        (["tune", TORCH], "`tune` is for MXNet"),
+        (["tune", TORCH], "For PyTorch, give --model or --workload"),
         (["custom-ops", TORCH], "`custom-ops` is for MXNet"),
         (["exec", TORCH, "theirs.py"], "`exec` is for MXNet"),
     ],

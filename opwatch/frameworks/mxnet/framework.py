@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from packaging.requirements import Requirement
@@ -28,7 +29,8 @@ class MXNet(Framework):
     name, title, supported = "mxnet", "MXNet", "1.4.1 to 2.0"
     flavors, usual_flavor, gpu_flavor = ("mkl", "native", "cu101", "cu101mkl", "cu92", "cu90"), "native", "cu101"
     dtypes = ("float16", "bfloat16", "float32", "float64", "bool", "int8", "uint8", "int32", "int64")
-    half_types_on_gpu = ("float16",)
+    half_types_on_gpu = half_types_on_cpu = ("float16",)
+    eager_inputs = MappingProxyType({"hybridize": False})
     dependencies = DEPENDENCIES
     repository = "https://github.com/apache/mxnet"
     recipes = MXNetRecipes()

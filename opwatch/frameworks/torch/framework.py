@@ -39,7 +39,7 @@ class PyTorch(Framework):
     dependencies = (releases.PYTHON, releases.NUMPY, releases.SETUPTOOLS)
     script_writer = TorchScript
     repository = "https://github.com/pytorch/pytorch"
-    has_compiler = True
+    has_compiler, has_autocast, half_types_on_cpu = True, True, ("bfloat16",)
     models, trivial_calls = _MODELS, _TRIVIAL_CALLS
 
     def owns_package(self, name: str) -> bool:

@@ -24,7 +24,7 @@ def bind(case: dict[str, Any], tensors: Tensors) -> Callable[[], Any]:
     if case["model_hash"]:
         return _bind_exported(case, tensors)
     operators.require_first_gluon()
-    if set(case["inputs"]) != {"data"}:
+    if set(case["inputs"]) - {"hybridize"} != {"data"}:
         raise ModelError(f"{case['model']} takes one input, data. Give the shape of that one.")
     takes_words = case["model"] in networks.BY_NAME
     network = _network(case)
@@ -34,7 +34,7 @@ def bind(case: dict[str, Any], tensors: Tensors) -> Callable[[], Any]:
         network.infer_shape(data)  # without a call, since the first one is to be timed
     parameters = list(network.collect_params().values())
     network.initialize(_SeededWeights(tensors, [each.name for each in parameters]), ctx=tensors.context)
-    network.hybridize()
+    network.hybridize(case["inputs"].get("hybridize", True))
     if not case["training"]:
         return functools.partial(network, data)
     count = data.size if takes_words else len(data)

@@ -33,6 +33,9 @@ class Program(Call):
                 self.run, self.stated = workloads.bind(case)
             if case["compile"]:
                 self.run = compiler.compiled(self.run)
+            if case["autocast"]:
+                kind = torch.device(self._tensors.device).type
+                self.run = torch.autocast(kind, getattr(torch, case["autocast"]))(self.run)
         elif case["model"] in routines.BY_NAME:
             require_no_inputs(case)
             self.run, self._read_back = routines.BY_NAME[case["model"]](self._tensors)
