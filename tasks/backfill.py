@@ -95,10 +95,12 @@ def gains(backfill: str, on_gpu: bool) -> None:
 @task(**QUICK, trigger_rule=TriggerRule.ALL_DONE)
 def conclude(backfill: str | None) -> None:
     """The only leaf, so the run takes its state from this task."""
+    from opwatch.pipeline.night import dashboard
     from opwatch.pipeline.release.backfill import summarise
 
     with _loaded(backfill) as (workspace, planned):
         summary = summarise(workspace, planned)
+        dashboard.refresh(workspace)
     print(summary.report().markdown())
     if not summary.is_complete:
         raise AirflowFailException("Some nights have no answer; the lines above name them.")

@@ -29,8 +29,10 @@ def choose_queue() -> str:
 
 @task(**BISECTING)
 def bisect() -> None:
+    from opwatch.pipeline.night import dashboard
     from opwatch.pipeline.release.bisect import bisect
     from opwatch.pipeline.workspace import Workspace
 
     with explained():
         print(bisect(Workspace(), _request()).report().markdown())
+        dashboard.refresh(Workspace())

@@ -1,5 +1,6 @@
 """The commands for a release freeze: backfill, bisect, gate and accept."""
 
+import contextlib
 import getpass
 import os
 import time
@@ -16,6 +17,7 @@ from opwatch.cli.parsing import Config
 from opwatch.credentials import without_credentials
 from opwatch.errors import InputError, OpwatchError
 from opwatch.pipeline.dates import parse_date
+from opwatch.pipeline.night import dashboard
 from opwatch.pipeline.release import accept as accepting
 from opwatch.pipeline.release import backfill as backfilling
 from opwatch.pipeline.release import bisect as bisecting
@@ -55,15 +57,16 @@ def backfill(
     workspace.store.prove_writable()
     for text in dry_run_closing(workspace, plan):
         say(text)
-    for night in plan.pending():
-        while not backfilling.measure_night(workspace, plan, night, precedence.night_is_running):
-            say(f"Waiting for the nightly to finish: {precedence.whose_night()}")
-            while precedence.night_is_running():
-                time.sleep(1)
-    for on_gpu in (False, True):
-        backfilling.look_for_lost_gains(workspace, plan, on_gpu)
-    summary = backfilling.summarise(workspace, plan)
-    output.show_report(form, [each.row() for each in summary.findings], summary.report())
+    with dashboard.kept_current(workspace):
+        for night in plan.pending():
+            while not backfilling.measure_night(workspace, plan, night, precedence.night_is_running):
+                say(f"Waiting for the nightly to finish: {precedence.whose_night()}")
+                while precedence.night_is_running():
+                    time.sleep(1)
+        for on_gpu in (False, True):
+            backfilling.look_for_lost_gains(workspace, plan, on_gpu)
+        summary = backfilling.summarise(workspace, plan)
+        output.show_report(form, [each.row() for each in summary.findings], summary.report())
     if not summary.is_complete:
         raise typer.Exit(OpwatchError.exit_status)
 
@@ -93,8 +96,11 @@ def bisect(
         repository = str(Path(repository).absolute())
     ends = {"good": good, "bad": bad, "via": via or [], "branch": branch, "repository": repository, "flavor": flavor}
     request = BisectRequest(**selection.model_dump() | added.model_dump() | ends)
-    summary = bisecting.bisect(workspace_with(config, jobs=jobs), request)
+    workspace = workspace_with(config, jobs=jobs)
+    summary = bisecting.bisect(workspace, request)
     output.show_report(form, summary.rows(), summary.report())
+    if request.findings:
+        dashboard.refresh(workspace)
 
 
 def gate(
@@ -113,8 +119,10 @@ def gate(
         raise InputError(
             "--jobs says how to measure, and the gate only reads the store. Add --measure, or leave it out."
         )
-    decision = decide(workspace_with(config, jobs=jobs), branch, ref, measure)
-    output.show_report(form, decision.rows(), decision.report())
+    workspace = workspace_with(config, jobs=jobs)
+    with dashboard.kept_current(workspace) if measure else contextlib.nullcontext():
+        decision = decide(workspace, branch, ref, measure)
+        output.show_report(form, decision.rows(), decision.report())
     raise typer.Exit(decision.account.standing.exit_status)
 
 
@@ -134,8 +142,10 @@ def accept(
         raise InputError("--revoke takes effect at once. Leave out --until.")
     person = without_credentials(by or _login())
     ruling = accepting.Ruling(person, without_credentials(reason), parse_date(until) if until else None)
-    for text in (accepting.revoke if revoke else accepting.accept)(Workspace(config), ids, ruling):
+    workspace = Workspace(config)
+    for text in (accepting.revoke if revoke else accepting.accept)(workspace, ids, ruling):
         output.line(text)
+    dashboard.refresh(workspace)
 
 
 def _login() -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from opwatch.report import formatting, prose
+from opwatch.report import formatting
 from opwatch.report.grid import Table
 from opwatch.report.prose import Sentence
 from opwatch.verdicts.findings import difference
@@ -59,15 +59,3 @@ def table(causes: Sequence[Cause[Any]]) -> Table:
     header = ["Cause", "What they share", "Cost", "Alarms", "At worst", "Operators"]
     outside = frozenset({"Cause", "What they share", "Operators"})
     return Table(header, rows, outside, ("Operators", "At worst", "What they share"))
-
-
-def facts(cause: Cause[Any]) -> dict[str, Any]:
-    return {
-        "id": cause.id,
-        "name": cause.name,
-        "ops": cause.ops,
-        "findings": len(cause.rows),
-        "cost": cost(cause),
-        "worst": formatting.change(cause.worst),
-        "accept": prose.accept_command(cause.id),
-    }

@@ -90,9 +90,6 @@ class Decision:
     def word(self) -> str:
         return "go" if self.account.standing == Standing.CLEAR else "no-go"
 
-    def causes(self) -> list[dict[str, Any]]:
-        return list(map(causes.facts, self._blocking_causes()))
-
     def _blocking_causes(self) -> list[Cause[Judged]]:
         return ranked(each.alarm for each in self.reasons if each.alarm and each.standing == Standing.ALARM)
 

@@ -27,6 +27,7 @@ from opwatch.verdicts.rules import BROKE, FIXED, IMPROVED, INCONCLUSIVE, NEW, RE
 
 JsonRow = Mapping[str, Any]  # of a command's own output, as opposed to a row of the store
 _ORDER = (BROKE, REGRESSED, INCONCLUSIVE, IMPROVED, FIXED, NEW, SKIPPED, UNCHANGED)
+UNITS = ("ns", "bytes", "count")
 # How far the quotient of the two sides' medians may be from the ratio, before a line says why.
 _TIMES_AGREE, _OTHERS_AGREE = 0.1, 0.01
 
@@ -90,6 +91,12 @@ def _three_digits(value: float) -> str:
     if value >= 999.5:
         return f"{value:.0f}"
     return f"{value:.3g}" if value >= 0.001 else "0"
+
+
+def unit(metric: str) -> str:
+    if metric in COUNTED:
+        return "count"
+    return "bytes" if metric in IN_BYTES else "ns"
 
 
 def amount(value: float | None, metric: str) -> str:
@@ -235,12 +242,12 @@ def worth_showing(rows: Iterable[Comparison]) -> list[Comparison]:
     return sorted(filter(adds_something, rows), key=_worst_first)
 
 
-def _worst_first(row: Comparison) -> tuple[int, bool, bool, bool, float]:
-    """By the figure that `ratio` shows: first the ratios, then the differences in time, then those in bytes."""
+def _worst_first(row: Comparison) -> tuple[int, bool, bool, int, float]:
+    """By the figure that `ratio` shows: first the ratios, and then the differences, unit by unit."""
     verdict = _ORDER.index(row["verdict"]), not is_note(row)
     if row["ratio"] and is_floored(row):
-        return *verdict, True, row["metric"] in IN_BYTES, -difference(row)
-    return *verdict, not row["ratio"], False, -(row["ratio"] or 0)
+        return *verdict, True, UNITS.index(unit(row["metric"])), -difference(row)
+    return *verdict, not row["ratio"], 0, -(row["ratio"] or 0)
 
 
 def tally(shown: Sequence[Comparison]) -> str:

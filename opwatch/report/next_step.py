@@ -13,7 +13,7 @@ from opwatch.catalog.case import Case
 from opwatch.frameworks import known
 from opwatch.frameworks.framework import Origin
 from opwatch.report import formatting, markdown, prose, why
-from opwatch.report.prose import Link, Sentence
+from opwatch.report.prose import Command, Link, Sentence
 from opwatch.report.story import CauseStory, FindingStory
 from opwatch.rows import Comparison, FindingEvent
 from opwatch.verdicts.account import Account
@@ -26,6 +26,7 @@ from opwatch.verdicts.standing import Standing
 BACKFILL_DAYS = 7
 MAX_REPRODUCED = 5  # cases in a command
 MAX_RELATED = 4  # operators in a sentence
+_PROFILED = (TIME, DEVICE, MEMORY)  # the metrics of a warm call
 _REMOTE = re.compile(r"(?:(https?)://|ssh://(?:\w+@)?|\w+@)([\w.-]+)(:\d+)?[:/]([\w./~-]+?)(?:\.git)?/?")
 
 
@@ -73,7 +74,7 @@ def commits_between(story: FindingStory) -> Link | str | None:
     text = f"the commits from {good[:12]} to {bad[:12]}"
     if site := _repository_on_the_web(pins_of(opened)[1]):
         return Link(text, f"{site}/compare/{good[:12]}...{bad[:12]}")
-    return prose.Command(f"git log {good[:12]}..{bad[:12]}")
+    return Command(f"git log {good[:12]}..{bad[:12]}")
 
 
 def _repository_on_the_web(pin: Pin) -> str | None:
@@ -118,10 +119,13 @@ def reproduce(events: Sequence[FindingEvent], threshold: float) -> str:
     return shlex.join([*words, *_flags(pins, events[0]["flavor"], list(cases.values())[:MAX_REPRODUCED])])
 
 
-def explain(event: FindingEvent) -> str:
+def explain(event: FindingEvent) -> Command | None:
+    """None for a metric that a profile of warm calls does not see."""
+    if event["metric"] not in _PROFILED:
+        return None
     pins = pins_of(event)
     flags = _flags(pins, event["flavor"], [files.stored(event["definition"])])
-    return shlex.join(["opwatch", "explain", *map(portable_name, pins), *flags])
+    return Command(shlex.join(["opwatch", "explain", *map(portable_name, pins), *flags]))
 
 
 def portable_name(pin: Pin) -> str:
@@ -154,7 +158,7 @@ def of_comparison(
     case, (good, bad) = cases[row["case_id"]], (pin.source for pin in pins)
     flags = _flags(pins, row["flavor"], [case])
     related = _related(row, case, {each.op for each in cases.values()})
-    if row["metric"] in (TIME, DEVICE, MEMORY):  # those of a warm call, which is what a profile sees
+    if row["metric"] in _PROFILED:
         words = Sentence("See where the time of {} has gone, with the command below.", row["op"])
         return Advice(prose.joined([words, related]), shlex.join(["opwatch", "explain", good, bad, *flags]))
     if pins[0].key == pins[1].key:

@@ -75,15 +75,19 @@ class FindingStory:
         return Explanation.model_validate_json(stored) if stored else None
 
     @property
+    def has_profile(self) -> bool:
+        return self.explanation is not None and not self.explanation.no_profile
+
+    @property
     def label(self) -> str:
         """Its state in a few words."""
         return f"recovered on {self.finding.recovered['date']}" if self.finding.recovered else _LABELS[self.state]
 
     def what(self) -> Sentence:
-        words = prose.alarm(self.shown)
+        words = prose.alarm(self.shown) + Sentence(f", since {self.first_bad_night}")
         if self.shown["verdict"] == BROKE or self.shown["metric"] in COUNTED:
-            words += Sentence(" ({})", self.shown["reason"][: prose.MAX_REASON])
-        return words + Sentence(f", since {self.first_bad_night}.")
+            words += Sentence(": {}", self.shown["reason"][: prose.MAX_REASON].rstrip("."))
+        return words + Sentence(".")
 
     def news(self) -> Sentence:
         """The latest verdict, if it is not the one that is shown."""
@@ -169,7 +173,7 @@ class CauseStory:
     def explained(self) -> FindingStory | None:
         """The finding whose explanation says most: one that has a profile, if any has."""
         found = [each for each in filter(None, (self.lead, *self.findings)) if each.explanation]
-        return min(found, key=lambda each: bool(each.explanation and each.explanation.no_profile), default=None)
+        return min(found, key=lambda each: not each.has_profile, default=None)
 
 
 def by_cause(stories: Iterable[FindingStory], other_alarms: Iterable[Judged] = ()) -> list[CauseStory]:

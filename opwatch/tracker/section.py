@@ -17,6 +17,10 @@ def wrap(key: str, text: str, state: str) -> str:
     return f"{marker(key)}\n{text}\n\n<!-- opwatch state {state} -->"
 
 
+def without_markers(body: str) -> str:
+    return re.sub(r"^<!-- opwatch .* -->$", "", body, flags=re.MULTILINE).strip()
+
+
 def state_in(issue: Issue) -> str:
     return found[1] if (found := _SECTION.search(issue.body)) else ""
 

@@ -75,7 +75,7 @@ def opening(stories: Sequence[FindingStory]) -> Sentence:
     lead = _lead_of(first)
     said = [_what(first)]
     if not first.blocks:
-        return prose.joined([_nothing_blocks(stories), Sentence("At its worst:"), *said])
+        return prose.joined([_nothing_blocks(stories), Sentence("This is what it was about."), *said])
     said += [Sentence("Besides, ") + _change(_lead_of(each)) + Sentence(".") for each in broken]
     count = sum(each.blocks for each in stories)
     if len(told) > 1:
@@ -140,6 +140,8 @@ def _about_cause(story: CauseStory, dashboard: str) -> str:
         row = found[0].shown
         builds = Sentence("Run it with {} and with {}.", prose.build(row["baseline"]), prose.build(row["candidate"]))
         parts.append(folded("A script that shows it without opwatch", builds.markdown(), block(found[1], "python")))
+    if not (story.explained and story.explained.has_profile) and (command := next_step.explain(lead.finding.opened)):
+        parts.append(folded("The night has no profile of it; this command makes one", block(command, "sh")))
     return "\n\n".join(parts)
 
 

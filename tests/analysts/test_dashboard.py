@@ -1,3 +1,4 @@
+import datetime
 import random
 import re
 from pathlib import Path
@@ -14,13 +15,14 @@ from opwatch.verdicts.findings import replay
 from tests.support import stored
 from tests.support.builds import LATEST
 from tests.support.commands import branch, opwatch, section
-from tests.support.events import comparison, stories
+from tests.support.events import START, comparison, stories
 
 
 def test_from_the_gate_to_a_cases_history(generated, page):
     unreachable = section("branches.v2", {"repository": "absent", "baseline": "1"}) + "[branches.v2.flavors.mkl]"
     Path("opwatch.toml").write_text(branch("v1.9.x", LATEST, LATEST) + unreachable)
     first = Path(opwatch("report").stdout.removeprefix("Dashboard: ").strip()).as_uri()
+    page.clock.set_fixed_time(START + datetime.timedelta(stored.NIGHTS - 1, hours=4))
     page.goto(first)
     expect(page.locator("section h2")).to_have_text(["v1.9.x: ✗ no-go", "v2: ? unknown"])
     page.screenshot(path="release.png")
@@ -37,14 +39,15 @@ def test_from_the_gate_to_a_cases_history(generated, page):
     expect(operators).to_have_text([stored.HOSTILE])
     operators.click()
     expect(page.locator("h1")).to_contain_text(stored.HOSTILE)
+    expect(page.locator("ol li")).to_contain_text(["A new release is the baseline: mxnet==1.9.1"])
     assert page.locator("img").count() == 0
 
     event = {**comparison("BatchNorm", 2), "event": "found", "finding": "f1f1f1f1"}
     issue = text.body(stories(replay([event]).values()), text.Surroundings(0.05, "store", first))
     page.goto(re.search(r"<(\S+#finding\S+)>", issue)[1])
     expect(page.locator("h1")).to_have_text("BatchNorm, forward time")
-    expect(page.locator("ol li")).to_contain_text(["new release", "host changed", "Finding f1f1f1f1: found"])
-    expect(page.get_by_text("Its issue")).to_have_attribute("href", stored.ISSUE)
+    expect(page.locator("ol li")).to_contain_text(["It was found on CPU two: regressed, 1."])
+    expect(page.get_by_role("link", name="#7")).to_have_attribute("href", stored.ISSUE)
     expect(page.locator(".interval")).to_have_count(stored.NIGHTS)
     expect(page.locator(".point.baseline")).to_have_count(12)
     page.screenshot(path="case.png", full_page=True)
@@ -52,7 +55,7 @@ def test_from_the_gate_to_a_cases_history(generated, page):
     page.set_viewport_size({"width": 375, "height": 700})
     views = {
         "finding?id=f1f1f1f1": "Samples",
-        "flavors": "mkl over native",
+        "flavors": "mkl and native",
         "coverage": "has 5 operators: 5 judged",
         "": "Can we",
     }
@@ -101,6 +104,6 @@ def test_a_page_never_mixes_two_nights(page, monkeypatch):
     publish(stored.SLOW_FROM + 1)
     publish(stored.SLOW_FROM + 2)
     page.get_by_role("link", name="BatchNorm", exact=True).click()
-    expect(page.locator("main")).to_contain_text("from another night than this page. Reload")
+    expect(page.locator("main")).to_contain_text("at another time than this page. Reload")
     page.reload()
     expect(page.locator(".interval")).to_have_count(4)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from opwatch.pipeline.dates import now
 from opwatch.pipeline.night.dashboard import write_dashboard
 from opwatch.pipeline.workspace import Workspace
 from tests.support import site as simulated
@@ -30,39 +31,47 @@ def first_cells(page, table):
     return page.get_by_role("table", name=table).locator("td:first-child")
 
 
-def test_the_first_page_has_25_findings_in_a_table_with_the_worst_first(page, monkeypatch):
-    monkeypatch.setattr(simulated, "OPS", OPS)
+def test_the_first_page_stays_small_and_leads_to_all_findings_with_the_costliest_first(page, monkeypatch):
+    monkeypatch.setattr(simulated, "OPS", [(op, {"data": [256, 256 + more]}) for op in OPS for more in range(4)])
     Site(monkeypatch).night(**FACTORS)
     page.goto(publish())
-    findings = page.get_by_role("table", name="Findings of v1")
-    expect(first_cells(page, "Findings of v1")).to_have_text(WORST_FIRST[:10])
-    page.get_by_role("button", name="Show 15 more").click()
-    expect(first_cells(page, "Findings of v1")).to_have_text(WORST_FIRST)
-    expect(findings.locator("tbody tr").first.locator("td")).to_contain_text([" to ", " us", " ms"])
-    findings.get_by_role("link", name=WORST_FIRST[-1], exact=True).click()
+    assert Path(".opwatch/report/data/summary.js").stat().st_size < 15_000
+    expect(first_cells(page, "Causes of v1")).to_have_text([f"the operator {op}" for op in WORST_FIRST[:5]])
+    expect(first_cells(page, "Findings of v1")).to_have_count(10)
+    page.get_by_role("link", name="All 100 findings").click()
+    expect(first_cells(page, "Findings")).to_have_text([op for op in WORST_FIRST for _ in range(4)])
+    costs = page.get_by_role("table", name="Findings").locator("td:nth-child(2)").all_inner_texts()
+    shown = [float(cost.split()[0]) * {"us": 1, "ms": 1000}[cost.split()[1]] for cost in costs]
+    assert shown == sorted(shown, reverse=True)
+    first_cells(page, "Findings").get_by_role("link").last.click()
     expect(page.locator("h1")).to_have_text(f"{WORST_FIRST[-1]}, forward time")
-    page.go_back()
-    expect(first_cells(page, "Findings of v1")).to_have_count(len(OPS))
+
+
+def test_each_unsettled_case_has_a_page_and_they_hide_no_other_reason(page, monkeypatch):
+    monkeypatch.setattr(simulated, "OPS", OPS[:9])
+    site = Site(monkeypatch)
+    site.lab.builds[site.baseline] |= dict.fromkeys(OPS[:9], "raises")
+    site.configure(verdicts={"max_inconclusive": 1})
+    site.night()
+    site.days_ago -= 2  # without a wheel
+    site.nightly()
+    page.goto(publish())
+    expect(page.locator("h3:text('Not measured') + ul")).to_contain_text("Supply that wheel")
+    page.get_by_role("link", name="All 9 reasons").click()
+    page.locator("h2:text('Unsettled') + ul").get_by_role("link").last.click()
+    expect(page.locator("main")).to_contain_text("unsettled against the baseline")
+    expect(page.get_by_role("table", name="Nights")).to_contain_text("planted")
 
 
 def test_the_issues_address_is_a_link(generated, page):
     Path("opwatch.toml").write_text(branch("v1.9.x", LATEST, LATEST))
     page.goto(publish())
     row = page.get_by_role("table", name="Findings of v1.9.x").locator("tbody tr")
-    expect(row).to_contain_text("not settled on this build")
+    expect(row).to_contain_text("unsettled")
     expect(row.get_by_role("link", name="#7")).to_have_attribute("href", stored.ISSUE)
     expect(page.locator("h3")).to_have_text(
-        ["Causes, the costliest first", "Findings, the worst first", "Not measured"]
+        ["Causes, the costliest first", "Findings, the costliest first", "Not measured"]
     )
-
-
-def test_the_first_page_stays_small_with_hundreds_of_findings(page, monkeypatch):
-    monkeypatch.setattr(simulated, "OPS", [(op, {"data": [256, 256 + more]}) for op in OPS for more in range(8)])
-    Site(monkeypatch).night(**FACTORS)
-    page.goto(publish())
-    expect(page.locator("main")).to_contain_text("170 more are not on this page")
-    assert page.locator("tbody tr").count() <= 15
-    assert Path(".opwatch/report/data/summary.js").stat().st_size < 25_000
 
 
 def test_the_score_and_the_causes_lead_and_rules_are_named(page, monkeypatch):
@@ -77,34 +86,33 @@ def test_the_score_and_the_causes_lead_and_rules_are_named(page, monkeypatch):
     figures = {name: "{ratio:.3f} ({low:.3f} to {high:.3f})".format(**row) for name, row in scores.items()}
     causes = ["the operator tanh", "the operator exp"]
 
+    page.clock.set_fixed_time(now())
     page.goto(publish())
     expect(page.locator("section h2")).to_have_text("v1: ✗ no-go")
-    expect(page.locator("h2 + ul")).to_contain_text(f"slower than release.whl; the score is {figures['all']}")
+    expect(page.locator(".flavors")).to_contain_text(f"slower than release.whl; the score is {figures['all']}")
     titles = ["Causes", "Findings", "Rules in force", "Muted", "Measured", "Idle rules"]
     expect(page.locator("h3")).to_contain_text(titles)
     expect(first_cells(page, "Causes of v1")).to_have_text(causes)
     expect(first_cells(page, "Findings of v1")).to_have_text(["tanh", "tanh", "exp", "exp"])
     expect(page.locator("h3:text('Rules in force') + ul")).to_contain_text(stored.HOSTILE)
-    accept = page.locator("code").first.inner_text().split()[1:]
 
     page.get_by_role("link", name=causes[0]).click()
     page.reload()
-    expect(first_cells(page, "Verdicts")).to_have_text(["tanh", "tanh"])
-    page.get_by_role("link", name="Show all verdicts").click()
-    expect(page.locator("h2")).to_contain_text(["Score", "Causes", "Cases"])
+    expect(first_cells(page, "Findings")).to_have_text(["tanh", "tanh"])
+    accept = page.locator("code", has_text="accept").inner_text().split()[1:]
+    page.locator("nav").get_by_text("Verdicts").click()
     expect(page.locator("h2 + p")).to_contain_text(figures["all"])
     expect(first_cells(page, "Categories")).to_have_text(["activation", "unary"])
     expect(page.get_by_role("table", name="Categories")).to_contain_text(figures["unary"])
-    expect(first_cells(page, "Causes")).to_have_text(causes)
-    for words, op in {causes[1]: "exp", "muted": "relu"}.items():
+    for words, op in {"open unary": "exp", "muted": "relu"}.items():
         page.get_by_label("Search").fill(words)
         expect(first_cells(page, "Verdicts")).to_have_text([op, op])
     first_cells(page, "Verdicts").get_by_role("link").first.click()
     expect(page.locator("main")).to_contain_text(f"A rule mutes it: {stored.HOSTILE}")
 
     assert site.run(*accept)[0] == 0
-    page.goto("about:blank")
-    page.goto(publish())
+    page.locator("nav").get_by_text("Can we release?").click()
+    page.reload()
     expect(first_cells(page, "Causes of v1")).to_have_text(causes[1:])
     expect(page.locator("h3:text('Accepted') + ul li")).to_have_count(2)
 
@@ -117,6 +125,7 @@ def test_a_night_of_format_1_has_causes_and_a_score(page):
     expect(page.locator("main")).to_contain_text("the score is")
     page.get_by_role("link", name="Verdicts for mkl").click()
     expect(page.locator("main")).not_to_contain_text("This night has no score.")
-    page.get_by_role("link", name="the operator BatchNorm").first.click()
-    expect(page.locator("main")).to_contain_text("These are the verdicts of one cause.")
-    assert set(first_cells(page, "Verdicts").all_inner_texts()) == {"BatchNorm"}
+    page.get_by_role("table", name="Verdicts").locator("td[data-title=Finding] a").first.click()
+    page.get_by_role("link", name="Its cause").click()
+    expect(first_cells(page, "Findings")).to_have_text(["BatchNorm"])
+    expect(page.locator(".place").nth(1)).to_contain_text("All of libmkldnn +230 us")

@@ -8,8 +8,12 @@ from playwright.sync_api import expect
 from opwatch.errors import OpwatchError
 from opwatch.pipeline.night.dashboard import write_dashboard
 from opwatch.pipeline.workspace import Workspace
+from opwatch.report.pages import flavors
 from tests.support import both
 from tests.support import site as simulated
+from tests.support.commands import branch
+from tests.support.dashboard import TwoFlavors
+from tests.support.events import comparison
 from tests.support.site import Site
 
 ONE_OF_EACH_CATEGORY = ("exp", "relu", "sum", "sort", "transpose")
@@ -19,18 +23,29 @@ def publish():
     return Path(write_dashboard(Workspace())[0]).as_uri()
 
 
-def test_every_view_says_first_that_the_last_night_is_incomplete_and_what_it_lacks(page, monkeypatch):
+def test_every_view_of_a_branch_says_that_its_last_night_is_incomplete_and_what_it_lacks(page, monkeypatch):
     site = Site(monkeypatch)
     site.night()
     complete = site.today
     site.days_ago -= 2  # without a wheel; a night would take that of the day before
     site.nightly(leave_out=())
     first = Path(".opwatch/report/index.html").absolute().as_uri()
-    for view in ("#verdicts", "#case", ""):
+    for view in ("#verdicts", "#coverage", ""):
         page.goto(first + view)
-        expect(page.locator("main > :first-child")).to_contain_text(f"v1 mkl, {site.today}: build: There is no wheel")
-    line = page.get_by_role("listitem").filter(has_text=f"Last complete night: {complete}")
-    expect(line).to_contain_text(f"The night of {site.today} is incomplete")
+        expect(page.get_by_role("alert")).to_contain_text(f"that of {site.today}, was incomplete: build: There is no")
+    expect(page.locator(".flavors")).to_contain_text(f"Last complete night: {complete}")
+
+    # Another branch's pages say nothing of it.
+    settings = Path("opwatch.toml").read_text()
+    Path("opwatch.toml").write_text(settings + branch("v2", site.baseline, site.head))
+    site.nightly(leave_out=(), branches=["v2"])
+    page.goto(first + "#verdicts?branch=v2")
+    page.reload()
+    expect(page.locator("h1")).to_have_text("Verdicts")
+    expect(page.locator("main")).not_to_contain_text("incomplete")
+    Path("opwatch.toml").write_text(settings)
+    page.goto(first)
+
     site.commit()
     site.nightly(leave_out=())
     page.reload()
@@ -44,9 +59,9 @@ def test_coverage_counts_the_operators_that_broke(page, monkeypatch):
     site.lab.builds[site.baseline]["tanh"] = "removed"
     site.night(exp="crashes", relu="wrong", tanh="removed")
     page.goto(publish() + "#coverage")
-    expect(page.locator("main")).to_contain_text("The suite has 4 operators: 1 judged, 2 broke, 1 not judged.")
-    expect(page.locator("tbody td:nth-child(2)")).to_have_text(["✗ broke", "✗ broke", "not judged", "judged"])
-    page.get_by_role("link", name="exp").click()
+    expect(page.locator("main")).to_contain_text("The full suite has 4 operators: 1 judged, 2 broke, 1 not judged.")
+    expect(page.locator("tbody td:nth-child(2)")).to_contain_text(["✗ broke", "✗ broke", "not judged", "judged"])
+    page.get_by_role("link", name="exp", exact=True).click()
     expect(page.locator("main")).to_contain_text("broke on")
 
 
@@ -65,8 +80,50 @@ def test_a_night_that_lost_categories_counts_them_and_keeps_its_total(page, monk
     site.night()
     page.goto(publish() + "#coverage")
     expect(page.get_by_role("alert")).to_contain_text("The worker was lost. (and 1 more part)")
-    expect(page.locator("main")).to_contain_text("The suite has 5 operators: 1 judged, 0 broke, 4 not judged.")
-    expect(page.locator("tbody tr", has_text="transpose")).to_contain_text("the night did not reach it")
+    expect(page.locator("main")).to_contain_text("The full suite has 5 operators: 1 judged, 0 broke, 4 not judged.")
+    expect(page.locator("tbody tr", has_text="transpose").first).to_contain_text("the night did not reach it")
+
+
+def test_a_narrowed_night_is_not_the_releases_score(page, monkeypatch):
+    site = Site(monkeypatch)
+    site.commit(exp=3)
+    site.nightly(ops=["exp"])
+    page.goto(publish())
+    expect(page.locator(".flavors")).to_have_text(re.compile("^mkl: No score yet[^%]*$"))
+    page.get_by_role("link", name="Verdicts for mkl").click()
+    expect(page.locator("h2 + p")).to_contain_text("1 time ratio, and so not the score of the release")
+
+
+def test_flavors_names_no_winner_where_a_time_says_nothing_or_the_hardware_differs(page, monkeypatch):
+    site = TwoFlavors(monkeypatch)
+    site.configure(verdicts={"max_inconclusive": 1})
+    site.lab.noise = {"tanh": 0.8}
+    site.commit(exp=2)
+    site.nightly(flavors=["mkl"])
+    site.commit(relu="wrong", sigmoid="crashes")
+    site.nightly(flavors=["native"])
+    page.goto(publish() + "#flavors")
+    rows = page.locator("tbody tr")
+    expect(rows.first).to_contain_text(re.compile(r"expnative is [12]\.\d\dx faster"))
+    for op, mark in {"tanh": "too noisy in mkl", "relu": "broken in native", "sigmoid": "broken in native"}.items():
+        expect(rows.filter(has_text=op)).to_contain_text(f"no winner: {mark}")
+    expect(page.locator("main")).to_contain_text("Of 1 timing, mkl is faster in 0 and native in 1. It leaves out 3")
+
+    site.lab.cpu = "CPU two"
+    site.commit()
+    site.nightly(flavors=["native"])
+    publish()
+    page.reload()
+    expect(page.locator("main")).to_contain_text("different hardware, so neither can be called faster")
+    expect(page.locator("main")).not_to_contain_text("x faster")
+
+
+def test_flavors_pairs_a_training_case_on_a_gpu_with_the_same_on_a_cpu():
+    nights = []
+    for flavor, ctx in (("mkl", "cpu"), ("cu101", "gpu(0)")):
+        row = comparison("Dropout", 1, case_id=ctx, ctx=ctx, training=True, candidate_value=1e5, flavor=flavor)
+        nights.append(flavors.FlavorNight(row, flavors.timings([row])))
+    assert [row["op"] for row in flavors.page(*nights)["rows"]] == ["Dropout"]
 
 
 def test_every_view_names_the_framework_once_there_are_two(page, monkeypatch):

@@ -44,12 +44,17 @@ def write_wide_night(store):
     hidden = {"baseline_value": 1_002_240.0, "candidate_value": 1_002_240.0, "finding": None}
     verdicts = [comparison(f"op_{number:x}", 1.000224, **hidden) for number in range(CASES - 2)]
     verdicts += [comparison("Pooling", 1.000224, **hidden, inputs='{"data": [1, 3, 224, 224]}')]
+    in_bytes = {"metric": "memory", "baseline_value": 2e6, "candidate_value": 4e6, "finding": None}
+    verdicts[0] = comparison("leaky", 2, **in_bytes)
+    verdicts[1] = comparison("long", 1.5, ratio_low=1.3349, **{**hidden, "baseline_value": 9e6, "candidate_value": 1e7})
     verdicts += [slow := comparison("dot", 1.3678, **hidden)]
     samples = [
         {**slow, "side": side, "pair": pair, "round": 0, "status": "ok", "value": 1e6 + 1e4 * pair}
         for side, count in (("baseline", SAMPLES), ("candidate", 12))
         for pair in range(count)
     ]
+    close = {"side": "baseline", "round": 0, "status": "ok"}
+    samples += [{**verdicts[1], **close, "pair": pair, "value": 138e3 + 400 * pair} for pair in range(5)]
     write_run(store, "wide", 0, verdicts, samples)
 
 
@@ -62,7 +67,7 @@ def first(tmp_path_factory):
         workspace, draw = Workspace(), random.Random(1)
         for night in range(NIGHTS):
             stored.write_night(workspace.store, draw, "v1", "mkl", night)
-        stored.write_night(workspace.store, draw, "v1", "native", 0)
+        stored.write_night(workspace.store, draw, "v1", "native", stored.NEW_HOST_ON)
         write_wide_night(workspace.store)
         write_run(workspace.store, "adhoc", 0, [comparison("only_compared", 2)], origin="adhoc")
         return Path(write_dashboard(workspace)[0]).as_uri()
@@ -81,20 +86,21 @@ def test_a_tap_gives_a_nights_ratio(first, phone):
     phone.touchscreen.tap(x, y + 60)  # a finger need not be on the dot
     reading = figure.locator("output")
     expect(reading).to_be_in_viewport()
-    expect(reading).to_contain_text(f"{date_of(stored.SLOW_FROM)}: 1.")
-    assert float(reading.inner_text().split()[1]) == pytest.approx(1.4, abs=0.02)
+    expect(reading).to_contain_text(f"{date_of(stored.SLOW_FROM)}: regressed, 1.")
+    assert float(reading.inner_text().split()[2]) == pytest.approx(1.4, abs=0.02)
 
     before = figure.get_by_role("button", name="Previous night")
     assert min(before.bounding_box()[side] for side in ("width", "height")) >= 44
     before.tap()
     expect(reading).to_contain_text(str(date_of(stored.SLOW_FROM - 1)))
-    assert float(reading.inner_text().split()[1]) == pytest.approx(1, abs=0.02)
+    assert float(reading.inner_text().split()[2]) == pytest.approx(1, abs=0.02)
 
 
 def test_tab_reaches_the_nights_and_soon_leaves_them(first, page):
     page.goto(first + HISTORY)
-    chart, reading = page.get_by_role("slider", name="Ratio by night"), page.locator("output").first
-    page.locator("main a").first.focus()
+    chart, reading = page.get_by_role("slider", name="Night by night"), page.locator("output").first
+    chart.focus()
+    page.keyboard.press("Shift+Tab")
     page.keyboard.press("Tab")
     expect(chart).to_be_focused()
     keys = {"End": NIGHTS - 1, "ArrowRight": NIGHTS - 1, "ArrowLeft": NIGHTS - 2, "Home": 0, "PageUp": 7}
@@ -104,26 +110,36 @@ def test_tab_reaches_the_nights_and_soon_leaves_them(first, page):
     expect(chart).to_have_attribute("aria-valuetext", reading.inner_text())
     for _ in range(3):
         page.keyboard.press("Tab")
-    expect(page.get_by_role("link", name="Its issue")).to_be_focused()
+    expect(page.locator("summary", has_text="Each night")).to_be_focused()
 
 
-def test_a_cases_headline_gives_the_first_bad_night(first, page):
-    page.goto(first + HISTORY)
-    expect(page.locator("main")).to_contain_text(
-        f"regressed on {date_of(stored.SLOW_FROM)}, and still so on {date_of(NIGHTS - 1)}"
-    )
+def test_a_cases_page_has_its_findings_first_bad_night(first, page):
+    page.goto(first + "#verdicts?branch=v1&flavor=mkl")
+    page.get_by_role("link", name="BatchNorm", exact=True).click()
+    expect(page.locator("main")).to_contain_text(f"regressed on {date_of(NIGHTS - 1)}")
+    expect(page.locator("main ul")).to_contain_text(f"since {date_of(stored.SLOW_FROM)}.")
 
 
-def test_only_a_night_that_clears_a_case_ends_its_bad_nights(page):
-    Path("opwatch.toml").write_text(branch("v1", LATEST, LATEST))
-    workspace = Workspace()
-    # All but the last are so old that the chart has only one of each week.
-    verdicts = {0: "regressed", 1: "unchanged", 2: "regressed", 3: "inconclusive", 4: "regressed", 200: "regressed"}
-    for night, verdict in verdicts.items():
-        write_run(workspace.store, "old", night, [comparison("exp", 1.5, night, verdict=verdict)])
-    page.goto(Path(write_dashboard(workspace)[0]).as_uri() + "#verdicts")
-    page.get_by_role("link", name="exp", exact=True).click()
-    expect(page.locator("main")).to_contain_text(f"regressed on {date_of(2)}, and still so on {date_of(200)}")
+def test_a_chart_rounds_as_the_text_does_and_no_two_ticks_read_alike(first, page):
+    page.goto(first + MANY)
+    page.get_by_role("link", name="long", exact=True).click()
+    for place in ("h1 ~ p:not(.quiet)", "output"):
+        expect(page.locator(place).first).to_contain_text("1.50 (1.33 to 1.51)")
+    ticks = ["138 us", "138.5 us", "139 us", "139.5 us", "140 us"]
+    expect(page.locator("figure").last.locator(".tick")).to_have_text(ticks)
+
+
+def test_sorting_keeps_bytes_and_times_apart(first, page):
+    page.goto(first + MANY + "&sort=-Baseline&rows=999")
+    cells = page.locator("table").last.locator("td:first-child")
+    expect(cells.first).to_have_text("long")
+    expect(cells.last).to_have_text("leaky")
+
+
+def test_a_shared_search_opens_at_its_results(first, page):
+    page.set_viewport_size({"width": 375, "height": 400})
+    page.goto(first + "#verdicts?branch=v1&flavor=mkl&q=batch")
+    expect(page.get_by_role("link", name="BatchNorm", exact=True)).to_be_in_viewport()
 
 
 def test_a_chart_fits_after_the_phone_is_turned(first, phone):
@@ -171,6 +187,7 @@ def test_back_returns_to_the_same_rows_and_place(first, page):
     page.goto(first + MANY)
     page.get_by_role("button", name="Show more").click()
     rows = page.locator("table").last.locator("tbody tr")
+    expect(rows.nth(200)).to_be_focused()  # the button is gone
     opened = rows.nth(320).get_by_role("link")
     opened.scroll_into_view_if_needed()
     place = opened.bounding_box()
@@ -187,7 +204,7 @@ def test_back_returns_to_the_same_rows_and_place(first, page):
 def test_flavors_says_which_is_faster(first, page, order):
     page.goto(f"{first}#flavors?branch=v1&{order}")
     expect(page.locator("main")).to_contain_text("On the geometric mean, mkl is 1.8")
-    expect(page.locator("main")).to_contain_text("mkl is faster in 5" if order.endswith("native") else "mkl in 5")
+    expect(page.locator("main")).to_contain_text("mkl is faster in 5")
     expect(page.locator("tbody tr", has_text="BatchNorm")).to_contain_text("mkl is 1.4")
 
 
@@ -211,15 +228,15 @@ def test_an_address_that_is_cut_off_says_so(first, page):
 
 
 @pytest.mark.parametrize(
-    "damage", [Path.unlink, lambda file: file.write_text('loaded("nights","a-')], ids=["lost", "cut"]
+    "damage", [Path.unlink, lambda file: file.write_text('loaded("stories-1","a-')], ids=["lost", "cut"]
 )
 def test_a_data_file_that_failed_is_tried_again(first, page, problems, damage):
     shutil.copytree(Path(first.removeprefix("file://")).parent, "site")
-    file = Path("site/data/a/nights.js")
+    file = Path("site/data/a/stories-1.js")
     whole = file.read_bytes()
     damage(file)
     page.goto(Path("site/index.html").absolute().as_uri() + HISTORY)
-    expect(page.locator("main")).to_contain_text("data/a/nights.js")
+    expect(page.locator("main")).to_contain_text("data/a/stories-1.js")
     file.write_bytes(whole)
     page.get_by_role("button", name="Try again").click()
     expect(page.locator(".interval")).to_have_count(NIGHTS)

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 from opwatch.api import query
+from opwatch.pipeline.dates import now
 from opwatch.pipeline.workspace import Workspace
-from opwatch.report import site_data
+from opwatch.report.pages import files
 from opwatch.store import definitions
 from opwatch.verdicts import findings
 from tests.support import stages, stored
@@ -51,9 +52,9 @@ def test_each_compare_is_a_night_and_the_latest_is_the_last_to_finish(varied):
 
 
 def test_the_dashboard_leaves_out_the_results_of_compare_that_the_views_have(varied):
-    *_, last = site_data.files(Workspace().store, {}, lambda *_: [], None)
-    assert b'"branch_name":"v1.9.x"' in last[site_data.SUMMARY]
-    assert b"adhoc" not in last[site_data.SUMMARY]
+    *_, last = files.files(Workspace().store, files.SiteFacts(now(), [], lambda *_: None, {}), None)
+    assert b'"branch_name":"v1.9.x"' in last[files.SUMMARY]
+    assert b"adhoc" not in last[files.SUMMARY]
 
 
 @pytest.mark.parametrize("table", definitions.ALL_TABLES)

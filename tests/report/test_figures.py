@@ -1,5 +1,6 @@
 """The figures that people read agree with each other, whatever the metric."""
 
+import math
 import re
 
 import pytest
@@ -7,27 +8,31 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from opwatch.report import causes, formatting, prose, tables
-from opwatch.verdicts.metrics import RESOLUTIONS, TIME
+from opwatch.verdicts.metrics import ALL_METRICS, COUNTED, OUTPUT, RESOLUTIONS, TIME, log_ratio
 from opwatch.verdicts.overall.causes import FIXED_COST, named, ranked
 from tests.support.events import comparison
 
 pytestmark = pytest.mark.quick
 
-each_metric = pytest.mark.parametrize("metric", RESOLUTIONS)
+each_metric = pytest.mark.parametrize("metric", [each for each in ALL_METRICS if each != OUTPUT])  # it has no figure
 UNITS = {"B": 1, "KiB": 2**10, "MiB": 2**20, "us": 1e3, "ms": 1e6, "s": 1e9}
-AMOUNT = rf"[+-]?[\d.]+ (?:{'|'.join(UNITS)})\b"
+AMOUNT = rf"[+-]?[\d.]+ (?:{'|'.join(UNITS)})\b|[+-]?(?<![\d.])\d+(?![\d.x])"  # the last is a count
 ROUNDING = 0.011  # of two figures with three digits each
 VALUES = st.floats(2, 11).map(lambda exponent: 10**exponent)
 MEASURED = st.tuples(VALUES, st.floats(1.06, 300), st.sampled_from([1, 1, 1.004, 0.97, 1.3, 0.56]))
 
 
 def number(amount):
-    digits, unit = amount.split()
-    return float(digits) * UNITS[unit]
+    digits, _, unit = amount.partition(" ")
+    return float(digits) * UNITS.get(unit, 1)
 
 
 def alarm(metric, before, factor, drift, op="exp"):
     """As it is judged. The median of the candidate's times may have drifted with the host's speed."""
+    if metric in COUNTED:
+        before, after = int(before) % 7, int(before) % 7 + int(factor)
+        factor = math.exp(log_ratio(metric, before, after))
+        return comparison(op, factor, metric=metric, baseline_value=before, candidate_value=after, verdict="regressed")
     floor = RESOLUTIONS[metric].floor
     after = max(before, floor) * factor
     if after * drift > max(before, floor) or metric == TIME:
@@ -45,7 +50,7 @@ def check_agreement(row, text, before, after, ratios, differences):
         assert f"own median is {formatting.duration(row['candidate_value'])}" in text
     for difference in differences:
         assert number(difference) == pytest.approx(after - before, abs=ROUNDING * after)
-    if row["baseline_value"] < RESOLUTIONS[row["metric"]].floor:
+    if row["metric"] in COUNTED or row["baseline_value"] < RESOLUTIONS[row["metric"]].floor:
         assert (ratios, len(differences)) == ([], 1), text
     else:
         assert ratios == [f"{row['ratio']:.2f}"], text
@@ -61,7 +66,7 @@ def test_a_ratio_its_two_values_and_their_difference_agree(metric, measured):
     row = alarm(metric, *measured)
     sentence = prose.alarm(row).say()
     before, after = re.search(f"from ({AMOUNT}) to ({AMOUNT})", sentence).groups()
-    differences = re.findall(rf"(?:\(|takes |keeps )({AMOUNT})", sentence)
+    differences = re.findall(rf"(?:\(|takes |keeps |: )({AMOUNT})", sentence.partition("forward")[2])
     check_agreement(row, sentence, before, after, re.findall(r"([\d.]+)x ", sentence), differences)
 
     table = tables.verdicts([row])

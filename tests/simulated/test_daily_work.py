@@ -11,6 +11,7 @@ import pytest
 from opwatch.api import query
 from opwatch.catalog.selection import Selection, select
 from opwatch.errors import OpwatchError
+from opwatch.pipeline.run import inquiry
 from opwatch.verdicts.overall.grouping import Clues
 from tests.support import site as support
 from tests.support.events import DEFAULTS
@@ -40,6 +41,16 @@ def test_the_issue_the_summary_and_the_gate_lead_with_the_causes(slowed):
     for text in (slowed.summary.markdown(), slowed.gate_text()):
         places = [text.index(each) for each in ("the operator exp", "a fixed cost on every call", "data=(256,256)")]
         assert places == sorted(places)
+
+
+def test_a_fixed_cost_gets_a_profile_though_other_operators_cost_more(site, monkeypatch):
+    monkeypatch.setattr(inquiry, "MAX_EXPLAINED", 1)
+    site.lab.found_clues = Clues(fixed_ns={"forward": 20e3})
+    site.lab.builds[site.baseline]["tanh"] = 0.1
+    site.night(exp=3, tanh=0.3)
+    assert set(query("SELECT op FROM findings WHERE explanation NOTNULL")["op"]) == {"exp", "tanh"}
+    (command, *_) = re.findall(r"^opwatch (explain .*)", site.issue_files()[0].read_text(), re.MULTILINE)
+    assert "--cases" in shlex.split(command)  # since a simulated explanation has no profile
 
 
 def test_the_issues_commands_run(slowed):

@@ -93,6 +93,7 @@ def write_run(store, name, night, hour=4, verdicts=(), events=(), branch="v1.9.x
     if ratios := [row["ratio"] for row in tables["comparisons"] if row["pairing"] == "own"]:
         ratio = statistics.geometric_mean(ratios)
         tables["scores"] = [{**run, "category": "all", "ratio": ratio, "low": ratio / 1.01, "high": ratio * 1.01}]
+        tables["scores"][0] |= {"timings": len(ratios), "left_out": 0}
     tables["findings"] = [{**event, **run} for event in events]
     address = RunAddress(name, run["date"], branch, flavor)
     store.write_run(address, {table: schema.to_arrow(table, rows) for table, rows in tables.items()})

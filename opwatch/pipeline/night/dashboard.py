@@ -1,138 +1,217 @@
-"""The dashboard: each branch's gate, with the site around it."""
+"""Writing the dashboard: each branch's gate and findings, with the site around them."""
 
+import contextlib
+import datetime
 import functools
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
+from croniter import croniter
+from filelock import FileLock
+
+from opwatch.credentials import without_credentials
 from opwatch.errors import InputError, OpwatchError
 from opwatch.pipeline.branch import night_states
+from opwatch.pipeline.branch.branch import Branch
 from opwatch.pipeline.branch.flavor import nightly_cases
 from opwatch.pipeline.branch.history import History
+from opwatch.pipeline.branch.stories import Stories
 from opwatch.pipeline.dates import now
 from opwatch.pipeline.night import health
+from opwatch.pipeline.origins import NIGHTLY
 from opwatch.pipeline.release.gate import decide
 from opwatch.pipeline.workspace import Workspace
-from opwatch.report import formatting, site_data
-from opwatch.report.decision import SECTIONS, UNMEASURED, Decision, Part, Reason
-from opwatch.report.prose import Sentence
+from opwatch.progress import say
+from opwatch.report.decision import Decision
+from opwatch.report.formatting import plural
+from opwatch.report.pages import files
+from opwatch.report.pages.answers import BranchFacts, Notice
+from opwatch.report.pages.coverage import ConfiguredSuite
+from opwatch.report.prose import Command, Sentence
 from opwatch.store.backend import FETCHERS, Backend, Folder
-from opwatch.store.layout import SECOND_CHOICE
-from opwatch.verdicts.account import Account
-from opwatch.verdicts.findings import Judged
-from opwatch.verdicts.overall.causes import costliest_first
-from opwatch.verdicts.standing import Standing
+from opwatch.store.layout import SECOND_CHOICE, table_files
+from opwatch.store.lease import lease
+from opwatch.team_rules import in_force
+from opwatch.tracker import section
+from opwatch.tracker.tracker import IssueError
 
-# Of a branch, so that the first page stays small.
-MAX_CAUSES, MAX_FINDINGS, MAX_OF_A_GROUP = 10, 30, 8
 MAX_MISSING = 3  # parts of a failed night
-_OWN_GROUPS = {"muted": "Muted", "idle": "Idle rules"}  # by status, so that they neither hide others nor are hidden
-Row = dict[str, Any]
+NIGHT_TAKES = datetime.timedelta(hours=12)  # at most, from when it is due until it has written the dashboard
 
 
 def write_dashboard(workspace: Workspace) -> list[str]:
     """Returns where its first page is."""
-    shared: Backend = Folder(workspace.home)
-    folder = _own_folder(shared, "report/")
-    places = {folder: shared}
-    if workspace.backend.address().startswith("s3://"):
-        shared, folder = workspace.backend, _own_folder(workspace.backend, "site/")
-        places[folder] = shared
-    last_summary = shared.get(folder + site_data.SUMMARY)
-    # A gate looks its builds up, which a branch that nobody has run must not cost a night.
-    branches = [
-        name
-        for name, each in workspace.settings.branches.items()
-        if each.scheduled or History(workspace.store, name).runs
-    ]
-    gates = [_gate(workspace, branch) for branch in branches]
+    with _one_writer(workspace):
+        places = {_own_folder(backend, usual): backend for usual, backend in _places(workspace).items()}
+        folder, shared = list(places.items())[-1]
+        branches = list(_branches(workspace))
+        suite_of = functools.partial(_suite, workspace)
+        facts = files.SiteFacts(now(), branches, suite_of, _issues_in_files(workspace, branches))
 
-    def write(file: tuple[str, bytes]) -> None:
-        for prefix, backend in places.items():
-            backend.replace(prefix + file[0], file[1])
+        def write(file: tuple[str, bytes]) -> None:
+            for prefix, backend in places.items():
+                backend.replace(prefix + file[0], file[1])
 
-    failures = [failure for branch in branches for failure in _failures(workspace, branch)]
-    facts = {"made": f"{now():%Y-%m-%dT%H:%M:%SZ}", "gates": gates, "failures": failures}
-    with ThreadPoolExecutor(FETCHERS) as pool:
-        for batch in site_data.files(workspace.store, facts, functools.partial(_suite, workspace), last_summary):
-            list(pool.map(write, batch.items()))
+        with ThreadPoolExecutor(FETCHERS) as pool:
+            for batch in files.files(workspace.store, facts, shared.get(folder + files.SUMMARY)):
+                list(pool.map(write, batch.items()))
     return [backend.address(f"{prefix}index.html") for prefix, backend in places.items()]
+
+
+def refresh(workspace: Workspace) -> None:
+    """Writes the dashboard again, if there is one. Whatever changed the store is whole without that."""
+    try:
+        if _exists(workspace):
+            write_dashboard(workspace)
+    except OpwatchError as error:
+        say(f"Warning: the dashboard is not up to date: {error}")
+
+
+@contextlib.contextmanager
+def kept_current(workspace: Workspace) -> Iterator[None]:
+    """Refreshes the dashboard if the block has stored a run or an event, also if it failed after that."""
+
+    def stored() -> list[list[str]]:
+        return [list(table_files(workspace.backend, table)) for table in ("runs", "findings")]
+
+    before = stored()
+    try:
+        yield
+    except OpwatchError:
+        with contextlib.suppress(OpwatchError):
+            if stored() != before:
+                refresh(workspace)
+        raise
+    if stored() != before:
+        refresh(workspace)
+
+
+def _places(workspace: Workspace) -> dict[str, Backend]:
+    """By their usual folders. The last is the one that everybody reads."""
+    places: dict[str, Backend] = {"report/": Folder(workspace.home)}
+    if workspace.backend.address().startswith("s3://"):
+        places["site/"] = workspace.backend
+    return places
+
+
+def _exists(workspace: Workspace) -> bool:
+    places = _places(workspace).items()
+    return any(files.is_dashboard(backend, start + usual) for usual, backend in places for start in ("", SECOND_CHOICE))
+
+
+@contextlib.contextmanager
+def _one_writer(workspace: Workspace) -> Iterator[None]:
+    """Or a night that asked the gate before an acceptance could write its older answer after it."""
+    with contextlib.ExitStack() as stack:
+        if "site/" in _places(workspace):
+            stack.enter_context(lease(workspace.backend, "dashboard"))
+        try:
+            workspace.home.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(workspace.home / ".report.lock"))
+        except OSError as error:
+            raise InputError(f"Cannot write to {workspace.home}: {error.strerror}. Check OPWATCH_HOME.") from error
+        yield
 
 
 def _own_folder(backend: Backend, usual: str) -> str:
     """The usual folder, or another if the dashboard would replace somebody else's file there."""
     for folder in (usual, SECOND_CHOICE + usual):
-        if not site_data.would_replace_others(backend, folder):
+        if not files.would_replace_others(backend, folder):
             return folder
     raise InputError(f"{backend.address(usual)} and {backend.address(folder)} hold others' pages. Move one away.")
 
 
-def _failures(workspace: Workspace, branch: str) -> Iterator[dict[str, Any]]:
-    """The required flavors whose last night failed. The pages then show an earlier night, or a part of this one."""
-    history = History(workspace.store, branch)
-    for flavor, watched in workspace.settings.branches[branch].flavors.items():
-        if not watched.optional and (night := night_states.last_failure(workspace.store, history, branch, flavor)):
-            missing = _first(night["missing"], MAX_MISSING)
-            yield {"branch": branch, "flavor": flavor, "date": night["date"], **missing}
+def _branches(workspace: Workspace) -> Iterator[BranchFacts]:
+    """Those of the settings, and any other that has findings, since its issues link to their pages."""
+    events = workspace.store.finding_events()
+    for name in dict.fromkeys([*workspace.settings.branches, *(event["branch_name"] for event in events)]):
+        history, watched = History(workspace.store, name), workspace.settings.branches.get(name)
+        decision, failure, complete = None, None, {}
+        notices: list[Notice] = []
+        # A gate looks its builds up, which a branch that nobody has run must not cost a night.
+        if watched and (watched.scheduled or history.runs):
+            try:
+                decision = decide(workspace, name, None, measure=False)
+            except OpwatchError as error:  # an unreachable repository must not cost the other branches their page
+                failure = str(error)
+            required = [flavor for flavor, each in watched.flavors.items() if not each.optional]
+            notices += _failed_nights(workspace, history, name, required)
+            notices += _overdue_night(Branch(workspace, name), history)
+            notices += _endings(workspace, decision) if decision else ()
+            for flavor in required:
+                night = health.last_complete(workspace.store, name, flavor)
+                complete[flavor] = night["date"] if night else None
+        told = {each.story.id: each.story for each in decision.reasons if each.story} if decision else {}
+        stories = Stories(workspace, history)
+        everything = [told.get(finding.id) or stories.of(finding) for finding in history.findings.values()]
+        own = [event for event in events if event["branch_name"] == name]
+        yield BranchFacts(name, everything, own, decision, failure, notices, complete)
 
 
-def _suite(workspace: Workspace, branch: str, flavor: str) -> list[Row]:
+def _failed_nights(workspace: Workspace, history: History, branch: str, flavors: Sequence[str]) -> Iterator[Notice]:
+    for flavor in flavors:
+        if night := night_states.last_failure(workspace.store, history, branch, flavor):
+            parts = [part.rstrip(".") for part in night["missing"]]
+            more = f" (and {plural(len(parts) - MAX_MISSING, 'more part')})" if len(parts) > MAX_MISSING else ""
+            words = f"The last night of {{}} {flavor}, that of {night['date']}, was incomplete: {{}}{more}."
+            yield Notice(Sentence(words, branch, "; ".join(parts[:MAX_MISSING])))
+
+
+def _overdue_night(branch: Branch, history: History) -> Iterator[Notice]:
+    """An answer about two fixed wheels that no schedule measures does not age."""
+    if not (branch.settings.scheduled or any(map(branch.moves, branch.settings.flavors))):
+        return
+    nights = (run for run in history.runs if run["origin"] == NIGHTLY or (run["of_branch"] and run["covers_suite"]))
+    ends = [(run["date"], run["finished_at"]) for run in nights]
+    if state := next(night_states.newest_first(branch.workspace.store, branch.name), None):
+        ends.append((state["date"], state["at"]))  # a night that had nothing new to measure has no run
+    last, known = now(), "no night"
+    if ends:
+        date, at = max(ends)
+        last, known = min(at, _end_of(date)), f"no night since that of {date}"
+    due = croniter(branch.workspace.settings.schedule, last).get_next(datetime.datetime)
+    words = (
+        f"This answer is stale: it knows of {known}, and the schedule had one at {due:%Y-%m-%d %H:%M} UTC. Run {{}}."
+    )
+    yield Notice(Sentence(words, Command("opwatch nightly")), due + NIGHT_TAKES)
+
+
+def _endings(workspace: Workspace, decision: Decision) -> Iterator[Notice]:
+    """The first of the acceptances that the answer rests on to end, and the first of the rules."""
+    today, rules = now().date(), workspace.settings.rules
+    acceptances = (entry.acceptance for entry in decision.account.entries if entry.acceptance)
+    flavors = workspace.settings.branches[decision.branch].flavors
+    last_days = {
+        "an acceptance": [event["until"] for event in acceptances if event["until"]],
+        "a rule": [rule.until for flavor in flavors for rule in in_force(rules, decision.branch, flavor, today)],
+    }
+    for what, days in last_days.items():
+        if days and min(days) < datetime.date.max:
+            words = f"This answer is stale: it rests on {what} that ended with {min(days)}. Run {{}}."
+            yield Notice(Sentence(words, Command("opwatch report")), _end_of(min(days)))
+
+
+def _end_of(date: datetime.date) -> datetime.datetime:
+    return datetime.datetime.combine(date, datetime.time.max, datetime.UTC)
+
+
+def _suite(workspace: Workspace, branch: str, flavor: str) -> ConfiguredSuite | None:
     settings = workspace.settings
     if branch not in settings.branches or flavor not in settings.branches[branch].flavors:
-        return []
-    cases = nightly_cases(settings, flavor)
-    return list({case.op: {"op": case.op, "category": case.category} for case in cases}.values())
+        return None
+    operators = {case.op: case.category for case in nightly_cases(settings, flavor)}
+    return ConfiguredSuite(settings.for_branches().suite or "", settings.categories, operators)
 
 
-def _gate(workspace: Workspace, branch: str) -> dict[str, Any]:
-    flavors = workspace.settings.branches[branch].flavors
-    nights = {flavor: health.last_complete(workspace.store, branch, flavor) for flavor in flavors}
-    last = {flavor: night and str(night["date"]) for flavor, night in nights.items() if not flavors[flavor].optional}
-    try:
-        decision = decide(workspace, branch, None, measure=False)
-    except OpwatchError as error:  # an unreachable repository must not cost the other branches their page
-        failure = Part(Account(), [Reason(UNMEASURED, "", "unknown", Sentence("{}", error))])
-        return {
-            "branch": branch,
-            "last": last,
-            "word": "unknown",
-            **_reasons(Decision(branch, None, "", [failure], {})),
-        }
-    return {"branch": branch, "last": last, "word": decision.word, **_reasons(decision)}
-
-
-def _reasons(decision: Decision) -> Row:
-    blocking: list[tuple[Judged, Reason]] = []
-    groups: dict[str, list[Row]] = defaultdict(list)
-    for reason in sorted(decision.reasons, key=lambda each: (SECTIONS.index(each.section), each.status == "muted")):
-        if reason.standing == Standing.ALARM and reason.alarm:
-            blocking.append((reason.alarm, reason))
-        else:
-            groups[_OWN_GROUPS.get(reason.status, reason.section)].append(
-                _about(reason) | {"words": reason.words.say()}
-            )
-    blocking.sort(key=lambda pair: costliest_first(pair[0]))
-    worst_flavor = {reason.cause: reason.flavor for _, reason in reversed(blocking)}
-    causes = [site_data.abridged(cause) | {"flavor": worst_flavor[cause["id"]]} for cause in decision.causes()]
-    return {
-        "causes": _first(causes, MAX_CAUSES),
-        "findings": _first([_about(reason) | _measured(alarm) for alarm, reason in blocking], MAX_FINDINGS),
-        "others": [{"title": title, **_first(own, MAX_OF_A_GROUP)} for title, own in groups.items()],
-    }
-
-
-def _about(reason: Reason) -> Row:
-    story = reason.story
-    about = {"flavor": reason.flavor, "status": reason.status}
-    return about | {"finding": story and story.id, "issue_url": story and story.issue_url}
-
-
-def _measured(alarm: Judged) -> Row:
-    given: Row = {**alarm, "inputs": formatting.inputs(alarm)}
-    kept = ["op", "inputs", "phase", "metric", "verdict", "ratio", "ratio_low", "ratio_high"]
-    return {name: given[name] for name in (*kept, "baseline_value", "candidate_value")}
-
-
-def _first(items: list[Any], limit: int) -> Row:
-    return {"listed": items[:limit], "more": len(items[limit:])}
+def _issues_in_files(workspace: Workspace, branches: Sequence[BranchFacts]) -> dict[str, str]:
+    """By path. A browser cannot be sent to a file, and for a store in S3 it is not even on the reader's host."""
+    if workspace.settings.tracker.kind != "local":
+        return {}
+    filings = (story.finding.filed for branch in branches for story in branch.stories if story.finding.filed)
+    texts = {}
+    for path, filed in {filed["issue_url"] or "": filed for filed in filings}.items():
+        with contextlib.suppress(IssueError):
+            issue = workspace.tracker().get(filed["issue_number"] or 0)
+            if issue and section.marker(filed["issue_key"]) in issue.body:
+                texts[path] = without_credentials(section.without_markers(issue.body))
+    return texts

@@ -77,7 +77,10 @@ class Inquiry:
             by_operator[case.op if case.is_program else clue.operator or case.op].append(alarm)
         clearest = [max(own, key=lambda alarm: alarm.slowdown.rise).suspect for own in by_operator.values()]
         kinds = ([each for each in clearest if each.case.is_program == kind] for kind in (False, True))
-        if chosen := [suspect for own in kinds for suspect in own[:MAX_EXPLAINED]]:
+        chosen = [suspect for own in kinds for suspect in own[:MAX_EXPLAINED]]
+        if any(clues.fixed_ns.values()) and (shortest := _shortest_call(alarms)) and shortest not in chosen:
+            chosen.append(shortest)  # its profile shows where the cost of every call has grown
+        if chosen:
             say(f"{self._where}looking into {', '.join(suspect.case.op for suspect in chosen)}")
         explanations = {}
         for suspect in chosen:
@@ -90,3 +93,9 @@ class Inquiry:
             except OpwatchError as error:
                 self.warnings.append(f"{suspect.case.op} has no explanation: {error}")
         return explanations
+
+
+def _shortest_call(alarms: Sequence[Alarm]) -> Suspect | None:
+    timed = (each for each in alarms if each.suspect.metric == TIME and not each.suspect.case.is_program)
+    shortest = min(timed, key=lambda alarm: alarm.slowdown.usual_ns, default=None)
+    return shortest.suspect if shortest else None

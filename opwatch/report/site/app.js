@@ -1,39 +1,45 @@
 // Showing the view that the address names. A view takes the summary and the address's parameters, and gives its elements.
+// It sets the parameters `branch` and `flavor` to those that it shows.
 "use strict";
 
-const VIEWS = new Map(Object.entries({ "": release, verdicts, flavors, coverage, case: oneCase, finding }));
+const VIEWS = new Map(Object.entries({
+  "": release, branch: oneBranch, verdicts, flavors, coverage, case: oneCase, finding, cause, issue,
+}));
 const MENU = { "": "Can we release?", verdicts: "Verdicts", flavors: "Flavors", coverage: "Coverage" };
 
-// Above every view, since the views then show an earlier night, or only a part of the last.
-function failedNights({ failures }) {
-  const failure = ({ branch, flavor, date, listed, more }) =>
-    html("li", {}, `${branch} ${flavor}, ${date}: ${listed.join("; ")}`, more > 0 && ` (and ${plural(more, "more part")})`);
-  return failures.length > 0 && html("section", { class: "failed", role: "alert" },
-    html("p", {}, html("strong", {}, "Warning: the last night was incomplete. "), "What follows may be older, or may lack parts."),
-    html("ul", {}, failures.map(failure)));
+// Each link names its branch, so that it still shows the same one after another has been added.
+function menu({ latest, pairs }, current, parameters) {
+  const night = latest.find(isAskedFor(parameters)) || latest[0];
+  const pair = pairs.find((each) => each.branch_name === night?.branch_name) || pairs[0];
+  const targets = { verdicts: night && flavorKey(night), coverage: night && flavorKey(night), flavors: pair && pairKey(pair) };
+  return Object.entries(MENU).map(([view, text]) =>
+    html("a", { href: targets[view] ? address(view, targets[view]) : `#${view}`, "aria-current": view === current && "page" }, text));
 }
 
 async function show(event) {
   const [hash, main, focused] = [location.hash, document.querySelector("main"), document.activeElement.id];
   const [name, query] = hash.slice(1).split("?");
-  const [parts, place] = [[], history.state];
+  const [parameters, place] = [new URLSearchParams(query), history.state];
+  let [parts, summary] = [[], { latest: [], pairs: [] }];
   try {
-    const summary = await load("summary");
+    summary = await load("summary");
     for (const entry of Object.entries(summary.frameworks)) FRAMEWORKS.set(...entry);
     document.querySelector("footer").textContent = `Written at ${summary.made}.`;
-    parts.push(failedNights(summary));
-    parts.push(await (VIEWS.get(name) || release)(summary, new URLSearchParams(query)));
+    const view = VIEWS.get(name) || release;
+    parts = [await view(summary, parameters)];
+    const gate = summary.gates.find((each) => each.branch === parameters.get("branch"));
+    if (gate && view !== release) parts.unshift(notices(gate));
   } catch (error) {
-    parts.push(notice("This view cannot be shown", error.message), html("button", { click: show }, "Try again"));
+    parts = [notice("This view cannot be shown", error.message), html("button", { click: show }, "Try again")];
   }
   if (hash !== location.hash) return;
+  if (name && name in MENU && parameters.has("branch")) keepInAddress(parameters, "branch", parameters.get("branch"));
   main.replaceChildren();
   fill(main, {}, parts);
-  document.querySelector("nav").replaceChildren(
-    ...Object.entries(MENU).map(([view, text]) => html("a", { href: `#${view}`, "aria-current": view === name && "page" }, text)));
+  document.querySelector("nav").replaceChildren(...menu(summary, name, parameters));
   document.title = `${main.querySelector("h1").textContent} · opwatch`;
   if (event) (document.getElementById(focused) || main).focus({ preventScroll: true });
-  returnTo(place);
+  returnTo(place, parameters);
 }
 
 addEventListener("hashchange", show);

@@ -1,4 +1,4 @@
-// The view of one case: its verdict, its nights and its samples.
+// The view of one case: its verdict on the last night, its findings, its nights and its samples.
 "use strict";
 
 const CASE_PARAMETERS = ["branch", "flavor", "file", "id", "phase", "metric"];
@@ -6,73 +6,67 @@ const cutOff = (title, words) => notice(title, `${words} Copy the whole address,
 
 async function oneCase(summary, parameters) {
   if (!CASE_PARAMETERS.every((name) => parameters.get(name))) return cutOff("Incomplete address", "This address was cut off.");
-  const isFlavor = isAskedFor(parameters);
-  const night = summary.latest.find(isFlavor);
-  const [own, nights, last] = await Promise.all([load(parameters.get("file")), load("nights"), night && load(night.file)]);
-  const isCase = (each) => each.case_id === parameters.get("id") && ["phase", "metric"].every((name) => each[name] === parameters.get(name));
-  const [row, events] = [last?.rows.find(isCase), own.events.filter(isCase).filter(isFlavor)];
-  const points = (own.series.find(isCase)?.points || []).sort((one, other) => one[0] - other[0])
-    .map(([at, ratio, low, high]) => ({ ...nights[at], ratio: ratio / 1e3, low: low / 1e3, high: high / 1e3 }))
-    .filter(isFlavor);
-  if (!row && !events.length && !points.length) {
-    return night ? cutOff("Unknown case", "No night has this case.") : noNight("Unknown case", "verdicts", summary, parameters);
-  }
-  const marks = marksOf(points, events, row);
-  const sides = own.samples.filter(isCase).filter(isFlavor).sort((one, other) => one.side.localeCompare(other.side));
-  const [phase, metric] = [parameters.get("phase"), parameters.get("metric")];
+  const night = askedNight(summary, parameters);
+  if (!night) return noNight("Unknown case", "verdicts", summary, parameters);
+  const [own, nights, last] = await Promise.all([load(parameters.get("file")), load("nights"), load(night.file)]);
+  const isTiming = (each) => each.case_id === parameters.get("id") && each.phase === parameters.get("phase");
+  const isCase = (each) => isTiming(each) && each.metric === parameters.get("metric");
+  const isOurs = (each) => isCase(each) && isAskedFor(parameters)(each);
+  const row = last.rows.find(isCase);
+  if (!row) return cutOff("Unknown case", "The last night has no verdict on this case.");
+  const ours = nights.filter(isAskedFor(parameters));
+  const chart = own.charts.find(isOurs) || chartOfTimes(row.metric === "time" && own.times.find(isTiming), nights, ours);
+  const marks = ours.filter((each) => each.news && each.date >= chart.nights[0]?.date).map(({ date, news }) => ({ date, words: [news] }));
+  if (row.lasting) marks.push({ date: row.lasting.date, words: ["It has been slower since this night."] });
+  const sides = own.samples.filter(isOurs).sort((one, other) => one.side.localeCompare(other.side));
+  const found = ({ id, state: word, label, what }) => html("li", {}, link("finding", { id }, `Finding ${id}`), ", ", state(word, label), `: ${what}`);
   return [
-    html("h1", {}, `${(row || events[0] || own.series.find(isCase)).op}, ${phase} ${metric}`),
-    aside(askedName(parameters), ofFramework(parameters.get("flavor")), row && `: ${namedInputs(row)}`),
-    row && aboutVerdict(row, night),
-    html("h2", {}, "Candidate over baseline, with 95% intervals"),
-    points.length ? ratioChart(points, marks) : html("p", {}, "No night has a ratio for it."),
-    html("ol", {}, marks.map(({ date, words }) => html("li", {}, `${date}: `, words))),
-    html("h2", {}, "Samples of the last night"),
-    sides.length ? [aside(sampleCounts(sides)), sampleChart(sides, metric)] : html("p", {}, "None are stored."),
+    heading(row, night),
+    html("p", {}, state(row.verdict), ` on ${night.date}, against ${night.against}: ${row.outcome}.`),
+    row.rule && html("p", {}, row.rule),
+    row.lasting && html("p", {}, `The nights together show that ${row.lasting.words}`),
+    row.findings && html("ul", {}, row.findings.map(found)),
+    aboutNights(chart, marks.sort((one, other) => one.date.localeCompare(other.date)), "each night's baseline", parameters),
+    aboutSamples({ date: night.date, unit: last.units[row.metric], sides }),
   ];
 }
 
-async function finding(summary, parameters) {
-  if (!parameters.get("id")) return cutOff("Incomplete address", "This address was cut off.");
-  const found = (await load("findings"))[parameters.get("id")];
-  if (!found?.file) return cutOff("Unknown finding", "It may be newer than this page, or its address may be cut off.");
-  return oneCase(summary, new URLSearchParams(caseKey(found, found)));
+// A timing's points are short lists: the night's place, the ratio in thousandths, and the ratio and its interval in hundredths.
+function chartOfTimes(timing, nights, ours) {
+  const points = (timing?.points || []).filter(([at]) => ours.includes(nights[at])).sort((one, other) => one[0] - other[0]);
+  const night = ([at, exact, ...shown]) => {
+    const [ratio, low, high] = shown.map((hundredths) => hundredths / 100);
+    return { ...nights[at], point: [exact / 1000, low, high], outcome: `${fixed(ratio)} (${fixed(low)} to ${fixed(high)})` };
+  };
+  return { is_of_ratios: true, nights: points.map(night) };
 }
 
-function aboutVerdict(row, night) {
-  const when = row.first_bad < night.date ? ` on ${row.first_bad}, and still so on ${night.date}` : ` on ${night.date}`;
-  const [before, after] = [row.baseline_value, row.candidate_value].map((value) => amount(value, row.metric));
+const heading = (row, night) => [
+  html("h1", {}, `${row.op}, ${row.phase} ${row.metric}`),
+  aside(flavorName(night), row.inputs && `: ${row.inputs}`),
+];
+
+// The chart, what happened on its nights, and those nights as a table. A break has no chart.
+function aboutNights(chart, marks, against, parameters) {
+  const hasChart = chart.nights.some((each) => each.point);
+  const columns = [column("Night", "date", { plain: true }), column("Candidate", "on", { plain: true, kind: "wraps" }),
+    column("Result", "outcome", { plain: true, kind: "words" })];
+  const table = rankedTable("Nights", columns, [...chart.nights].reverse(), 10, parameters);
+  const what = chart.is_of_ratios ? `The ratio to ${against}, with its 95% interval.` : `The difference from ${against}.`;
+  const hollow = chart.nights.some((each) => each.point && each.is_elsewhere) && ` A hollow dot was measured on other hardware than ${chart.hardware_class}.`;
   return [
-    html("p", {}, state(row.verdict), `${when}: ${row.reason}`),
-    html("p", {},
-      row.ratio !== null && `The ratio is ${RATIO.cell(row)}${before && after && `, from ${before} to ${after}`}. `,
-      row.cause && ["Its cause is ", link("verdicts", { ...flavorKey(night), cause: row.cause }, row.cause_name), ". "],
-      row.rule && `${row.muted ? "A rule mutes it" : "A rule applies"}: ${row.rule}`),
-    row.slower_since && html("p", {}, aboutLasting(row)),
+    html("h2", {}, "Night by night"),
+    hasChart && [aside(what, hollow), nightChart(chart, marks)],
+    marks.length > 0 && html("ol", {}, marks.map(({ date, words }) => html("li", {}, `${date}: `, say(words)))),
+    hasChart ? folded("Each night's candidate and result", table) : chart.nights.length ? table : html("p", {}, "No night has measured it."),
   ];
 }
 
-function aboutLasting(row) {
-  const [size, low, high] = [row.lasting_ratio, row.lasting_low, row.lasting_high].map((ratio) => `${((ratio - 1) * 100).toFixed(1)}%`);
-  return `The nights together show that it has been ${size} slower (${low} to ${high}) since ${row.slower_since}.`;
-}
-
-function sampleCounts(sides) {
+function aboutSamples({ date, unit, sides }) {
   const count = ({ side, values, total }) => `${values.length < total ? `${values.length} of` : "all"} ${total} of the ${side}`;
-  return `Shown are ${sides.map(count).join(", and ")}.`;
-}
-
-function marksOf(points, events, row) {
-  const said = new Map();
-  const note = (date, ...words) => said.set(date, [...(said.get(date) || []), words, " "]);
-  points.slice(1).forEach((point, at) => {
-    if (point.baseline !== points[at].baseline) note(point.date, `A new release is the baseline: ${point.baseline}.`);
-    if (point.hardware_class !== points[at].hardware_class) note(point.date, `The host changed to ${point.hardware_class}.`);
-  });
-  if (row?.slower_since) note(row.slower_since, "It has been slower since this night.");
-  for (const { date, event, finding: id, issue_url: url, note: words } of events) {
-    if (event === "filed") note(date, outsideLink(url, "Its issue"), ".");
-    else note(date, `Finding ${id}: ${event}${words ? ` (${words})` : ""}.`);
-  }
-  return [...said].map(([date, words]) => ({ date, words })).sort((one, other) => one.date.localeCompare(other.date));
+  return sides.length > 0 && [
+    html("h2", {}, `Samples of ${date}`),
+    aside(`Shown are ${sides.map(count).join(", and ")}.`),
+    sampleChart(sides, unit),
+  ];
 }

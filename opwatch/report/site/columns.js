@@ -1,24 +1,34 @@
 // The columns that several views share.
 "use strict";
 
-const operatorColumn = (night) =>
-  column("Operator", "op", { plain: true, kind: "lead", cell: (row) => (row.case_id ? link("case", caseKey(night, row), row.op) : row.op) });
-const amountColumn = (title, name) => column(title, name, { cell: (row) => amount(row[name], row.metric) });
-const namedInputs = (row) => [row.case_name, row.inputs].filter(Boolean).join(": ");
+const operatorColumn = (night) => {
+  const cell = (row) => (row.id ? link("finding", { id: row.id }, row.op) : row.case_id ? link("case", caseKey(night, row), row.op) : row.op);
+  return column("Operator", "op", { plain: true, kind: "lead", cell });
+};
+const figureColumn = (title, name, at, more) => ({ title, value: (row) => row.sort[at], cell: (row) => row[name], ...more });
+const issueLink = ({ text, url, id }) => (url ? outsideLink(url, text) : link("issue", { id }, text));
 
-const RATIO = column("Ratio (95%)", "ratio", { plain: true, cell: (row) => interval(row.ratio, row.ratio_low, row.ratio_high) });
-const BOTH_AMOUNTS = [amountColumn("Baseline", "baseline_value"), amountColumn("Candidate", "candidate_value")];
+const RATIO = figureColumn("Ratio (95%)", "ratio", 0, { plain: true });
+const BOTH_AMOUNTS = [figureColumn("Baseline", "baseline", 1), figureColumn("Candidate", "candidate", 2)];
 const WHAT = { title: "What", plain: true, kind: "wraps", value: (row) => `${row.phase} ${row.metric}` };
-const INPUTS = { title: "Inputs", plain: true, kind: "long", value: namedInputs };
+const INPUTS = { title: "Inputs", plain: true, kind: "long", value: (row) => [row.inputs, row.caveat].filter(Boolean).join("; ") };
 
-// A lone operator is already named beside the costliest finding.
-const severalOperators = ({ ops, more_ops: more }) => ops.length > 1 && ops.join(", ") + (more ? ` and ${more} more` : "");
-
-// `target` gives the parameters of the verdicts that have a cause.
-const causeColumns = (target) => [
-  column("Cause", "name", { plain: true, kind: "lead", cell: (cause) => link("verdicts", target(cause), cause.name) }),
+const CAUSE_COLUMNS = [
+  column("Cause", "name", { plain: true, kind: "lead", cell: ({ id, name }) => link("cause", { id }, name) }),
   column("Cost", "cost", { plain: true }),
   column("Findings", "findings"),
-  column("The costliest", "worst", { plain: true, kind: "words", cell: ({ ops, worst }) => `${ops[0]} ${worst}` }),
-  column("Operators", "ops", { kind: "words", cell: severalOperators }),
+  column("At worst", "worst", { plain: true, kind: "words" }),
+  column("Operators", "ops", { kind: "words" }),
+];
+
+const FINDING_COLUMNS = [
+  operatorColumn(null),
+  { title: "Cost", plain: true, kind: "wraps", value: (row) => row.by_cost, cell: (row) => (row.verdict === "broke" ? state("broke") : row.cost) },
+  RATIO,
+  ...BOTH_AMOUNTS,
+  { ...WHAT, value: (row) => `${row.flavor} ${WHAT.value(row)}` },
+  column("State", "label", { plain: true, kind: "wraps" }),
+  column("Since", "since"),
+  column("Issue", "issue", { value: (row) => row.issue?.text, cell: (row) => row.issue && issueLink(row.issue) }),
+  INPUTS,
 ];

@@ -3,7 +3,8 @@
 
 const SIGNS = {
   go: ["good", "✓"], "no-go": ["bad", "✗"], regressed: ["bad", "▲"], broke: ["bad", "✗"],
-  improved: ["good", "▼"], fixed: ["good", "✓"], inconclusive: ["", "?"], unknown: ["", "?"],
+  improved: ["good", "▼"], fixed: ["good", "✓"], inconclusive: ["", "?"], unknown: ["", "?"], stale: ["bad", "?"],
+  open: ["bad", "▲"], expired: ["bad", "▲"], worsened: ["bad", "▲"], unsettled: ["bad", "?"], accepted: ["", "✓"], recovered: ["good", "✓"],
 };
 
 function fill(node, attributes, children) {
@@ -24,23 +25,27 @@ const link = (view, parameters, text) => html("a", { href: address(view, paramet
 const outsideLink = (url, text = url) => (/^https?:\/\//.test(url) ? html("a", { href: url }, text) : url);
 const notice = (title, ...words) => [html("h1", {}, title), html("p", {}, words)];
 const aside = (...words) => html("p", { class: "quiet" }, words);
+const folded = (title, ...parts) => html("details", {}, html("summary", {}, title), parts);
+const codeBlock = (text) => html("pre", { tabindex: 0 }, html("code", {}, text));
 
-const fixed = (ratio, digits = 2) => (ratio === null ? "" : ratio.toFixed(digits));
-const interval = (ratio, low, high, digits) =>
-  (ratio === null ? "" : `${fixed(ratio, digits)} (${fixed(low, digits)} to ${fixed(high, digits)})`);
+// A sentence comes as a list of texts, commands and links.
+const say = (words) => words.map((part) => (part.code ? html("code", {}, part.code) : part.url ? outsideLink(part.url, part.text) : part));
+
+const fixed = (ratio) => ratio.toFixed(2);
 const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-function state(word) {
+function state(word, label = word) {
   const [tone, sign] = SIGNS[word] || ["", ""];
-  return html("span", { class: tone }, `${sign} ${word}`.trim());
+  return html("span", { class: tone }, `${sign} ${label}`.trim());
 }
 
-function amount(value, metric = "time") {
-  if (value === null) return "";
-  if (["graph_breaks", "recompiles"].includes(metric)) return String(value);
-  const units = ["memory", "growth"].includes(metric) ? [[2 ** 20, "MiB"], [2 ** 10, "KiB"]] : [[1e9, "s"], [1e6, "ms"], [1e3, "us"]];
-  const [size, unit] = units.find(([least]) => value >= least) || units.at(-1);
-  return `${Number((value / size).toPrecision(3))} ${unit}`;
+const UNITS = { ns: [[1e9, " s"], [1e6, " ms"], [1e3, " us"]], bytes: [[2 ** 20, " MiB"], [2 ** 10, " KiB"], [1, " B"]], count: [[1, ""]] };
+const unitOf = (value, unit) => UNITS[unit].find(([least]) => value >= least) || UNITS[unit].at(-1);
+
+// Of one sample. All other figures come as text.
+function amount(value, unit) {
+  const [size, name] = unitOf(value, unit);
+  return `${Number((value / size).toPrecision(3))}${name}`;
 }
 
 function choice(label, options, chosen, change) {

@@ -2,14 +2,14 @@
 "use strict";
 
 const [asked, waiting] = [new Map(), new Map()];
-let edition; // the summary's, as in "a-3f9c": the folder of the other data files, and a hash of the nights in them
+let edition; // the summary's, as in "a-3f9c": the folder of the other data files, and a name for this writing of them
 
 // Each data file is a call of this.
 function loaded(name, itsEdition, data) {
   const { resolve, reject } = waiting.get(name);
   edition ??= itsEdition;
   if (itsEdition === edition) resolve(data);
-  else reject(new Error("Its data is from another night than this page. Reload the page; if that does not help, run opwatch report again."));
+  else reject(new Error("Its data was written at another time than this page. Reload the page; if that does not help, run opwatch report again."));
 }
 
 function load(name) {

@@ -21,21 +21,18 @@ function noNight(title, view, { latest }, parameters) {
   ];
 }
 
-function nightChoice(view, { latest }, night) {
-  const go = (next) => (location.hash = address(view, flavorKey(latest[next])));
+function askedNight({ latest }, parameters) {
+  const night = latest.find(isAskedFor(parameters));
+  for (const entry of Object.entries(night ? flavorKey(night) : {})) parameters.set(...entry);
+  return night;
+}
+
+// The search, the order and the category stay as they are.
+const goKeeping = (view, parameters, changes) => (location.hash = address(view, { ...Object.fromEntries(parameters), ...changes }));
+
+function nightChoice(view, { latest }, night, parameters) {
+  const go = (next) => goKeeping(view, parameters, flavorKey(latest[next]));
   return choice("Branch and flavor", latest.map(flavorName), latest.indexOf(night), go);
 }
 
-const aboutNight = (night) =>
-  aside(`The night of ${night.date}: ${night.candidate} over ${night.baseline}, on ${night.hardware_class}.`,
-    !night.covers_suite && " It covers only a part of the suite.",
-    night.missing.length > 0 && ` Missing: ${night.missing.join("; ")}`);
-
-// It claims a direction only where the interval leaves out 1.
-function scoreWords({ ratio, low, high }) {
-  const change = `${fixed(Math.abs(ratio - 1) * 100, 1)}%`;
-  if (low > 1) return html("span", { class: "bad" }, `▲ ${change} slower`);
-  return high < 1 ? html("span", { class: "good" }, `▼ ${change} faster`) : "not clearly slower or faster";
-}
-
-const scoreInterval = ({ ratio, low, high }) => interval(ratio, low, high, 3);
+const scoreWords = ({ verdict, words }) => state(verdict, words);

@@ -10,10 +10,12 @@ function keepPlace() {
   history.replaceState({ top: scrollY, link: viewLinks().indexOf(document.activeElement) }, "");
 }
 
-// A view that was not seen before has no place, and starts at the top.
-function returnTo(place) {
+// A view that was not seen before has no place. It starts at the top, or at the results of the search in its address.
+function returnTo(place, parameters) {
   viewLinks()[place?.link]?.focus({ preventScroll: true });
-  scrollTo(0, place?.top ?? 0);
+  const results = ["q", "category"].some((name) => parameters.get(name)) && document.querySelector(".search");
+  if (results && !place && document.activeElement.tagName !== "SELECT") results.scrollIntoView();
+  else scrollTo(0, place?.top ?? 0);
 }
 
 // For what changes a view without leaving it, so that the result can be linked to.

@@ -14,9 +14,13 @@ function tableRow(columns, row) {
 const tableFrame = (name, headers, body) =>
   html("div", { class: "scroll" }, html("table", { "aria-label": name }, html("thead", {}, html("tr", {}, headers)), body));
 
+const filled = (columns, rows) => columns.filter((each) => rows.some((row) => tableRow([each], row).textContent));
+const focusRow = (row) => fill(row, { tabindex: -1 }, []).focus(); // or the focus would be lost with the button that showed it
+const listTable = (name, columns, rows) => rankedTable(name, columns, rows, rows.length, new URLSearchParams());
+
 // In the order given, and without the columns that no row fills. Past `first` rows, the rest are behind a button.
 function rankedTable(name, allColumns, rows, first, parameters) {
-  const columns = allColumns.filter((each) => rows.some((row) => tableRow([each], row).textContent));
+  const columns = filled(allColumns, rows);
   const [body, rowsOf] = [html("tbody"), (some) => some.map((row) => tableRow(columns, row))];
   const shown = parameters.get(name) === "all" ? rows.length : first;
   const more = html("button", { click: showRest }, `Show ${rows.length - shown} more`);
@@ -24,7 +28,7 @@ function rankedTable(name, allColumns, rows, first, parameters) {
   function showRest() {
     keepInAddress(parameters, name, "all");
     fill(body, {}, rowsOf(rows.slice(shown)));
-    fill(body.children[shown], { tabindex: -1 }, []).focus(); // or the focus would be lost with the button
+    focusRow(body.children[shown]);
     more.remove();
   }
 
@@ -36,7 +40,7 @@ function rankedTable(name, allColumns, rows, first, parameters) {
 function searchableTable(name, columns, rows, parameters, controls = []) {
   const [body, count, texts] = [html("tbody"), html("p", { class: "quiet", role: "status" }), new Map()];
   const limit = () => Math.max(PAGE_ROWS, parseInt(parameters.get("rows")) || 0);
-  const more = html("button", { click: () => keep("rows", limit() + 5 * PAGE_ROWS) }, "Show more");
+  const more = html("button", { click: showMore }, "Show more");
   const sortBy = (title) => keep("sort", parameters.get("sort") === title ? `-${title}` : title);
   const headers = columns.map(({ title }) => html("th", { scope: "col" }, html("button", { click: () => sortBy(title) })));
   const search = html("input", { type: "search", value: parameters.get("q") || "", input: (event) => keep("q", event.target.value) });
@@ -44,6 +48,12 @@ function searchableTable(name, columns, rows, parameters, controls = []) {
   function keep(parameter, value) {
     keepInAddress(parameters, parameter, value);
     draw();
+  }
+
+  function showMore() {
+    const shown = body.children.length;
+    keep("rows", limit() + 5 * PAGE_ROWS);
+    focusRow(body.children[shown]);
   }
 
   // From the cells themselves, so that a search finds all that is shown, and nothing else.
@@ -69,10 +79,12 @@ function searchableTable(name, columns, rows, parameters, controls = []) {
   }
 
   draw();
-  return [html("div", { class: "controls" }, controls, html("label", {}, "Search", search)), tableFrame(name, headers, body), count, more];
+  return [html("div", { class: "controls search" }, html("label", {}, "Search", search), controls), tableFrame(name, headers, body), count, more];
 }
 
+// An amount is a list of its kind of unit and its size, so that bytes and times stay apart.
 function compare(one, other, sign) {
   if (one === null || other === null) return (one === null) - (other === null);
+  if (Array.isArray(one)) return one[0] - other[0] || sign * (one[1] - other[1]);
   return sign * (typeof one === "number" ? one - other : one.localeCompare(other));
 }
