@@ -79,7 +79,7 @@ def test_a_night_that_lost_categories_counts_them_and_keeps_its_total(page, monk
     monkeypatch.setattr(site.lab, "measure", measure_only_exp)
     site.night()
     page.goto(publish() + "#coverage")
-    expect(page.get_by_role("alert")).to_contain_text("The worker was lost. (and 1 more part)")
+    expect(page.get_by_role("alert")).to_contain_text("The worker was lost (and 1 more part).")
     expect(page.locator("main")).to_contain_text("The full suite has 5 operators: 1 judged, 0 broke, 4 not judged.")
     expect(page.locator("tbody tr", has_text="transpose").first).to_contain_text("the night did not reach it")
 

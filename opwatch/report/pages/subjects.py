@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from opwatch.measure.why import symbols
 from opwatch.measure.why.explain import Explanation
-from opwatch.report import causes, environments, explanation, next_step, prose, why
+from opwatch.report import causes, environments, explanation, formatting, next_step, prose, why
 from opwatch.report.decision import Reason
 from opwatch.report.formatting import duration, plural
 from opwatch.report.pages import answers, cells, history
