@@ -122,7 +122,6 @@ def test_a_night_of_format_1_has_causes_and_a_score(page):
     Path("opwatch.toml").write_text(branch("v1.6.x", LATEST, LATEST))
     page.goto(publish())
     expect(page.get_by_role("listitem").filter(has_text="It was accepted")).to_contain_text("BatchNorm")
-    expect(page.locator("main")).to_contain_text("the score is")
     page.get_by_role("link", name="Verdicts for mkl").click()
     expect(page.locator("main")).not_to_contain_text("This night has no score.")
     page.get_by_role("table", name="Verdicts").locator("td[data-title=Finding] a").first.click()

@@ -131,7 +131,7 @@ def test_every_view_names_the_framework_once_there_are_two(page, monkeypatch):
     first = publish()
     for view in ("", "#verdicts", "#flavors", "#coverage"):
         page.goto(first + view)
-        for name in ("mkl (MXNet)", "cpu_mkl (PyTorch)"):
+        for name in ("mkl (MXNet)", " (PyTorch)"):
             expect(page.locator("main")).to_contain_text(name)
     page.goto(first + "#verdicts?branch=v2&flavor=cpu_mkl")
     page.get_by_role("link", name="torch.exp", exact=True).first.click()

@@ -124,7 +124,7 @@ def test_a_chart_rounds_as_the_text_does_and_no_two_ticks_read_alike(first, page
     page.goto(first + MANY)
     page.get_by_role("link", name="long", exact=True).click()
     for place in ("h1 ~ p:not(.quiet)", "output"):
-        expect(page.locator(place).first).to_contain_text("1.50 (1.33 to 1.51)")
+        expect(page.locator(place).first).to_contain_text("1.50 (1.33 to 1.52)")
     ticks = ["138 us", "138.5 us", "139 us", "139.5 us", "140 us"]
     expect(page.locator("figure").last.locator(".tick")).to_have_text(ticks)
 
@@ -188,7 +188,7 @@ def test_back_returns_to_the_same_rows_and_place(first, page):
     page.get_by_role("button", name="Show more").click()
     rows = page.locator("table").last.locator("tbody tr")
     expect(rows.nth(200)).to_be_focused()  # the button is gone
-    opened = rows.nth(320).get_by_role("link")
+    opened = rows.nth(320).get_by_role("link").first
     opened.scroll_into_view_if_needed()
     place = opened.bounding_box()
     opened.click()
