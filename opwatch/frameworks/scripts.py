@@ -49,7 +49,8 @@ print({{version}}, (kilobytes("VmRSS") - before) / 1000, "kB kept by each call")
 _OUTPUT = """\
 for answer in {answers}:
     print({version}, answer.dtype, answer.shape, "mean size", np.abs(answer).mean(dtype="float64"))
-    print(answer)"""
+    print(answer)
+print("In a second call, the mean sizes are", [np.abs(answer).mean(dtype="float64") for answer in {answers}])"""
 # By metric: the modules that its ending needs, and that ending.
 _ENDINGS = {
     "time": (["timeit"], _TIME),

@@ -28,6 +28,19 @@ def test_a_library_has_one_name_across_versions():
     ]
 
 
+def test_code_that_a_library_has_unpacked_is_that_librarys_and_not_generated():
+    maps = (
+        "1000-2000 r-xp 00000000 fe:00 17    /site/libpacked.so\n"
+        "2000-6000 r-xp 00000000 00:00 0 \n"
+        "6000-7000 ---p 00005000 fe:00 17    /site/libpacked.so\n"
+        "8000-9000 r-xp 00000000 00:00 0 \n"
+        "9000-a000 r-xp 00000000 fe:00 18    /site/libother.so\n"
+    )
+    script = "".join(f"  8 10.0: {address} [unknown] (/tmp/perf-8.map)\n" for address in ("2f00", "8f00"))
+    hits = perf.parse(script, {8: perf.unpacked_code(maps)})
+    assert [hit.library for hit in hits] == ["libpacked", "generated code"]
+
+
 def test_a_primitives_runs_are_summed_in_either_librarys_words():
     printed = (
         "mkldnn_verbose,exec,reorder,jit:uni,undef,in:f32_nchw out:f32_nChw8c,num:1,1x8x4x4,0.25\n"

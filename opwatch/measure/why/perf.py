@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ PACKAGE = "linux-perf 6.3.10.*"
 HITS_A_SECOND = 8000
 _RECORD = f"record -e cpu-clock --freq {HITS_A_SECOND} --clockid monotonic --no-buildid --no-bpf-event".split()
 _PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
-_LINE = re.compile(r"^ *(\d+) +([\d.]+): +[0-9a-f]+ (.+?) \(([/\[].*)\)$", re.MULTILINE)
+_LINE = re.compile(r"^ *(\d+) +([\d.]+): +([0-9a-f]+) (.+?) \(([/\[].*)\)$", re.MULTILINE)
 _ADDRESS = re.compile(r"^ *(\d+) +([0-9a-f]+) *$", re.MULTILINE)
 
 
@@ -65,9 +65,13 @@ def _failure(done: subprocess.CompletedProcess[str]) -> str:
 def recording(program: str, pids: Iterable[int]) -> Iterator[list[Hit]]:
     """A list that afterwards says where those processes were, a few thousand times a second."""
     hits: list[Hit] = []
+    pids, unpacked = list(pids), {}
     with _recorded(program, pids, ["--fields", "pid,time,ip,sym,dso"]) as script:
         yield hits
-    hits += parse(script.getvalue())
+        for pid in pids:
+            with contextlib.suppress(OSError):  # it has ended
+                unpacked[pid] = unpacked_code(Path(f"/proc/{pid}/maps").read_text(errors="replace"))
+    hits += parse(script.getvalue(), unpacked)
 
 
 @contextlib.contextmanager
@@ -128,9 +132,23 @@ def obstacle(program: str) -> str | None:
     return f"perf may not record: {'; '.join(causes) or 'the kernel or a security module refuses perf_event_open'}"
 
 
-def parse(script: str) -> Iterator[Hit]:
-    for pid, seconds, symbol, file in _LINE.findall(script):
-        yield Hit(int(pid), float(seconds), library_name(file), None if symbol == "[unknown]" else symbol[:MAX_SYMBOL])
+def unpacked_code(maps: str) -> dict[range, str]:
+    """By its addresses, the file of the code that a packed library has unpacked between two of its own mappings."""
+    lines = [line.split(maxsplit=5) for line in maps.splitlines()]
+    found = {}
+    for before, own, after in zip(lines, lines[1:], lines[2:], strict=False):
+        if own[1] == "r-xp" and not own[5:] and before[5:] and before[5:] == after[5:]:
+            start, end = own[0].split("-")
+            found[range(int(start, 16), int(end, 16))] = before[5]
+    return found
+
+
+def parse(script: str, unpacked: Mapping[int, Mapping[range, str]] | None = None) -> Iterator[Hit]:
+    """`unpacked` has each process's `unpacked_code`, which perf takes for generated code."""
+    for pid, seconds, address, symbol, file in _LINE.findall(script):
+        packed = (own for span, own in (unpacked or {}).get(int(pid), {}).items() if int(address, 16) in span)
+        library = library_name(next(packed, file))
+        yield Hit(int(pid), float(seconds), library, None if symbol == "[unknown]" else symbol[:MAX_SYMBOL])
 
 
 def library_name(file: str) -> str:
