@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from urllib.parse import quote
 
 from opwatch.credentials import without_credentials
 from opwatch.progress import printable
@@ -20,8 +21,7 @@ def block(text: str, language: str = "") -> str:
 
 def link(text: str, url: str) -> str:
     """`text` is our own."""
-    address = re.sub(r"[<>\s]", "", url)
-    return f"[{text}](<{address}>)"
+    return f"[{text}]({quote(url, safe=':/?#&=%@+,;')})"
 
 
 def folded(summary: str, *parts: str) -> str:

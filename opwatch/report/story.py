@@ -171,9 +171,13 @@ class CauseStory:
 
     @property
     def explained(self) -> FindingStory | None:
-        """The finding whose explanation says most: one that has a profile, if any has."""
+        """The finding whose explanation says most."""
         found = [each for each in filter(None, (self.lead, *self.findings)) if each.explanation]
-        return min(found, key=lambda each: not each.has_profile, default=None)
+        return max(found, key=_what_it_explains, default=None)
+
+
+def _what_it_explains(story: FindingStory) -> tuple[bool, bool]:
+    return story.has_profile, bool(story.explanation and story.explanation.grown)
 
 
 def by_cause(stories: Iterable[FindingStory], other_alarms: Iterable[Judged] = ()) -> list[CauseStory]:

@@ -69,9 +69,13 @@ def _swaps(before: Side, after: Side) -> list[str]:
         gone, come = [name for name in old if name not in new], [name for name in new if name not in old]
         if gone and come:
             swaps.append(f"{gone[0]} gave way to {come[0]}")
-        elif gone or come:
+        elif (gone or come) and _has_a_file(before if gone else after, rivals):  # a new feature may be only a new name
             swaps.append(f"{gone[0]} was dropped" if gone else f"{come[0]} was added")
     return swaps
+
+
+def _has_a_file(side: Side, rivals: dict[str, str]) -> bool:
+    return bool(_only_in(Side(only_libraries=side.only_libraries), rivals))
 
 
 def _only_in(side: Side, rivals: dict[str, str]) -> list[str]:

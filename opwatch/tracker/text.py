@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from opwatch.report import causes, environments, explanation, formatting, next_step, prose, why
 from opwatch.report.formatting import plural
-from opwatch.report.markdown import block, code, folded, table
+from opwatch.report.markdown import block, code, folded, link, table
 from opwatch.report.prose import Link, Sentence
 from opwatch.report.story import CauseStory, FindingStory, by_cause
 from opwatch.verdicts.metrics import COUNTED
@@ -54,7 +54,7 @@ def body(stories: Sequence[FindingStory], place: Surroundings) -> str:
     wanted = []
     if lead.blocks:
         wanted.append("## The costliest causes" if len(urgent) > 1 else "## The cause")
-        wanted += [_about_cause(each, place.dashboard) for each in urgent[:LEADING_CAUSES]]
+        wanted += [_about_cause(each, place) for each in urgent[:LEADING_CAUSES]]
     wanted += ["## Details", _all_causes(told), findings]
     wanted += [_about_builds(own, place.threshold) for own in _by_builds(told)]
     wanted.append(_other_ways(urgent[0].cause.id))
@@ -79,7 +79,7 @@ def opening(stories: Sequence[FindingStory]) -> Sentence:
     said += [Sentence("Besides, ") + _change(_lead_of(each)) + Sentence(".") for each in broken]
     count = sum(each.blocks for each in stories)
     if len(told) > 1:
-        said.append(Sentence(f"In all, {count} findings have {len(told)} causes."))
+        said.append(Sentence(f"In all there are {count} findings, with {len(told)} causes."))
     elif count > 1:
         said.append(Sentence(f"It is the worst of {count} findings that have one cause."))
     models = why.about_models(stories, [each.cause for each in told])
@@ -129,8 +129,8 @@ def _where_to_run(place: Surroundings) -> Sentence:
     return Sentence(words, place.store, "--config FILE", "store.url")
 
 
-def _about_cause(story: CauseStory, dashboard: str) -> str:
-    cause, lead = story.cause, _lead_of(story)
+def _about_cause(story: CauseStory, place: Surroundings) -> str:
+    cause, lead, dashboard = story.cause, _lead_of(story), place.dashboard
     costs = ", ".join(filter(None, [causes.cost(cause), plural(len(cause.rows), "finding")]))
     heading = Sentence(f"**{{}}**: {costs}.", cause.name)
     page = Sentence("See {}.", Link("its page", f"{dashboard}#cause?id={cause.id}")) if dashboard else Sentence("")
@@ -140,6 +140,9 @@ def _about_cause(story: CauseStory, dashboard: str) -> str:
         row = found[0].shown
         builds = Sentence("Run it with {} and with {}.", prose.build(row["baseline"]), prose.build(row["candidate"]))
         parts.append(folded("A script that shows it without opwatch", builds.markdown(), block(found[1], "python")))
+    else:
+        command = next_step.reproduce([lead.finding.opened], place.threshold)
+        parts.append(folded("A command that shows it; its case has files, so it has no script", block(command, "sh")))
     if not (story.explained and story.explained.has_profile) and (command := next_step.explain(lead.finding.opened)):
         parts.append(folded("The night has no profile of it; this command makes one", block(command, "sh")))
     return "\n\n".join(parts)
@@ -182,7 +185,7 @@ def _cells(story: FindingStory, dashboard: str) -> list[str]:
         state += f" Only {code(story.finding.hardware_class)} can clear it."
     is_named = row["verdict"] == BROKE or row["metric"] in COUNTED
     change = code(row["reason"][: prose.MAX_REASON]) if is_named else formatting.span(row)
-    name = f"[{code(story.id)}](<{dashboard}#finding?id={story.id}>)" if dashboard else code(story.id)
+    name = link(code(story.id), f"{dashboard}#finding?id={story.id}") if dashboard else code(story.id)
     return [
         *(code(row["op"]), code(formatting.inputs(row)), row["phase"], row["metric"]),
         *(formatting.ratio(row) or row["verdict"], change, str(story.first_bad_night), state),

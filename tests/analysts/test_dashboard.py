@@ -44,7 +44,7 @@ def test_from_the_gate_to_a_cases_history(generated, page):
 
     event = {**comparison("BatchNorm", 2), "event": "found", "finding": "f1f1f1f1"}
     issue = text.body(stories(replay([event]).values()), text.Surroundings(0.05, "store", first))
-    page.goto(re.search(r"<(\S+#finding\S+)>", issue)[1])
+    page.goto(re.search(r"\]\((\S+#finding\S+)\)", issue)[1])
     expect(page.locator("h1")).to_have_text("BatchNorm, forward time")
     expect(page.locator("ol li")).to_contain_text(["It was found on CPU two: regressed, 1."])
     expect(page.get_by_role("link", name="#7")).to_have_attribute("href", stored.ISSUE)

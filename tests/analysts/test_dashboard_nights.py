@@ -91,7 +91,7 @@ def test_a_narrowed_night_is_not_the_releases_score(page, monkeypatch):
     page.goto(publish())
     expect(page.locator(".flavors")).to_have_text(re.compile("^mkl: No score yet[^%]*$"))
     page.get_by_role("link", name="Verdicts for mkl").click()
-    expect(page.locator("h2 + p")).to_contain_text("1 time ratio, and so not the score of the release")
+    expect(page.locator("h2 + p")).to_contain_text("1 time ratio. It is not the release's score")
 
 
 def test_flavors_names_no_winner_where_a_time_says_nothing_or_the_hardware_differs(page, monkeypatch):

@@ -1,7 +1,9 @@
 """What a developer reads in an issue before opening anything in it."""
 
 import datetime
+import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +16,7 @@ from opwatch.tracker import text
 from opwatch.verdicts import finding_status
 from opwatch.verdicts.findings import replay
 from opwatch.verdicts.overall.causes import FIXED_COST, named
+from tests.support.commands import ROOT
 from tests.support.events import START, comparison
 
 pytestmark = pytest.mark.quick
@@ -56,8 +59,8 @@ def test_it_opens_with_what_is_slower_whether_a_model_suffers_and_what_changed()
     body = issue(*events, models=models, builds=PROFILED)
     assert body.partition("\n")[0] == (
         "With `mxnet==1.9.1` in place of `mxnet==1.9.0`, `dot` forward is 2.60x slower, from 100 us to 260 us "
-        "(+160 us). In all, 15 findings have 7 causes. No model got slower, of the 2 that were judged: inside them, "
-        "the slower operators add 200 us, which is 0.2% of their time. "
+        "(+160 us). In all there are 15 findings, with 7 causes. No model got slower, of the 2 that were judged: "
+        "inside them, the slower operators add 200 us, which is 0.2% of their time. "
         "Between the builds, MKL gave way to OpenBLAS."
     )
     assert "Its time in `libcore` grew from 1 us to 250 us, and that in `libmklml_intel` fell" in unfolded(body)
@@ -82,7 +85,7 @@ def test_its_one_next_step_is_one_that_can_work_on_its_branch(changes, backgroun
     shown = unfolded(issue(found("exp", 2, **changes), **background))
     (only,) = re.findall(r"^opwatch (.*)", shown, re.MULTILINE)
     assert only.startswith(command)
-    assert re.findall(r"\]\(<(.*?)>\)", shown) == ([f"{link}/compare/{GOOD[:12]}...{BAD[:12]}"] if link else [])
+    assert re.findall(r"\]\((.*?)\)", shown) == ([f"{link}/compare/{GOOD[:12]}...{BAD[:12]}"] if link else [])
     assert "the store at `s3://team/results`" in shown
 
 
@@ -92,3 +95,23 @@ def test_a_culprit_is_what_changed_and_leaves_only_the_fix_to_do():
     body = unfolded(issue(event, culprit))
     assert "It was bisected to `abc Simplify`.\n\n**Next step.** Mend or revert `abc Simplify`" in body
     assert "opwatch bisect" not in body
+
+
+def test_a_feature_that_is_only_named_anew_is_no_change_of_library():
+    builds = Explanation(baseline=Side(), candidate=Side(only_features=["BLAS_OPEN"]))
+    assert "Between the builds, no library was added or replaced" in issue(found("exp", 2), builds=builds)
+
+
+def test_the_readme_shows_how_the_issue_of_a_real_first_night_begins():
+    """first_night.json has that night's findings, and its verdicts on the models."""
+    night = json.loads(Path(__file__).with_name("first_night.json").read_text())
+    events, models = (
+        [comparison(**night["shared"] | dict(zip(night["columns"], row, strict=True))) for row in night[part]]
+        for part in ("findings", "models")
+    )
+    findings = replay(event | {"event": "found"} for event in events).values()
+    background = {"models": models, "builds": Explanation(**night["builds"])}
+    stories = [tell(each, finding_status.OPEN, [], Background(each.opened, **background)) for each in findings]
+    beginning = text.body(stories, text.Surroundings(0.05, "store")).partition("\n\nThat reads the store")[0]
+    quoted = " ".join(re.findall(r"^>(.*)", (ROOT / "README.md").read_text(), re.MULTILINE))
+    assert quoted.split() == f"**{text.title(stories)}** {beginning}".split()

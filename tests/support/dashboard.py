@@ -119,7 +119,7 @@ def check_every_link(page, moment):
             seen.add(name)
         elif view == "cause":
             own = [row for row in moment.gate if row["cause"] == name and row["blocks"]]
-            assert f"{len(own)} alarm" in text
+            assert f"{len(own)} finding" in text
             assert all(any(row["op"] == cells[0] and row["flavor"] in str(cells) for cells in rows) for row in own)
         elif view == "verdicts":
             for row in (row for row in moment.latest_verdicts if f"flavor={row['flavor']}" in link):

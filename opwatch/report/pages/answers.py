@@ -115,7 +115,7 @@ def _cause(story: CauseStory) -> Cells:
     return {
         "id": cause.id,
         "name": cause.name,
-        "cost": causes.cost(cause),
+        "cost": causes.cost(cause) or cause.worst["verdict"],
         "findings": len(cause.rows),
         "worst": f"{cause.worst['op']} {formatting.change(cause.worst)}",
         "ops": causes.operators(cause) if len(cause.ops) > 1 else "",

@@ -15,7 +15,7 @@ from opwatch.verdicts.metrics import OUTPUT, TIME
 from opwatch.verdicts.rules import BROKE, INCONCLUSIVE
 
 JUDGED, NOT_JUDGED, NOT_WATCHED = "judged", "not judged", "not watched"
-_ORDER = (BROKE, NOT_JUDGED, JUDGED, NOT_WATCHED)
+_ORDER = (BROKE, NOT_JUDGED, JUDGED)
 
 
 class ConfiguredSuite(NamedTuple):
@@ -34,11 +34,15 @@ def page(
     for row in (row for row in rows if row["metric"] in (TIME, OUTPUT)):
         by_operator[row["op"]].append(row)
     watched = [_measured(own, pages, has_case_pages) for own in by_operator.values()]
+    watched.sort(key=lambda row: (_ORDER.index(row["outcome"]), -row["broke"], row["judged"] / (row["timings"] or 1)))
     if suite and not night["covers_suite"]:
-        why = "the night did not reach it" if night["missing"] else "this night was narrowed to other cases"
+        why = "this night was narrowed to other cases"
+        if night["missing"]:
+            why = "the night did not reach it"
+        elif (night["suite"], suite.name) == ("quick", "full"):
+            why = "this night ran only cases of the quick suite"
         lacking = ((op, category) for op, category in suite.operators.items() if op not in by_operator)
         watched += [_unmeasured(op, category, NOT_JUDGED, why) for op, category in lacking]
-    watched.sort(key=lambda row: (_ORDER.index(row["outcome"]), -row["broke"], row["judged"] / (row["timings"] or 1)))
     unwatched = list(_unwatched(night, suite, {row["op"] for row in watched}))
     counts = Counter(row["outcome"] for row in watched)
     name = suite.name if suite and not night["covers_suite"] else night["suite"]

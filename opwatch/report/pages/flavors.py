@@ -65,8 +65,8 @@ def page(one: FlavorNight, other: FlavorNight) -> Cells:
     for name, night in zip(names, (one, other), strict=True):
         if alone := len(night.timings) - len(rows):
             said.append(f"Only {name} has {plural(alone, 'more timing')}.")
-    runs = "; ".join(f"{run['flavor']} on {run['date']} and {run['hardware_class']}" for run in (one.run, other.run))
-    guide = f"These are medians from two runs ({runs}), so they are a guide and no verdict."
+    runs = "; ".join(f"{run['flavor']} of {run['date']}, on {run['hardware_class']}" for run in (one.run, other.run))
+    guide = f"These are medians from two runs, so they are a guide and no verdict: {runs}."
     return {"said": " ".join(said), "guide": guide, "rows": rows}
 
 

@@ -107,11 +107,12 @@ class Subjects:
             for name, reason in self._branch.entries.items()
             if reason.alarm and reason.cause == cause.id
         }
-        stops = f"{plural(len(cause.rows), 'alarm')} of this cause {'stops' if len(cause.rows) == 1 else 'stop'}"
+        stops = f"{plural(len(cause.rows), 'finding')} of this cause {'stops' if len(cause.rows) == 1 else 'stop'}"
         cost = f", at a cost of {costs}" if (costs := causes.cost(cause)) else ""
         said = [Sentence(f"{stops} the release{cost}." if story.blocks else "Nothing of this cause stops the release.")]
         said.append(
-            Sentence(f"At worst, in {cause.worst['flavor']}, ") + (lead.what() if lead else prose.alarm(cause.worst))
+            Sentence(f"{'At worst, in' if len(cause.rows) > 1 else 'In'} {cause.worst['flavor']}, ")
+            + (lead.what() if lead else prose.alarm(cause.worst))
         )
         if lead and lead.finding.is_open:
             said.append(prose.joined([why.about_models(story.findings, [cause]), why.what_changed(lead)]))

@@ -11,8 +11,7 @@ from opwatch.report.story import FindingStory
 from opwatch.rows import Comparison, Run, Score
 from opwatch.verdicts.findings import Series, series
 from opwatch.verdicts.overall.score import ALL
-from opwatch.verdicts.reasons import ReasonKind
-from opwatch.verdicts.rules import IMPROVED, REGRESSED
+from opwatch.verdicts.rules import IMPROVED, REGRESSED, UNCHANGED
 
 
 def listed(night: Run, scores: Sequence[Score]) -> Cells:
@@ -69,7 +68,9 @@ def _what_is_scored(night: Run, score: Score) -> str:
     text = f"That is the geometric mean of {plural(score['timings'], 'time ratio')}"
     if score["left_out"]:
         text += f"; it leaves out {plural(score['left_out'], 'timing')} without a ratio"
-    return f"{text}." if night["covers_suite"] else f"{text}, and so not the score of the release."
+    return (
+        f"{text}." if night["covers_suite"] else f"{text}. It is not the release's score, which takes the whole suite."
+    )
 
 
 def _verdict(row: Comparison, stories: Sequence[FindingStory]) -> Cells:
@@ -77,7 +78,7 @@ def _verdict(row: Comparison, stories: Sequence[FindingStory]) -> Cells:
     ratio = formatting.ratio(row) if formatting.has_ratio(row) else ""
     measured = ", ".join(filter(None, [ratio, formatting.span(row)]))
     told["outcome"] = "; ".join(filter(None, [measured, formatting.grounds(row).rstrip(".")]))
-    if row["reason_kind"] == ReasonKind.MEASURED and row["detectable"] and formatting.has_ratio(row):
+    if row["verdict"] == UNCHANGED and row["detectable"] and formatting.has_ratio(row):
         told["detectable"] = [f"+{row['detectable']:.0%}", round(row["detectable"], 3)]
     if row["rule"]:
         told["rule"] = f"{'A rule mutes it' if row['muted'] else 'A rule applies'}: {row['rule']}"

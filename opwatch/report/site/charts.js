@@ -33,7 +33,8 @@ function differenceAxis(values, unit) {
 
 // A night's `point` is its value, and maybe its interval. `marks` are numbered as the list below the chart is.
 function nightChart({ nights, is_of_ratios: isOfRatios, unit }, marks) {
-  const [height, points] = [280, nights.filter((each) => each.point)];
+  const points = nights.filter((each) => each.point);
+  const height = points.length > 1 ? 280 : 170;
   const times = [...points, ...marks].map((each) => Date.parse(each.date));
   const [first, last, bottom] = [Math.min(...times), Math.max(...times), height - MARGIN.bottom];
   const axis = (isOfRatios ? ratioAxis : differenceAxis)(points.flatMap((each) => each.point), unit);
@@ -70,18 +71,22 @@ function sampleChart(sides, unit) {
   const middle = (lane) => 28 + laneHeight * lane;
   const samples = sides.flatMap(({ side, values }, lane) =>
     [...values].sort((one, other) => one - other).map((value, at) => ({ side, value, lane, y: middle(lane) + 6 * (((2 * at) % 5) - 2) })));
-  const [low, high] = [Math.min, Math.max].map((extreme) => extreme(...samples.map((each) => each.value)));
+  // One interrupted call must not squeeze all the others into a corner. It is drawn hollow, at the end of the axis.
+  const sorted = samples.map((each) => each.value).sort((one, other) => one - other);
+  const [low, most] = [sorted[0], sorted[Math.ceil(0.9 * (sorted.length - 1))]];
+  const high = sorted.findLast((value) => value <= most + 2 * (most - low));
 
   function draw(width) {
     const ticks = roundTicks(low, high, width < NARROW ? 2 : 6, unit);
-    const x = scale(ticks[0].value, ticks.at(-1).value, left, width - MARGIN.right);
+    const end = ticks.at(-1).value;
+    const x = (value) => scale(ticks[0].value, end, left, width - MARGIN.right)(Math.min(value, end));
     const shapes = [
       ticks.map(({ value, label }, at) => [
         svg("line", { class: "grid", x1: x(value), x2: x(value), y1: 6, y2: 96 }),
         svg("text", { class: "tick", x: x(value), y: 112, "text-anchor": anchor(at, ticks) }, label),
       ]),
       sides.map(({ side }, lane) => svg("text", { x: 0, y: middle(lane) + 4 }, side)),
-      samples.map(({ side, value, y }) => svg("circle", { class: `point ${side}`, cx: x(value), cy: y, r: 3, opacity: 0.6 })),
+      samples.map(({ side, value, y }) => svg("circle", { class: `point ${side}${value > end ? " beyond" : ""}`, cx: x(value), cy: y, r: 3, opacity: 0.6 })),
     ];
     return { shapes, spots: samples.map(({ value, lane, y }) => ({ x: x(value), y, aimY: middle(lane) })) };
   }

@@ -10,12 +10,12 @@ const issueLink = ({ text, url, id }) => (url ? outsideLink(url, text) : link("i
 
 const RATIO = figureColumn("Ratio (95%)", "ratio", 0, { plain: true });
 const BOTH_AMOUNTS = [figureColumn("Baseline", "baseline", 1), figureColumn("Candidate", "candidate", 2)];
-const WHAT = { title: "What", plain: true, kind: "wraps", value: (row) => `${row.phase} ${row.metric}` };
+const WHAT = { title: "What", plain: true, kind: "phrase", value: (row) => `${row.phase} ${row.metric}` };
 const INPUTS = { title: "Inputs", plain: true, kind: "long", value: (row) => [row.inputs, row.caveat].filter(Boolean).join("; ") };
 
 const CAUSE_COLUMNS = [
   column("Cause", "name", { plain: true, kind: "lead", cell: ({ id, name }) => link("cause", { id }, name) }),
-  column("Cost", "cost", { plain: true }),
+  column("Cost", "cost", { plain: true, cell: ({ cost }) => state(cost) }),
   column("Findings", "findings"),
   column("At worst", "worst", { plain: true, kind: "words" }),
   column("Operators", "ops", { kind: "words" }),
@@ -23,7 +23,7 @@ const CAUSE_COLUMNS = [
 
 const FINDING_COLUMNS = [
   operatorColumn(null),
-  { title: "Cost", plain: true, kind: "wraps", value: (row) => row.by_cost, cell: (row) => (row.verdict === "broke" ? state("broke") : row.cost) },
+  { title: "Cost", plain: true, kind: "phrase", value: (row) => row.by_cost, cell: (row) => (row.verdict === "broke" ? state("broke") : row.cost) },
   RATIO,
   ...BOTH_AMOUNTS,
   { ...WHAT, value: (row) => `${row.flavor} ${WHAT.value(row)}` },

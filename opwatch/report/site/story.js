@@ -38,7 +38,7 @@ async function cause(summary, parameters) {
     aboutWhy(page),
     html("h2", {}, "Its findings, the costliest first"),
     rankedTable("Findings", FINDING_COLUMNS, page.findings, 20, parameters),
-    aboutNights(lead.chart, lead.events, `${lead.against} of its worst finding, ${lead.op} ${lead.phase} in ${lead.flavor}`, parameters),
+    aboutNights(lead.chart, lead.events, `${lead.against}, for ${lead.op} ${lead.phase} in ${lead.flavor}`, parameters),
     aboutSamples(lead.samples),
   ];
 }
