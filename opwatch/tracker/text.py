@@ -55,6 +55,7 @@ def body(stories: Sequence[FindingStory], place: Surroundings) -> str:
     if lead.blocks:
         wanted.append("## The costliest causes" if len(urgent) > 1 else "## The cause")
         wanted += [_about_cause(each, place) for each in urgent[:LEADING_CAUSES]]
+        wanted += [_about_fixed_cost(each) for each in urgent[LEADING_CAUSES:] if each.cause.is_fixed_cost]
     wanted += ["## Details", _all_causes(told), findings]
     wanted += [_about_builds(own, place.threshold) for own in _by_builds(told)]
     wanted.append(_other_ways(urgent[0].cause.id))
@@ -141,11 +142,17 @@ def _about_cause(story: CauseStory, place: Surroundings) -> str:
         builds = Sentence("Run it with {} and with {}.", prose.build(row["baseline"]), prose.build(row["candidate"]))
         parts.append(folded("A script that shows it without opwatch", builds.markdown(), block(found[1], "python")))
     else:
-        command = next_step.reproduce([lead.finding.opened], place.threshold)
-        parts.append(folded("A command that shows it; its case has files, so it has no script", block(command, "sh")))
+        measure = next_step.reproduce([lead.finding.opened], place.threshold)
+        parts.append(folded("A command that shows it; its case has files, so it has no script", block(measure, "sh")))
     if not (story.explained and story.explained.has_profile) and (command := next_step.explain(lead.finding.opened)):
         parts.append(folded("The night has no profile of it; this command makes one", block(command, "sh")))
     return "\n\n".join(parts)
+
+
+def _about_fixed_cost(story: CauseStory) -> str:
+    """It costs little in each call, and yet often has most of the findings."""
+    count = plural(len(story.cause.rows), "milder finding")
+    return (Sentence(f"Behind {count}, {causes.headline(story.cause)}. ") + why.of_cause(story)).markdown()
 
 
 def _all_causes(told: Sequence[CauseStory]) -> str:

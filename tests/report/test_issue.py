@@ -97,6 +97,11 @@ def test_a_culprit_is_what_changed_and_leaves_only_the_fix_to_do():
     assert "opwatch bisect" not in body
 
 
+def test_a_fixed_cost_has_a_lead_though_it_is_not_among_the_costliest():
+    events = [*(found(op, 2) for op in ("exp", "log", "sin")), found("abs", 1.1, **named("v1", FIXED_COST))]
+    assert "every call takes 10 us longer. Trivial calls of unrelated operators" in unfolded(issue(*events))
+
+
 def test_a_feature_that_is_only_named_anew_is_no_change_of_library():
     builds = Explanation(baseline=Side(), candidate=Side(only_features=["BLAS_OPEN"]))
     assert "Between the builds, no library was added or replaced" in issue(found("exp", 2), builds=builds)

@@ -25,7 +25,7 @@ from opwatch.progress import say
 from opwatch.report.decision import Decision
 from opwatch.report.formatting import plural
 from opwatch.report.pages import files
-from opwatch.report.pages.answers import BranchFacts, Notice
+from opwatch.report.pages.answers import BranchFacts, BranchNotice
 from opwatch.report.pages.coverage import ConfiguredSuite
 from opwatch.report.prose import Command, Sentence
 from opwatch.store.backend import FETCHERS, Backend, Folder
@@ -127,7 +127,7 @@ def _branches(workspace: Workspace) -> Iterator[BranchFacts]:
     for name in dict.fromkeys([*workspace.settings.branches, *(event["branch_name"] for event in events)]):
         history, watched = History(workspace.store, name), workspace.settings.branches.get(name)
         decision, failure, complete = None, None, {}
-        notices: list[Notice] = []
+        notices: list[BranchNotice] = []
         # A gate looks its builds up, which a branch that nobody has run must not cost a night.
         if watched and (watched.scheduled or history.runs):
             try:
@@ -148,16 +148,18 @@ def _branches(workspace: Workspace) -> Iterator[BranchFacts]:
         yield BranchFacts(name, everything, own, decision, failure, notices, complete)
 
 
-def _failed_nights(workspace: Workspace, history: History, branch: str, flavors: Sequence[str]) -> Iterator[Notice]:
+def _failed_nights(
+    workspace: Workspace, history: History, branch: str, flavors: Sequence[str]
+) -> Iterator[BranchNotice]:
     for flavor in flavors:
         if night := night_states.last_failure(workspace.store, history, branch, flavor):
             parts = [part.rstrip(".") for part in night["missing"]]
             more = f" (and {plural(len(parts) - MAX_MISSING, 'more part')})" if len(parts) > MAX_MISSING else ""
             words = f"The last night of {{}} {flavor}, that of {night['date']}, was incomplete: {{}}{more}."
-            yield Notice(Sentence(words, branch, "; ".join(parts[:MAX_MISSING])))
+            yield BranchNotice(Sentence(words, branch, "; ".join(parts[:MAX_MISSING])))
 
 
-def _overdue_night(branch: Branch, history: History) -> Iterator[Notice]:
+def _overdue_night(branch: Branch, history: History) -> Iterator[BranchNotice]:
     """An answer about two fixed wheels that no schedule measures does not age."""
     if not (branch.settings.scheduled or any(map(branch.moves, branch.settings.flavors))):
         return
@@ -173,10 +175,10 @@ def _overdue_night(branch: Branch, history: History) -> Iterator[Notice]:
     words = (
         f"This answer is stale: it knows of {known}, and the schedule had one at {due:%Y-%m-%d %H:%M} UTC. Run {{}}."
     )
-    yield Notice(Sentence(words, Command("opwatch nightly")), due + NIGHT_TAKES)
+    yield BranchNotice(Sentence(words, Command("opwatch nightly")), due + NIGHT_TAKES)
 
 
-def _endings(workspace: Workspace, decision: Decision) -> Iterator[Notice]:
+def _endings(workspace: Workspace, decision: Decision) -> Iterator[BranchNotice]:
     """The first of the acceptances that the answer rests on to end, and the first of the rules."""
     today, rules = now().date(), workspace.settings.rules
     acceptances = (entry.acceptance for entry in decision.account.entries if entry.acceptance)
@@ -188,7 +190,7 @@ def _endings(workspace: Workspace, decision: Decision) -> Iterator[Notice]:
     for what, days in last_days.items():
         if days and min(days) < datetime.date.max:
             words = f"This answer is stale: it rests on {what} that ended with {min(days)}. Run {{}}."
-            yield Notice(Sentence(words, Command("opwatch report")), _end_of(min(days)))
+            yield BranchNotice(Sentence(words, Command("opwatch report")), _end_of(min(days)))
 
 
 def _end_of(date: datetime.date) -> datetime.datetime:

@@ -24,7 +24,7 @@ MAX_CAUSES, MAX_FINDINGS, MAX_OF_A_GROUP = 5, 10, 5  # of a branch, so that the 
 _OWN_GROUPS = {"muted": "Muted", "idle": "Idle rules", finding_status.UNSETTLED: "Unsettled"}
 
 
-class Notice(NamedTuple):
+class BranchNotice(NamedTuple):
     """A warning on each of a branch's pages. One that has a time makes the answer stale, and shows from then on."""
 
     words: Sentence
@@ -40,7 +40,7 @@ class BranchFacts:
     events: Sequence[FindingEvent]
     decision: Decision | None = None  # None if the settings lack the branch, or the gate has failed
     failure: str | None = None  # of the gate
-    notices: Sequence[Notice] = ()
+    notices: Sequence[BranchNotice] = ()
     last_complete: Mapping[str, datetime.date | None] = field(default_factory=dict)  # by required flavor
 
     @property

@@ -19,7 +19,7 @@ from opwatch.report.pages import answers, cells, coverage, flavors, history, ver
 from opwatch.report.pages.answers import BranchFacts
 from opwatch.report.pages.cells import Cells
 from opwatch.report.pages.coverage import ConfiguredSuite
-from opwatch.report.pages.history import OF_A_BRANCH, Histories, Wanted, rows
+from opwatch.report.pages.history import OF_A_BRANCH, ChartQuery, Histories, rows
 from opwatch.report.pages.subjects import Subjects
 from opwatch.report.story import FindingStory
 from opwatch.rows import Comparison, Run, Score
@@ -98,7 +98,9 @@ class _Pages:
         self._last_tries = {(run["branch_name"], run["flavor"]): cast(Run, run) for run in tries}
         self._story_ids: set[str] = set()
         self._ops: set[str] = set()
-        self._other_metrics: list[tuple[Wanted, str]] = []  # the charts that are not of times, each with its hardware
+        self._other_metrics: list[
+            tuple[ChartQuery, str]
+        ] = []  # the charts that are not of times, each with its hardware
         titles = {night["flavor"]: known.of_flavor(night["flavor"]).title for night in self._latest}
         self.summary: Cells = {
             "made": f"{facts.at:%Y-%m-%d %H:%M} UTC",
@@ -166,7 +168,7 @@ class _Pages:
         self._histories.load_samples((None, row) for row in shown)
         since = night["date"] - datetime.timedelta(history.DAILY_DAYS)
         for row in (row for row in shown if row["metric"] != TIME and row["verdict"] != SKIPPED):
-            wanted = Wanted.like(row, short_hash(*where, *series(row)), since)._replace(baseline_id=None)
+            wanted = ChartQuery.like(row, short_hash(*where, *series(row)), since)._replace(baseline_id=None)
             self._other_metrics.append((wanted, row["hardware_class"]))
         last_try = self._last_tries.get(where, night)
         is_same = last_try["run"] == night["run"]

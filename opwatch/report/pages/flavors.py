@@ -20,7 +20,7 @@ ALIKE = 1.05  # times from two runs cannot tell a smaller difference from noise
 Key = tuple[object, ...]
 
 
-class Timed(NamedTuple):
+class FlavorTiming(NamedTuple):
     """One timing of a flavor's candidate."""
 
     row: Comparison
@@ -29,20 +29,20 @@ class Timed(NamedTuple):
 
 class FlavorNight(NamedTuple):
     run: Run
-    timings: Mapping[Key, Timed]
+    timings: Mapping[Key, FlavorTiming]
 
 
-def timings(verdicts: Iterable[Comparison]) -> dict[Key, Timed]:
+def timings(verdicts: Iterable[Comparison]) -> dict[Key, FlavorTiming]:
     """By what they run, wherever they run it, so that a GPU's flavor has timings in common with a CPU's."""
     rows = sorted((row for row in verdicts if row["metric"] in (TIME, OUTPUT)), key=lambda row: row["case_id"])
     answers = {(row["case_id"], row["phase"]): row for row in rows if row["metric"] == OUTPUT}
-    found: dict[Key, Timed] = {}
+    found: dict[Key, FlavorTiming] = {}
     seen: Counter[Key] = Counter()  # cases can differ in nothing but their values
     for row in (row for row in rows if row["metric"] == TIME):
         inputs = json.dumps(json.loads(row["inputs"]), sort_keys=True)
         key = row["op"], inputs, row["dtype"], row["training"], row["threads"], row["phase"]
         seen[key] += 1
-        found[*key, seen[key]] = Timed(row, _trouble(row, answers.get((row["case_id"], row["phase"]))))
+        found[*key, seen[key]] = FlavorTiming(row, _trouble(row, answers.get((row["case_id"], row["phase"]))))
     return found
 
 
@@ -70,7 +70,7 @@ def page(one: FlavorNight, other: FlavorNight) -> Cells:
     return {"said": " ".join(said), "guide": guide, "rows": rows}
 
 
-def _row(one: Timed, other: Timed, names: tuple[str, str]) -> Cells:
+def _row(one: FlavorTiming, other: FlavorTiming, names: tuple[str, str]) -> Cells:
     times = [each.row["candidate_value"] for each in (one, other)]
     marks = [f"{each.trouble} in {name}" for each, name in zip((one, other), names, strict=True) if each.trouble]
     if not marks and one.row["hardware_class"] != other.row["hardware_class"]:

@@ -66,7 +66,7 @@ _SAMPLES = f"""
 """
 
 
-class Wanted(NamedTuple):
+class ChartQuery(NamedTuple):
     """The verdicts for one page's chart."""
 
     page: str
@@ -82,7 +82,7 @@ class Wanted(NamedTuple):
     runs: list[str]  # those that the page's text rests on
 
     @classmethod
-    def like(cls, row: Judged, page: str, since: datetime.date) -> "Wanted":
+    def like(cls, row: Judged, page: str, since: datetime.date) -> "ChartQuery":
         series = row["op"], row["branch_name"], row["flavor"], row["case_id"], row["phase"], row["metric"]
         return cls(page, *series, row["baseline_id"], since, datetime.date.max, [row["run"]])
 
@@ -109,11 +109,11 @@ class Histories:
                 nights[-1]["news"] = f"A new release is the baseline: {prose.build(night['baseline'])}."
         return nights
 
-    def verdicts(self, wanted: Sequence[Wanted]) -> dict[str, list[Comparison]]:
+    def verdicts(self, wanted: Sequence[ChartQuery]) -> dict[str, list[Comparison]]:
         """By page, the oldest first. They have only the columns that a chart needs."""
         found: dict[str, list[Comparison]] = defaultdict(list)
         if wanted:
-            texts = dict.fromkeys(Wanted._fields, pa.string())
+            texts = dict.fromkeys(ChartQuery._fields, pa.string())
             kinds = texts | {"since": pa.date32(), "until": pa.date32(), "runs": pa.list_(pa.string())}
             self._database.register("wanted", pa.Table.from_pylist([w._asdict() for w in wanted], pa.schema(kinds)))
             for row in rows(self._database, _VERDICTS.format(duck.texts({each.op for each in wanted}))):

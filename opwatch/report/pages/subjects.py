@@ -12,7 +12,7 @@ from opwatch.report.formatting import duration, plural
 from opwatch.report.pages import answers, cells, history
 from opwatch.report.pages.answers import BranchFacts
 from opwatch.report.pages.cells import Cells, words
-from opwatch.report.pages.history import Wanted
+from opwatch.report.pages.history import ChartQuery
 from opwatch.report.prose import Sentence
 from opwatch.report.story import CauseStory, FindingStory
 from opwatch.rows import Comparison, FindingEvent
@@ -32,11 +32,11 @@ class Subjects:
         for event in sorted(branch.events, key=lambda event: event["at"]):
             self._events[event["finding"]].append(event)
 
-    def wanted(self) -> Iterator[Wanted]:
+    def wanted(self) -> Iterator[ChartQuery]:
         for story in self._branch.stories:
             events, ended = self._events[story.id], story.finding.recovered
             start = min(story.first_bad_night, *(event["date"] for event in events))
-            own = Wanted.like(story.finding.opened, story.id, start - datetime.timedelta(DAYS_BEFORE))
+            own = ChartQuery.like(story.finding.opened, story.id, start - datetime.timedelta(DAYS_BEFORE))
             own = own._replace(runs=[story.shown["run"], *(event["run"] for event in events)])
             if ended:
                 own = own._replace(until=ended["date"] + datetime.timedelta(DAYS_AFTER))
@@ -44,7 +44,7 @@ class Subjects:
             yield from (own._replace(case_id=name) for name in {event["case_id"] for event in events})
         for name, reason in self._branch.entries.items():
             if row := reason.comparison:
-                yield Wanted.like(row, name, row["date"] - datetime.timedelta(DAYS_BEFORE))
+                yield ChartQuery.like(row, name, row["date"] - datetime.timedelta(DAYS_BEFORE))
 
     def behind(
         self, past: Mapping[str, Sequence[Comparison]], today: datetime.date

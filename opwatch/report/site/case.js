@@ -66,7 +66,7 @@ function aboutSamples({ date, unit, sides }) {
   const count = ({ side, values, total }) => `${values.length < total ? `${values.length} of` : "all"} ${total} of the ${side}`;
   return sides.length > 0 && [
     html("h2", {}, `Samples of ${date}`),
-    aside(`Shown are ${sides.map(count).join(", and ")}. A ring at the right end lies beyond the axis.`),
+    aside(`Shown are ${sides.map(count).join(", and ")}.`),
     sampleChart(sides, unit),
   ];
 }

@@ -92,7 +92,10 @@ function sampleChart(sides, unit) {
   }
 
   const readings = samples.map(({ side, value }) => `${side}: ${amount(value, unit)}`);
-  return picker({ label: "Samples", noun: "sample", height: 120, readings, first: 0, draw });
+  return [
+    picker({ label: "Samples", noun: "sample", height: 120, readings, first: 0, draw }),
+    sorted.at(-1) > high && aside("A sample that lies beyond the axis is a small ring at its end."),
+  ];
 }
 
 // For each place, a bar for the baseline's time in it and one for the candidate's, all on one scale.

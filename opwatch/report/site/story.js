@@ -12,7 +12,7 @@ async function finding(summary, parameters) {
   const { cause: shared, issue: filed } = page;
   const others = shared && (shared.findings > 1 ? `Its cause has ${shared.findings} findings: ${shared.name}` : "Its cause has no other finding");
   return [
-    heading(page, page),
+    heading({ ...page, inputs: "" }, page), // its first sentence has them
     html("p", { class: "links" }, html("strong", { class: "state" }, state(page.state, page.label)),
       filed && html("span", {}, "Issue ", issueLink(filed)), shared && link("cause", { id: shared.id }, others)),
     page.said.map((words) => html("p", {}, say(words))),
