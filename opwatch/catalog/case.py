@@ -70,7 +70,10 @@ def _value(value: Any) -> Any:
 
 def _rule(rule: str) -> str:
     """In the one spelling that goes into an id: the filling, its type and storage, special values, and a layout."""
-    filling, *words = re.sub(r", +", ",", rule).split() or [""]
+    rule = re.sub(r", +", ",", rule)
+    if not rule.lstrip().startswith("file:"):
+        rule = re.sub(r"[+,](?=[a-zA-Z])", " ", rule)  # as in `nan, inf`, or in `inf+nan` from a table of results
+    filling, *words = rule.split() or [""]
     filling = filling if filling.startswith("file:") else filling.lower()
     words = [word.lower() for word in words]
     if filling.partition(":")[0] in (*SPECIALS, *LAYOUTS):

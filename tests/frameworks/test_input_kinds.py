@@ -46,7 +46,7 @@ def drawn(rule, dtype="float32", shape=(64, 64)):
 
 @pytest.mark.quick
 def test_the_words_of_a_rule_have_one_id_in_any_order_and_letter_case():
-    spellings = ("positive float16 nan sorted sliced:3", "Sliced:3 SORTED NaN float16")
+    spellings = ("positive float16 nan sorted sliced:3", "Sliced:3 SORTED NaN float16", "nan+sorted+sliced:3, float16")
     assert len({case_of("torch.exp", {"input": [4]}, values={"input": each}).id for each in spellings}) == 1
 
 
