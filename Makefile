@@ -55,6 +55,7 @@ benchmarks: $(READY)  ## The figures in the docs; needs an idle host
 	$(BIN)/python -m benchmarks.real_models
 	$(BIN)/python -m benchmarks.compiled
 	$(BIN)/python -m benchmarks.python_functions
+	$(BIN)/python -m benchmarks.hunt
 	$(BIN)/python -m benchmarks.gpu
 	$(BIN)/python -m benchmarks.three_years $(BESIDE)
 

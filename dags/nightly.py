@@ -19,6 +19,7 @@ The log of `status` names each missing part. What did arrive is stored and judge
 | `gains` | It died while measuring against an earlier build. Clear it, or run `opwatch gate --measure` |
 | `issues` | The tracker was down or refused. Clear `issues`, or wait: the next night files what is still slow |
 
+A red `hunt` leaves the night green, with a warning in its summary.
 A task that stays *scheduled* waits for a slot of its pool, or for a pool that does not exist: see Admin, Pools.
 `docs/faults.md` has the other faults.
 

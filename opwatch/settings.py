@@ -76,6 +76,10 @@ class MeasureSettings(Section):
     jobs: int = Field(default=0, ge=0, le=1024)  # plans that were staged before it existed lack it
 
 
+class HuntSettings(Section):
+    seconds: float = Field(ge=0, le=86400)
+
+
 class StoreSettings(Section):
     url: str
     endpoint: Server
@@ -213,6 +217,7 @@ class Settings(Section):
     verdicts: VerdictSettings
     rules: list[TeamRule] = Field(default_factory=list, max_length=MAX_RULES)
     measure: MeasureSettings
+    hunt: HuntSettings
     store: StoreSettings
     tracker: TrackerSettings
     flavors: dict[Flavor, FlavorSettings]

@@ -12,7 +12,7 @@ columns:
   suite: [string, "quick, full, cases, import, or paired for a run that only confirms: a step of a bisection, a lost gain, a fix"]
   covers_suite: [bool, "Whether it is complete and includes the configured suite. A night's latest such run is authoritative"]
   of_branch: [bool, "Whether its candidate was the branch on that date, so that its alarms are findings. False for a pull request or a bisection"]
-  request_id: [string, "A hash of the builds, cases, rules, allocator and variables asked for"]
+  request_id: [string, "A hash of the builds, cases, rules, allocator and variables asked for; `hunt` if the run confirms a hunt's finds"]
   cases: [int, "The number of cases"]
   uncovered_ops: [strings, "Operators that the candidate added and no case runs; empty for `compare` and `bench`"]
   flavor_verified: [bool, "False if a build is too old to report its features"]

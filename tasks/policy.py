@@ -24,7 +24,7 @@ QUICK: dict[str, Any] = {
 _RUNS = sum(len(branch.flavors) for branch in SETTINGS.branches.values())
 _COMPILED = sum(len(branch.flavors) for branch in SETTINGS.branches.values() if branch.repository)
 _COMPILE = datetime.timedelta(hours=8)  # a run may compile two builds, and a CUDA build takes about three hours
-_MEASURE = datetime.timedelta(seconds=SETTINGS.measure.budget_seconds)
+_MEASURE = datetime.timedelta(seconds=SETTINGS.measure.budget_seconds + SETTINGS.hunt.seconds)
 MEASURING: dict[str, Any] = {
     **QUICK,
     "execution_timeout": QUICK["execution_timeout"] + _MEASURE * _RUNS + _COMPILE * _COMPILED,

@@ -93,3 +93,10 @@ def test_the_gpu_check_runs_to_its_end_with_the_cpu_standing_in():
 @pytest.mark.acceptance
 def test_explain_puts_a_slow_python_function_first():
     assert "first in 4 of 4 tries" in benchmark("python_functions", "--tries", "4")
+
+
+@pytest.mark.acceptance
+def test_a_short_hunt_finds_planted_cliffs():
+    flags = ["--build", OLD, "--category", "activation", "--cliffs", "2", "--seconds", "40"]
+    report = benchmark("hunt", "category", *flags)
+    assert "2 of 2 cliffs found" in report

@@ -25,6 +25,7 @@ PRINTED = {
     "opwatch coverage": r"^\d{3} operators: \d{3} covered, \d+ excluded, \d+ missing",
     "opwatch cases --op BatchNorm": r"^[\da-f]{12} +BatchNorm +normalisation +forward\+backward",
     "--cases allowed.yaml": rf"^random_uniform .*{RATIO} +(unchanged|inconclusive)",
+    "opwatch hunt": r"^\w+: .*exponential_ is [\d.]+x slower.*\nInput: .*\nReach: ",
     "opwatch compare mxnet": rf"^.*BatchNorm .*{RATIO}.* regressed",
     "opwatch compare torch": rf"^.*exponential_ .*{RATIO}.* regressed",
     "opwatch explain mxnet-mkl": r"^BatchNorm data=\(.*\), forward\n(- .*\n)*- Page faults a call.*: \d+ in",
@@ -137,7 +138,7 @@ def test_the_column_docs_and_row_types_follow_the_schemas():
 def test_every_setting_and_values_rule_is_documented():
     sections = (settings.VerdictSettings, settings.MeasureSettings, settings.StoreSettings, settings.TrackerSettings)
     others = (settings.GpuSettings, settings.FlavorSettings, settings.BranchSettings, settings.WatchedFlavor)
-    others += (settings.AlertSettings, settings.RetentionSettings, settings.ClusterSettings)
+    others += (settings.HuntSettings, settings.AlertSettings, settings.RetentionSettings, settings.ClusterSettings)
     names = {field.alias or name for model in (*sections, *others) for name, field in model.model_fields.items()}
     names.remove("flavors")
     assert [name for name in names if f"{name}`" not in (ROOT / "docs/settings.md").read_text()] == []

@@ -14,7 +14,7 @@ LAYERS = [
     *("errors", "locations", "identity", "progress", "hostqueue", "hostlock", "room", "tether", "documents"),
     "packages",
     *("frameworks", "names", "team_rules", "settings", "rows", "probe", "verdicts", "builds", "catalog", "measure"),
-    *("store", "report", "opperf", "formats", "tracker"),
+    *("hunt", "store", "report", "opperf", "formats", "tracker"),
     *("pipeline", "studies", "embedded", "api", "cli", "__main__", "bundle"),
 ]
 PIPELINE_LAYERS = ["origins", "dates", "load", "lab", "workspace", "branch", "run", "adhoc", "importing"]

@@ -29,6 +29,7 @@ COMMANDS = {
     "findings": "listing.findings",
     "cases": "listing.cases",
     "compare": "measuring.compare",
+    "hunt": "hunting.hunt",
     "explain": "measuring.explain",
     "trace": "studying.trace",
     "bench": "opperf.bench",

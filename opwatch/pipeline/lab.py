@@ -14,6 +14,8 @@ from opwatch.builds.cache.sharing import SharedBuilds
 from opwatch.builds.source.recipe import Recipe
 from opwatch.catalog.case import Case
 from opwatch.catalog.sizes import Footprint
+from opwatch.hunt.finds import Ground, Haul
+from opwatch.hunt.search import search
 from opwatch.measure import host, requirements, sampler, workers
 from opwatch.measure.why import explain
 from opwatch.measure.why.clues import Slowdown, gather_clues
@@ -53,7 +55,7 @@ class Lab:
         return host.this_host(ctx, list(gpu_clocks_mhz))
 
     def exclusive(self, doing: str, at_most_seconds: float) -> contextlib.AbstractContextManager[None]:
-        """Must be held around `measure`, `clues` and `explain`."""
+        """Must be held around `measure`, `hunt`, `clues` and `explain`."""
         return hostlock.exclusive(doing, at_most_seconds)
 
     def keeping(self, night: str, hands_on: bool = False) -> contextlib.AbstractContextManager[None]:
@@ -75,6 +77,9 @@ class Lab:
         return Sampled(
             measured.samples, spent, measured.out_of_time, measured.gpu_clocks_mhz, measured.footprints, left
         )
+
+    def hunt(self, builds: Mapping[str, Build], ground: Ground, settings: MeasureSettings, seconds: float) -> Haul:
+        return search(builds, ground, settings, seconds)
 
     def ignored_variables(self, builds: Mapping[str, Build], cases: list[Case], settings: MeasureSettings) -> list[str]:
         return workers.ignored_variables(builds, cases, settings)

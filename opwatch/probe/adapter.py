@@ -107,6 +107,10 @@ class Adapter(ABC):
     def operators_run(self, case: Case, shared: str | None) -> list[str]:
         """Those of the registry that the case runs."""
 
+    def argument_choices(self, op: str) -> dict[str, list[Any]]:
+        """For a hunt, the values of each argument that has only a few. An axis is listed without any."""
+        return {}
+
     def start_tracing(self) -> None:  # noqa: B027 - a profiler may need nothing
         """Comes before the case is prepared."""
 

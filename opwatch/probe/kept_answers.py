@@ -22,6 +22,11 @@ class KeptAnswers:
         arrays, _ = self._kept[-1]
         return any(array.size for array in arrays)
 
+    def shapes_and_types(self) -> list[str]:
+        """Of the newest answer's arrays."""
+        arrays, _ = self._kept[-1]
+        return [f"{array.dtype.names or array.dtype.name}{array.shape}" for array in arrays]
+
     def clear(self) -> None:
         self._kept.clear()
 

@@ -19,6 +19,7 @@ from . import (
     baton,
     compile_cache,
     gaps,
+    glances,
     imports,
     memory,
     poisoning,
@@ -119,6 +120,32 @@ class Probe:
             if anew:
                 self._make_call(self.__dict__.pop("call").case)
             return self._answers.keep(self.call, self.call.answer())
+
+    def shelter(self) -> dict[str, str]:
+        return glances.shelter()
+
+    def echo(self, token: str) -> str:
+        return token
+
+    def argument_choices(self, op: str) -> dict[str, Any]:
+        return {"choices": self._adapter.argument_choices(op)}
+
+    def glance(self, case: dict[str, Any], phase: str) -> dict[str, Any]:
+        """A hunt's `prepare`, which costs little more than the calls themselves."""
+        self.__dict__.pop("call", None)
+        self._answers.clear()
+        glances.collect_garbage()
+        self.case, self._phase = case, phase
+        try:
+            self._make_call(case)
+            return glances.glance(self._adapter, self.call, self._answers)
+        except Exception as error:
+            if poisoning.lost_gpu(self._adapter, error, case):
+                raise
+            return glances.refusal(self._adapter, error, phase)
+
+    def fastest_call(self, least_ns: float) -> float:
+        return glances.fastest_call(self._work, least_ns)
 
     def sample(self, calls: int, batch: int = 1) -> tuple[float, float, float]:
         return timing.sample(self._work, calls, batch)

@@ -33,6 +33,7 @@ class RunSummary:
     comparisons: list[Comparison] = field(default_factory=list)
     uncovered: Sequence[str] = ()
     scores: Sequence[Score] = ()
+    hunt: str | None = None  # what it tried
 
     @property
     def causes(self) -> list[Cause[Comparison]]:
@@ -54,6 +55,8 @@ class RunSummary:
         lines += _first("Over nights", [prose.lasting(row).say() for row in lasting], "are slower")
         notes = [f"{prose.case(row).say()}: {row['reason']}." for row in self.comparisons if is_note(row)]
         lines += _first("Note", notes, "differ by rounding")
+        if self.hunt:
+            lines.append(f"The hunt: {self.hunt}")
         if self.uncovered:
             lines.append(f"New in the candidate, and run by no case: {', '.join(self.uncovered)}.")
         return lines + list(filter(None, [formatting.sensitivity(self.comparisons)]))

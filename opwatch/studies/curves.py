@@ -8,13 +8,13 @@ from typing import NamedTuple
 SMALL_SIZES = 2  # the first ones, where the arithmetic is lost in the call
 
 
-class Point(NamedTuple):
+class CurvePoint(NamedTuple):
     elements: int
     serial_ns: float
     threaded_ns: float
 
 
-def element_cost(points: Sequence[Point]) -> float:
+def element_cost(points: Sequence[CurvePoint]) -> float:
     """The slope that the largest sizes have from the smallest."""
     first = points[0]
     return max(
@@ -22,13 +22,13 @@ def element_cost(points: Sequence[Point]) -> float:
     )
 
 
-def overhead(points: Sequence[Point], threads: int) -> float:
+def overhead(points: Sequence[CurvePoint], threads: int) -> float:
     """What threads add to a small call, once the arithmetic that they share is allowed for."""
     saved = element_cost(points) * (1 - 1 / threads)
     return statistics.fmean(p.threaded_ns - p.serial_ns + saved * p.elements for p in points[:SMALL_SIZES])
 
 
-def break_even(points: Sequence[Point], threshold: float) -> int | None:
+def break_even(points: Sequence[CurvePoint], threshold: float) -> int | None:
     """The size from which threads stay faster, interpolated. None unless they then gain more than `threshold`."""
     slower = [at for at, point in enumerate(points) if point.threaded_ns >= point.serial_ns]
     faster = points[slower[-1] + 1 :] if slower else points

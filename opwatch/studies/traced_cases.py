@@ -28,6 +28,7 @@ class TracedCases(NamedTuple):
     entries: list[dict[str, Any]]  # the costliest first
     left_out: list[str]  # each with why
     failures: list[str]  # of the programs that could not be traced
+    cases: list[Case]  # those of the entries
 
 
 def trace(build: Build, programs: Sequence[Case], settings: MeasureSettings) -> TracedCases:
@@ -61,7 +62,7 @@ def trace(build: Build, programs: Sequence[Case], settings: MeasureSettings) -> 
         else:
             left_out.append(f"{cases.pop(failure.case_id).op}: {failure.reason}")
     entries = [{**files.entry_of(case), "calls": counts[name]} for name, case in cases.items()]
-    return TracedCases(entries, left_out, failures)
+    return TracedCases(entries, left_out, failures, list(cases.values()))
 
 
 def text(entries: list[dict[str, Any]], language: str) -> str:

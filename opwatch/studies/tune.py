@@ -18,7 +18,7 @@ from opwatch.progress import say
 from opwatch.report.formatting import JsonRow, plural
 from opwatch.settings import Settings
 from opwatch.studies import curves
-from opwatch.studies.curves import Point
+from opwatch.studies.curves import CurvePoint
 from opwatch.verdicts.samples import BASELINE, CANDIDATE
 
 SIZES = tuple(4**power for power in range(4, 11))  # 256 to a million elements
@@ -34,7 +34,7 @@ OBSERVING = {"MXNET_VERBOSE_TUNING_INFO": "1", "KMP_BLOCKTIME": "1"}
 class Kernel:
     case: Case
     phase: str
-    points: list[Point] = field(default_factory=list)
+    points: list[CurvePoint] = field(default_factory=list)
     threaded: set[int] = field(default_factory=set)  # the sizes at which MXNet uses threads
     losses: list[JsonRow] = field(default_factory=list)
     outcome: JsonRow = field(default_factory=lambda: {"status": "ok", "reason": None})
@@ -70,7 +70,7 @@ def _draw_curves(build: Build, kernels: list[Kernel], threads: int, settings: Se
             continue
         for size, calls in zip(SIZES, own, strict=True):
             serial = calls.time_ns(BASELINE) or 0
-            kernel.points.append(Point(size, serial, serial * calls.ratio()["ratio"]))
+            kernel.points.append(CurvePoint(size, serial, serial * calls.ratio()["ratio"]))
 
 
 def _observe_choices(build: Build, kernels: list[Kernel], threads: int, settings: Settings) -> int | None:

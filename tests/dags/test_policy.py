@@ -32,7 +32,7 @@ print(json.dumps({
     "slow_imports": sorted({"pyarrow", "scipy", "duckdb", "boto3", "opwatch.pipeline.workspace"} & set(sys.modules)),
 }))
 """
-MEASURING = ["build", "confirm", "gains", *(f"benchmark_{name}" for name in (*shipped.categories(), "ours"))]
+MEASURING = ["build", "confirm", "gains", "hunt", *(f"benchmark_{name}" for name in (*shipped.categories(), "ours"))]
 POOLS = "planners=default  cpus=build,cpu gpus=gpu"
 QUEUES = section("cluster", {"build_queue": "build", "cpu_queue": "cpu"})
 

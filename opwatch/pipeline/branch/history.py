@@ -13,7 +13,7 @@ from opwatch.catalog.case import MODELS, Case
 from opwatch.errors import InputError, hint, match
 from opwatch.pipeline.branch import steering
 from opwatch.pipeline.dates import believable, is_ahead
-from opwatch.pipeline.origins import BACKFILL, BISECT, IMPORT, NIGHTLY, PAIRED
+from opwatch.pipeline.origins import BACKFILL, BISECT, HUNTED, IMPORT, NIGHTLY, PAIRED
 from opwatch.rows import Comparison, FindingEvent, Run, Score
 from opwatch.store.layout import address_of
 from opwatch.store.stored_rows import StoredRows
@@ -139,16 +139,18 @@ class History:
     def runs_between(self, flavor: str, baseline_key: str, candidate_key: str) -> list[Run]:
         """The runs of two builds whose verdicts are read, in the order in which they were measured.
 
-        Those that were steered otherwise than the last one have answered another question.
+        Those that were steered otherwise than the last one have answered another question. What a hunt chanced upon
+        counts only through its findings.
         """
         runs = [run for run in self.runs_on(flavor, candidate_key) if key_of(run["baseline_pin"]) == baseline_key]
+        runs = [run for run in runs if run["request_id"] != HUNTED]
         latest = steering.of_run(runs[-1]) if runs else None
         return _newest_of_each_kind(run for run in runs if steering.of_run(run) == latest)
 
     def runs_against(self, flavor: str, baseline_key: str) -> list[Run]:
         """The runs that held later builds to this one, with no screen."""
         ours = (run for run in self.runs if (run["flavor"], run["suite"], run["of_branch"]) == (flavor, PAIRED, True))
-        return [run for run in ours if key_of(run["baseline_pin"]) == baseline_key]
+        return [run for run in ours if key_of(run["baseline_pin"]) == baseline_key and run["request_id"] != HUNTED]
 
     def has_night_after(self, date: datetime.date) -> bool:
         return any(run["origin"] == NIGHTLY and when(run)[0] > date for run in self.runs)

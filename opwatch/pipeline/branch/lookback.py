@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from opwatch.builds.build import Pin
 from opwatch.pipeline.branch.history import History, key_of, pin_of, when
-from opwatch.pipeline.origins import GATE
+from opwatch.pipeline.origins import GATE, HUNTED
 from opwatch.rows import Comparison, Run
 from opwatch.verdicts import merging, trends
 from opwatch.verdicts.account import Policy
@@ -74,6 +74,8 @@ def _before(history: History, run: Run, until: datetime.date | None) -> list[Run
     found = []
     for each in history.runs:
         if each["flavor"] != run["flavor"] or not (each["of_branch"] and each["baseline_id"]):
+            continue
+        if each["request_id"] == HUNTED:
             continue
         if until:  # on that day, the gate may have measured a later commit than the night did
             night = when(each)[0]

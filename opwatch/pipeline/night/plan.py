@@ -15,6 +15,7 @@ from opwatch.pipeline.branch.history import History, pin_of, when
 from opwatch.pipeline.branch.restating import store_restated
 from opwatch.pipeline.dates import parse_night
 from opwatch.pipeline.origins import BACKFILL, NIGHTLY
+from opwatch.pipeline.run.hunting import can_start_from
 from opwatch.pipeline.run.plan import RunPlan, plan_for_night
 from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
@@ -45,6 +46,7 @@ class NightRun(BaseModel):
     optional: bool = False
     on_gpu: bool = False
     covers_suite: bool = False
+    hunts: bool = False
     reused: str | None = None  # if it is an earlier run: why that will do
 
 
@@ -131,11 +133,14 @@ def _draft(flavor: BranchFlavor, history: History, night: str, date: datetime.da
     except OpwatchError as error:  # it fails its own run, not the night
         problem = error
     plan = plan_for_night(flavor, history, night, date, origin, problem or pins)
+    if origin == NIGHTLY and flavor.covers_suite and any(map(can_start_from, plan.cases)):
+        plan.purpose.hunt_seconds = flavor.workspace.settings.hunt.seconds / len(flavor.branch.settings.flavors)
     listed = NightRun(
         address=plan.address,
         optional=flavor.optional,
         on_gpu=flavor.on_gpu and not problem,
         covers_suite=flavor.covers_suite,
+        hunts=plan.purpose.hunt_seconds > 0,
     )
     run = None if problem or again else flavor.final_run(history, pins, _reusable(flavor, history, plan))
     if run and flavor.accounts(history).of_earlier_builds(run).is_final:

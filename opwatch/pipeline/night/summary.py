@@ -2,17 +2,23 @@
 
 from pathlib import Path
 
+from opwatch.hunt.finds import Haul
 from opwatch.pipeline.branch.accounts import Accounts
 from opwatch.pipeline.branch.history import History
 from opwatch.pipeline.branch.idle_rules import idle_rules
 from opwatch.pipeline.night.health import missing_parts
 from opwatch.pipeline.night.issues import last_attempt
 from opwatch.pipeline.night.plan import NightPlan, NightRun
+from opwatch.pipeline.origins import HUNTED
 from opwatch.pipeline.run.failures import why_missing
+from opwatch.pipeline.run.hunting import HAUL
+from opwatch.pipeline.run.order import HUNT
 from opwatch.pipeline.run.purposes import ISSUE_PAIRING
 from opwatch.pipeline.workspace import Workspace
-from opwatch.report import environments, prose
+from opwatch.report import environments, hunt, prose
 from opwatch.report.summary import NightSummary, RunSummary
+from opwatch.rows import Run
+from opwatch.store.staging import Staging
 from opwatch.verdicts.findings import is_alarm, series
 
 
@@ -55,12 +61,24 @@ def _summarise_run(workspace: Workspace, listed: NightRun) -> RunSummary:
             summary.warnings.append(
                 f"{ops} lost a gain, or is new and has become worse; that verdict is against {other['baseline']}."
             )
+    if listed.hunts and run["candidate_id"] and not listed.reused:
+        _add_hunt(summary, workspace.staging(address.run), history.lookback_runs(run))
     for ahead in (each for each in history.runs_ahead if each["flavor"] == address.flavor):
         summary.warnings.append(
             f"Run {ahead['run']} is dated in the future, so a clock was wrong. It counts as the oldest run. "
             "Check the clocks of this host and of " + (", ".join(ahead["hosts"]) or "the others") + "."
         )
     return summary
+
+
+def _add_hunt(summary: RunSummary, staging: Staging, paired_runs: list[Run]) -> None:
+    """A hunt is no part of the night's completeness, so its failure is only a warning."""
+    if haul := staging.load(HAUL, Haul):
+        summary.hunt = " ".join(hunt.tried(haul))
+    failures = [] if HUNT.name in staging.names() else [why_missing(staging, HUNT.name)]
+    for run in (each for each in paired_runs if each["request_id"] == HUNTED):
+        failures += run["missing"]
+    summary.warnings += [f"The hunt did not finish: {failure}" for failure in failures]
 
 
 def report_path(workspace: Workspace, night: NightPlan) -> Path:

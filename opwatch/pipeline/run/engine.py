@@ -7,7 +7,19 @@ from pathlib import Path
 
 from opwatch.builds.build import Pin
 from opwatch.errors import OpwatchError
-from opwatch.pipeline.run import build, confirm, failures, gains, isolated, order, publish, purposes, screen, suspects
+from opwatch.pipeline.run import (
+    build,
+    confirm,
+    failures,
+    gains,
+    hunting,
+    isolated,
+    order,
+    publish,
+    purposes,
+    screen,
+    suspects,
+)
 from opwatch.pipeline.run.notes import Done
 from opwatch.pipeline.run.order import Step
 from opwatch.pipeline.run.plan import RunPlan, new_plan
@@ -55,6 +67,8 @@ def why_skipped(workspace: Workspace, plan: RunPlan, step: Step) -> str | None:
         return "There is nothing to judge."
     if stage is order.GAINS and not purpose.looks_back:
         return "Only a build of the branch is held to its earlier builds."
+    if stage is order.HUNT and not purpose.hunt_seconds:
+        return "Only a night of the whole suite is hunted in, and only if hunt.seconds is set."
     if stage.needs and stage.needs not in workspace.staging(plan.run).names():
         return f"An earlier stage failed, and left no {stage.needs}."
     return None
@@ -70,6 +84,7 @@ def perform(workspace: Workspace, plan: RunPlan, step: Step, in_child: bool = Fa
         order.CONFIRM: confirm.confirm,
         order.PUBLISH: publish.publish,
         order.GAINS: _gains,
+        order.HUNT: _hunt,
     }
     with failures.recorded(workspace.staging(plan.run), step.name):
         return work[step.stage](workspace, plan)
@@ -119,3 +134,9 @@ def look_back(workspace: Workspace, branch: str, published_run: str) -> None:
 def _gains(workspace: Workspace, plan: RunPlan) -> None:
     look_back(workspace, plan.address.branch, plan.run)
     workspace.staging(plan.run).save(order.GAINS.name, Done())
+
+
+def _hunt(workspace: Workspace, plan: RunPlan) -> None:
+    if confirming := hunting.plan_for_tonight(workspace, plan):
+        run_alone(workspace, confirming, may_fail=True)
+    workspace.staging(plan.run).save(order.HUNT.name, Done())

@@ -21,7 +21,8 @@ SUSPECTS = Stage("suspects", "any", needs="builds", runs_after_failure=True)
 CONFIRM = Stage("confirm", "measuring", needs="suspects")
 PUBLISH = Stage("publish", "any", runs_after_failure=True)
 GAINS = Stage("gains", "measuring", needs="builds")
-STAGES = (BUILD, BENCHMARK, SUSPECTS, CONFIRM, PUBLISH, GAINS)
+HUNT = Stage("hunt", "measuring", needs="builds")  # a night is complete without it
+STAGES = (BUILD, BENCHMARK, SUSPECTS, CONFIRM, PUBLISH, GAINS, HUNT)
 
 AFTER_ALL_RUNS = ("issues", "report", "prune", "status")  # each runs even if the one before it failed
 

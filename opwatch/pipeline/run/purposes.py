@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field
 
 from opwatch.builds.build import Pin
 from opwatch.catalog.case import Case
-from opwatch.pipeline.origins import ADHOC, BISECT, GATE, PAIRED
+from opwatch.pipeline.origins import ADHOC, BISECT, GATE, HUNTED, PAIRED
 from opwatch.verdicts.samples import TimingId
 from opwatch.verdicts.sampling import CallCounts
 
@@ -65,6 +65,7 @@ class Purpose(BaseModel):
     call_counts: CallCounts | None = None  # for one build's numbers, where there is nothing to judge
     least_pairs: dict[str, int] = Field(default_factory=dict)  # of the screen, by a timing's key
     looks_for_causes: bool = True
+    hunt_seconds: float = 0  # for a search of its builds afterwards
     is_quiet: bool = False  # its caller says what is being measured
     # How it bears on a branch.
     is_on_branch: bool = False  # its builds must have the flavor, and the branch's acceptances apply
@@ -116,6 +117,19 @@ def settle(origin: str, suspects: list[Suspect], opens_findings: bool) -> Purpos
     """Confirms given suspects on a branch: against an earlier build, or because the gate finds them unsettled."""
     return Purpose(
         origin=origin, suite=PAIRED, screens=False, suspects=suspects, is_on_branch=True, opens_findings=opens_findings
+    )
+
+
+def hunt(of: Purpose, suspects: list[Suspect]) -> Purpose:
+    """Confirms what a hunt has found in the builds of a night or of the command. Its search was the screen."""
+    return Purpose(
+        origin=of.origin,
+        suite=PAIRED,
+        screens=False,
+        suspects=suspects,
+        is_on_branch=of.is_on_branch,
+        opens_findings=of.opens_findings,
+        request_id=HUNTED,
     )
 
 

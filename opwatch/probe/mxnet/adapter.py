@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import memory
 from ..adapter import Adapter, Call, Case, NotInBuildError, TracedTotal
-from . import calls, describe, failures, libraries, models, operators, programs, tensors, tracing
+from . import calls, choices, describe, failures, libraries, models, operators, programs, tensors, tracing
 from .attribution import profiler
 from .attribution.tracer import Tracer
 
@@ -46,6 +46,9 @@ class MXNetAdapter(Adapter):
 
     def operators_run(self, case: Case, shared: str | None) -> list[str]:
         return tracing.operators_run(calls.OperatorCall(case, "forward", shared))
+
+    def argument_choices(self, op: str) -> dict[str, list[Any]]:
+        return choices.of(op)
 
     def start_tracing(self) -> None:
         if not hasattr(self, "_tracer"):

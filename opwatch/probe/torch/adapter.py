@@ -11,7 +11,7 @@ import torch
 
 from .. import results
 from ..adapter import Adapter, Call, Case, TracedTotal
-from . import compiler, devices, failures, operators, profiler, programs, registry, startup
+from . import choices, compiler, devices, failures, operators, profiler, programs, registry, startup
 
 
 class TorchAdapter(Adapter):
@@ -51,6 +51,9 @@ class TorchAdapter(Adapter):
 
     def operators_run(self, case: Case, shared: str | None) -> list[str]:
         return registry.operators_run(case, shared)
+
+    def argument_choices(self, op: str) -> dict[str, list[Any]]:
+        return choices.of(op)
 
     def start_tracing(self) -> None:
         startup.finish_import()  # torch.profiler brings in the compiler

@@ -1,0 +1,121 @@
+"""The inputs that looked worse: which to follow next, which are known already, and which there is time to confirm."""
+
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from opwatch.catalog.case import Case
+from opwatch.hunt.finds import Find, Reach
+from opwatch.hunt.forms import Point
+from opwatch.hunt.looks import QuickLook, Symptom
+from opwatch.probe.values import LAYOUTS
+
+MOST_OF_A_SUBJECT = 3  # finds of one operator, phase and symptom
+
+Subject = tuple[str, str, Symptom]
+
+
+class Lead(NamedTuple):
+    point: Point
+    symptom: Symptom
+    strength: float
+    look: QuickLook | None = None  # until it has been followed
+    reach: Reach | None = None
+    hangs: bool = False
+
+    @property
+    def subject(self) -> Subject:
+        return self.point.form.case.op, self.point.phase, self.symptom
+
+    @property
+    def kind(self) -> tuple[str, str, Symptom]:
+        """Leads of one kind often have one cause."""
+        return self.point.form.case.category, self.point.dtype, self.symptom
+
+    def explains(self, other: Point) -> bool:
+        """Whether an input of the same subject lies within its reach, as far as that is quick to tell."""
+        reach = self.reach
+        if reach is None:
+            return other.dtype == self.point.dtype
+        words = [word for _, word in other.words] + [value for name, value in other.arguments if name == "layout"]
+        needs_layout = "contiguous" in reach.layouts.quiet
+        return (
+            other.dtype not in reach.types.quiet
+            and other.threads not in reach.threads.quiet
+            and (not needs_layout or any(word.partition(":")[0] in LAYOUTS for word in words))
+            and set(reach.values.values()) <= set(words)
+        )
+
+
+class Leads:
+    """Any thread may use it."""
+
+    def __init__(self, known: Sequence[tuple[Case, str, str]]) -> None:
+        self._known = {(case.op, phase, metric, case.dtype) for case, phase, metric in known}
+        self._waiting: dict[tuple[Subject, str], Lead] = {}  # the strongest of each subject and type
+        self._lock = threading.Lock()
+        self.found: list[Lead] = []
+
+    @property
+    def waiting(self) -> list[Lead]:
+        with self._lock:
+            return list(self._waiting.values())
+
+    def offer(self, lead: Lead) -> None:
+        key = lead.subject, lead.point.dtype
+        with self._lock:
+            if self.is_news(lead) and lead.strength > (self._waiting[key].strength if key in self._waiting else 0):
+                self._waiting[key] = lead
+
+    def take(self, most_threads: float) -> Lead | None:
+        """The strongest of a kind that has the fewest finds."""
+        with self._lock:
+            kinds, subjects = Counter(each.kind for each in self.found), {each.subject for each in self.found}
+            lead = min(
+                (each for each in self._waiting.values() if each.point.threads <= most_threads),
+                key=lambda each: (each.subject in subjects, kinds[each.kind], -each.strength),
+                default=None,
+            )
+            return self._waiting.pop((lead.subject, lead.point.dtype)) if lead else None
+
+    def add(self, lead: Lead) -> None:
+        """One that has been followed."""
+        op, phase, symptom = lead.subject
+        with self._lock:
+            types = lead.reach.types.showing if lead.reach else []
+            if any((op, phase, symptom.metric, dtype) in self._known for dtype in types):
+                self._known.update((op, phase, symptom.metric, dtype) for dtype in types)
+            if self.is_news(lead):
+                self.found.append(lead)
+            self._waiting = {key: each for key, each in self._waiting.items() if self.is_news(each)}
+
+    def is_news(self, lead: Lead) -> bool:
+        op, phase, symptom = lead.subject
+        alike = [each for each in self.found if each.subject == lead.subject]
+        if (op, phase, symptom.metric, lead.point.dtype) in self._known or len(alike) >= MOST_OF_A_SUBJECT:
+            return False
+        return not any(each.explains(lead.point) for each in alike)
+
+    def hand_over(self) -> list[Lead]:
+        """Gives up all finds, and the strongest lead of each other subject, which there was no time to follow."""
+        leads, subjects = list(self.found), {each.subject for each in self.found}
+        for lead in sorted(self.waiting, key=lambda each: -each.strength):
+            if lead.subject not in subjects:
+                leads.append(lead)
+                subjects.add(lead.subject)
+        self.found, self._waiting = [], {}
+        return leads
+
+    def ranked(self) -> list[Lead]:
+        """The strongest of each kind comes before the second of any, so that one wide cause hides no other."""
+        kinds: Counter[object] = Counter()
+        places: list[tuple[int, int, Lead]] = []
+        for lead in sorted(self.found, key=lambda each: (each.reach is None, -each.strength)):
+            places.append((kinds[lead.kind] + kinds[lead.subject], len(places), lead))
+            kinds.update([lead.kind, lead.subject])
+        return [lead for _, _, lead in sorted(places)]
+
+
+def as_find(lead: Lead) -> Find:
+    return Find(case=lead.point.case, phase=lead.point.phase, metric=lead.symptom.metric, reach=lead.reach)

@@ -1,0 +1,265 @@
+"""Following a lead: making its input small and plain, and learning how far it reaches."""
+
+import math
+import statistics
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from opwatch.hunt.drawing import Drawer, halves, layouts_for, with_layout
+from opwatch.hunt.finds import AxisRange, Reach, Sweep
+from opwatch.hunt.forms import Point
+from opwatch.hunt.looks import IsSettled, QuickLook, Symptom
+from opwatch.probe.values import LAYOUTS, SPECIALS
+from opwatch.verdicts.samples import BASELINE, CANDIDATE, SIDES
+
+LEAD = math.log(1.3)  # a smaller ratio is lost in the noise of a quick look, and is left to the catalog
+LOWEST_BAR, HIGHEST_BAR = math.log(1.15), math.log(1.6)  # an input shows a find if it has half its size, within these
+QUIET_SHARE = 0.6  # of that bar, under which it is free of it
+DOUBT = 0.15  # a log ratio this close to the bar gets more rounds
+KEPT_SHARE = 0.85  # of the log ratio, which a smaller input must keep
+SHORTEST_NS, QUICK_NS, LONGEST_NS = 2e4, 1e6, 2e7  # of a reduced call; of one to vary; of any that is tried
+FEWEST_ELEMENTS, MOST_ELEMENTS = 1 << 19, 1 << 22  # between which the largest input lies that is tried
+LENGTHS = (3, 7, 13, 31, 61, 127, 509, 2039, *(2**power for power in range(23)))
+EXACT_UP_TO, PRECISION = 300, 1.12  # of the edge of a range
+_WIDTHS = (2, 4, 8, 16, 32, 64)
+
+Looking = Callable[[Point, IsSettled, bool], QuickLook]
+
+
+class OutOfTimeError(Exception):
+    pass
+
+
+class Reduction:
+    """`point` is at all times the best input that is known to show the symptom."""
+
+    def __init__(self, lead: QuickLook, symptom: Symptom, look: Looking, drawer: Drawer, deadline: float) -> None:
+        self.point, self.symptom = lead.point, symptom
+        self._look, self._drawer, self._deadline = look, drawer, deadline
+        self._looks: dict[Point, QuickLook] = {}
+        self._bar = LEAD
+        self._longest_ns = max(LONGEST_NS, *(2 * lead.call_ns(side) for side in SIDES))
+        self._most_elements = min(max(FEWEST_ELEMENTS, 5 * lead.point.elements), MOST_ELEMENTS)
+
+    @property
+    def strength(self) -> float:
+        return self._strength(self.point) or 0
+
+    @property
+    def hangs(self) -> bool:
+        failure = self._looks[self.point].failures.get(CANDIDATE)
+        return failure is not None and failure.status == "timeout"
+
+    def holds(self) -> bool:
+        """Whether a closer look shows it again. What seems to hang may only be very slow, and less so if smaller."""
+        if self.strength < LEAD:
+            return False
+        if self.hangs:
+            self._try_far_smaller()
+        elif self.symptom == Symptom.ANSWER and self.point.open_sizes:
+            return any(map(self._shows_on_other_values, self.point.open_sizes))
+        self._bar = min(max(self.strength / 2, LOWEST_BAR), HIGHEST_BAR)
+        return True
+
+    def make_plain(self) -> None:
+        """Takes away one unusual thing after another, as long as most of the symptom stays."""
+        while self._take(self._plainer(), share=0.6):
+            pass
+
+    def reach(self) -> Reach:
+        while self._longer_than(QUICK_NS) and self._take(halves(self.point)):
+            pass
+        for number in self.point.open_sizes:
+            self._take([self.point.resized(number, 2 ** round(math.log2(self.point.sizes[number])))])
+        point, reach = self.point, Reach(has_open_sizes=bool(self.point.open_sizes))
+        if point.form.heeds_dtype:
+            reach.types = self._sweep({dtype: point.but(dtype=dtype) for dtype in self._drawer.types_of(point)})
+        reach.threads = self._sweep({count: point.but(threads=count) for count in self._drawer.threads})
+        self._sweep_layouts(reach)
+        reach.values = {name: word for name, word in point.words if word.partition(":")[0] in SPECIALS}
+        reach.arguments = {name: point.inputs[name] for name, _ in point.arguments if name != "layout"}
+        reach.rank = point.rank if point.rank != point.form.rank else None
+        reach.broadcast = point.broadcast.argument if point.broadcast else None
+        for number in point.open_sizes:
+            self._find_range(number, reach)
+        return reach
+
+    def make_small(self) -> None:
+        """Of the sizes that were tried, it starts from the smallest that shows the symptom about as well as any."""
+        alike = [each for each in self._looks if each.but(sizes=self.point.sizes) == self.point and self._shows(each)]
+        strengths = sorted(self._strength(each) or 0 for each in alike)
+        least = KEPT_SHARE * strengths[-2:][0]  # the very strongest may have been lucky
+        strong = (each for each in alike if (self._strength(each) or 0) >= least)
+        self.point = min(strong, key=lambda each: (self._is_too_short(each), each.work))
+        while self._take((each for each in halves(self.point) if not self._is_too_short(each)), least=least):
+            pass
+
+    def _plainer(self) -> Iterator[Point]:
+        point, form = self.point, self.point.form
+        if point.threads != self._drawer.threads[0]:
+            yield point.but(threads=self._drawer.threads[0])
+        for word in point.words:
+            yield point.but(words=tuple(each for each in point.words if each != word))
+        if point.broadcast:
+            yield point.but(broadcast=None)
+        if point.added_axes and form.sizes:  # the first size takes their elements
+            plain = point.but(sizes=point.sizes[: len(form.sizes)])
+            yield plain.resized(min(plain.open_sizes, default=0), plain.sizes[0] * math.prod(point.added_axes))
+            yield plain
+        if point.dropped_axes:
+            plain = point.but(dropped_axes=0)
+            for number in plain.open_sizes.keys() - point.open_sizes.keys():
+                plain = plain.resized(number, 1)
+            yield plain
+        for argument in point.arguments:
+            yield point.but(arguments=tuple(each for each in point.arguments if each != argument))
+        if point.dtype != form.case.dtype and form.case.dtype in self._drawer.types_of(point):
+            yield point.but(dtype=form.case.dtype)
+
+    def _take(self, points: Iterable[Point], share: float = KEPT_SHARE, least: float | None = None) -> bool:
+        """Moves to the first of them that keeps that share of the symptom, or else the `least` strength."""
+        least = share * self.strength if least is None else least
+        for point in points:
+            if point != self.point and self._shows(point) and (self._strength(point) or 0) >= least:
+                self.point = point
+                return True
+        return False
+
+    def _try_far_smaller(self) -> None:
+        smaller = self.point
+        for _ in range(10):
+            smaller = next(iter(halves(smaller)), smaller)
+        self.symptom = Symptom.SLOWER
+        self._looks[smaller] = self._look(smaller, self._is_settled, False)
+        if self._shows(smaller):
+            self.point = smaller
+        if self.hangs:
+            self.symptom = Symptom.FAILS
+
+    def _shows_on_other_values(self, number: int) -> bool:
+        """Another size draws other values. Terms that all but cancel in one draw are no fault of the candidate's."""
+        size, step = self.point.sizes[number], self.point.open_sizes[number].step
+        others = {self.point.resized(number, value) for value in (size + step, size + 2 * step, 2 * size, size - step)}
+        return sum(bool(self._shows(each)) for each in others - {self.point}) >= 2
+
+    def _sweep(self, points: dict[Any, Point]) -> Sweep:
+        shown = {value: self._shows(point) for value, point in points.items()}
+        return Sweep(
+            showing=[value for value in shown if shown[value]],
+            quiet=[value for value in shown if shown[value] is False],
+        )
+
+    def _sweep_layouts(self, reach: Reach) -> None:
+        point = self.point
+        laid_out = [name for name, word in point.words if word.partition(":")[0] in LAYOUTS]
+        reach.laid_out = next(iter(laid_out or point.form.free_tensors), None)
+        if reach.laid_out and (layouts := layouts_for(point, reach.laid_out)):
+            plain = with_layout(point, reach.laid_out, "contiguous")
+            points = {layout: with_layout(plain, reach.laid_out, layout) for layout in layouts}
+            reach.layouts = self._sweep({"contiguous": plain, **points})
+
+    def _find_range(self, number: int, reach: Reach) -> None:
+        """Tries one size at many lengths. Adds to `reach` where the symptom ends, and whether that axis decides it."""
+        home, place = self.point, self.point.open_sizes[number].places[0]
+        own = home.sizes[number]
+        lengths = sorted({own, *(home.resized(number, length).sizes[number] for length in LENGTHS)})
+        shown = {length: self._shows(home.resized(number, length)) for length in lengths}
+        showing, quiet = ([length for length in lengths if shown[length] is wanted] for wanted in (True, False))
+        found = AxisRange(argument=place.argument, axis=place.path[-1] if place.path else None)
+        among = [length for length in quiet if min(showing) < length < max(showing)]
+        if len(among) > 1:  # one may be noise
+            _find_pattern(found, showing, among)
+        below = max((length for length in quiet if length < min(showing)), default=None)
+        above = min((length for length in quiet if length > max(showing)), default=None)
+        has_no_strides = below == 1 and "contiguous" in reach.layouts.quiet  # which the layout says already
+        if below and not (found.multiple_of or has_no_strides):
+            edge = self._edge(number, min(showing), below)
+            if self._depends_on_axis(number, below):
+                found.least = edge.sizes[number]
+            else:
+                reach.least_elements = min(edge.elements, reach.least_elements or edge.elements)
+        if above and not found.no_multiple_of:
+            edge = self._edge(number, max(showing), above)
+            if self._depends_on_axis(number, above):
+                found.most = edge.sizes[number]
+            else:
+                reach.most_elements = max(edge.elements, reach.most_elements or 0)
+        if found != AxisRange(argument=found.argument, axis=found.axis):
+            reach.axes.append(found)
+
+    def _edge(self, number: int, showing: int, quiet: int) -> Point:
+        """The last input that shows it on the way from one length to the other."""
+        while max(showing, quiet) <= EXACT_UP_TO or max(showing / quiet, quiet / showing) > PRECISION:
+            middle = self.point.resized(number, (showing + quiet) / 2)
+            if middle.sizes[number] in (showing, quiet):
+                break
+            if self._shows(middle):
+                showing = middle.sizes[number]
+            else:
+                quiet = middle.sizes[number]
+        return self.point.resized(number, showing)
+
+    def _depends_on_axis(self, number: int, quiet: int) -> bool:
+        """Whether that length hides the symptom even if another size makes up for the work."""
+        hidden, others = self.point.resized(number, quiet), set(self.point.open_sizes) - {number}
+        factor, answers = self.point.work / hidden.work, []
+        for other in others:
+            made_up = hidden.resized(other, hidden.sizes[other] * factor)
+            if abs(math.log(made_up.work / self.point.work)) < abs(math.log(factor)) / 2:
+                answers.append(self._shows(made_up))
+                if answers[-1]:
+                    return False
+        return False in answers
+
+    def _longer_than(self, call_ns: float) -> bool:
+        return max(map(self._looks[self.point].call_ns, SIDES)) > call_ns
+
+    def _is_too_short(self, point: Point) -> bool:
+        """For a script's plain loop to show the ratio."""
+        is_timed = self.symptom == Symptom.SLOWER and self._strength(point) is not None
+        return is_timed and 0 < self._looks[point].call_ns(BASELINE) < SHORTEST_NS / 2
+
+    def _shows(self, point: Point) -> bool | None:
+        """None if it is refused, would cost too much, or lies between showing it and not."""
+        strength = self._strength(point)
+        if strength is None or QUIET_SHARE * self._bar <= strength < self._bar:
+            return None
+        return strength >= self._bar
+
+    def _strength(self, point: Point) -> float | None:
+        if point not in self._looks:
+            is_costly = point.elements > self._most_elements or self._drawer.costs.expected_ns(point) > self._longest_ns
+            if is_costly and point != self.point:
+                return None
+            if time.monotonic() > self._deadline:
+                raise OutOfTimeError
+            self._looks[point] = self._closer_look(point)
+        return self._looks[point].strength(self.symptom)
+
+    def _closer_look(self, point: Point) -> QuickLook:
+        """An input that seems free of a slowdown gets a second look, or noise would pass for a condition."""
+        look = self._look(point, self._is_settled, self.symptom == Symptom.MEMORY)
+        is_timed = self.symptom == Symptom.SLOWER and not look.failures
+        if is_timed and point != self.point and (look.strength(self.symptom) or 0) < QUIET_SHARE * self._bar:
+            again = self._look(point, self._is_settled, False)
+            return max(look, again, key=lambda each: each.strength(self.symptom) or 0)
+        return look
+
+    def _is_settled(self, log_ratios: Sequence[float]) -> bool:
+        if self.symptom != Symptom.SLOWER:
+            return True
+        return len(log_ratios) >= 3 and abs(statistics.median(log_ratios) - 0.8 * self._bar) > DOUBT
+
+
+def _find_pattern(found: AxisRange, showing: list[int], quiet: list[int]) -> None:
+    """For quiet lengths that lie among those that show it."""
+    for width in _WIDTHS[::-1]:
+        if all(length % width == 0 for length in showing) and all(length % width for length in quiet):
+            found.multiple_of = width
+            return
+    for width in _WIDTHS:
+        if all(length % width for length in showing) and all(length % width == 0 for length in quiet):
+            found.no_multiple_of = width
+            return
+    found.is_patchy = True

@@ -1,0 +1,152 @@
+"""The search, on builds that are simulated by what each point would take, and on a clock that only looks move."""
+
+import os
+import random
+import types
+
+import pytest
+
+from opwatch.builds.process import ProbeError
+from opwatch.catalog import files
+from opwatch.frameworks import known
+from opwatch.hunt import reduction, search
+from opwatch.hunt.finds import Ground
+from opwatch.hunt.looks import QuickLook
+from opwatch.report.hunt import reach
+
+pytestmark = pytest.mark.quick
+
+TORCH = known.FRAMEWORKS["torch"]
+STARTS = """[{"op": "torch.tanh", "inputs": {"input": [256, 768]}},
+    {"op": "torch.sum", "inputs": {"input": [256, 768], "dim": 1}},
+    {"op": "torch.mm", "inputs": {"input": [128, 128], "mat2": [128, 128]}}]"""
+
+
+class SimulatedLanes:
+    def __init__(self, factor, refuses):
+        self.cores, self.start_seconds, self.fixed_ns = [min(os.sched_getaffinity(0))], 0.01, {}
+        self.now, self.cases = 0.0, []
+        self._factor, self._refuses, self._random = factor, refuses, random.Random(0)
+
+    def look(self, core, point, is_settled, with_memory):
+        case, look = point.case, QuickLook(point, fixed_ns=self.fixed_ns.get(point.phase, 0))
+        self.now += 0.01
+        self.cases.append(case)
+        is_misfit = case.op == "torch.mm" and case.inputs["input"][-1:] != case.inputs["mat2"][-2:-1]
+        if is_misfit or self._refuses(case):
+            look.failures = dict.fromkeys(look.times, ProbeError("error", "refused"))
+            return look
+        usual = 2e4 + point.work / 10
+        while len(look.log_ratios) < 7 and not (look.log_ratios and is_settled(look.log_ratios)):
+            noise = self._random.lognormvariate(0, 0.05)
+            look.add_round({"baseline": usual, "candidate": usual * noise * self._factor(case)})
+        return look
+
+    def choices(self, core, case):
+        return {}
+
+    def renew(self):
+        pass
+
+    kill = renew
+
+
+@pytest.fixture
+def hunt(monkeypatch):
+    def run(factor=lambda case: 1, refuses=lambda case: False, seconds=6, **ground):
+        lanes = SimulatedLanes(factor, refuses)
+        for module in (search, reduction):
+            monkeypatch.setattr(module, "time", types.SimpleNamespace(monotonic=lambda: lanes.now))
+        build = types.SimpleNamespace(framework=TORCH, library="")
+        usual = {"starts": files.read(STARTS, TORCH), "dtypes": TORCH.dtypes, "threads": [1, 2], "seed": 1}
+        builds = {"baseline": build, "candidate": build}
+        return search.Hunt(builds, Ground(**usual | ground), lanes, seconds, 60).run(), lanes.cases
+
+    return run
+
+
+def cliff(op, applies):
+    return lambda case: 2 if case.op == op and not case.backward and applies(case) else 1
+
+
+@pytest.mark.parametrize(
+    ("op", "applies", "words"),
+    [
+        ("torch.mm", lambda case: case.dtype == "float16", "every shape, only in float16"),
+        (
+            "torch.sum",
+            lambda case: case.inputs["input"][-1] < 4,
+            "only when the last axis of input is under 4, in every type",
+        ),
+        (
+            "torch.tanh",
+            lambda case: 4000 <= case.elements <= 16500,
+            "from about 4,000 to 16,000 elements, in every type",
+        ),
+        (
+            "torch.tanh",
+            lambda case: case.layouts == ["transposed"],
+            "every shape, in every type, only when input is transposed",
+        ),
+        ("torch.sum", lambda case: case.threads == 2, "every shape, in every type, only with 2 threads"),
+        (
+            "torch.tanh",
+            lambda case: "denormal" in case.values.get("input", ""),
+            "every shape, in every type, only when input holds denormal values",
+        ),
+        (
+            "torch.mm",
+            lambda case: case.inputs["mat2"][-1] % 8,
+            "only when the last axis of mat2 is no multiple of 8, in every type",
+        ),
+    ],
+)
+def test_a_cliff_is_one_find_with_a_small_input_and_its_reach(hunt, op, applies, words):
+    haul, _ = hunt(cliff(op, applies))
+    (find,) = haul.finds
+    assert (find.case.op, find.metric, reach(find.reach)) == (op, "time", words)
+    assert applies(find.case)
+    assert find.case.elements <= 8192
+
+
+def test_noise_is_no_find_and_a_quiet_hunt_counts_what_it_tried(hunt):
+    haul, cases = hunt()
+    tried = haul.tried
+    assert (haul.finds, len(tried.operators), set(tried.types)) == ([], 3, set(TORCH.dtypes))
+    assert tried.compared + tried.refused == tried.inputs <= len(cases)
+    assert {"transposed", "sliced", "nan", "sorted", "broadcast", "backward", "2 threads"} <= set(tried.kinds)
+    shapes = [case.inputs["input"] + case.inputs["mat2"] for case in cases if case.op == "torch.mm"]
+    assert any(len(shape) == 4 and shape[1] == shape[2] and len(set(shape)) == 3 for shape in shapes)
+
+
+def test_a_seed_draws_the_same_inputs_and_another_draws_others(hunt):
+    first, again, other = ({case.id for case in hunt(seconds=2, seed=seed)[1]} for seed in (1, 1, 2))
+    assert first == again
+    assert len(first & other) < len(first) / 4
+
+
+def test_it_learns_what_the_builds_refuse(hunt):
+    _, cases = hunt(refuses=lambda case: "float" not in case.dtype)
+    late = cases[len(cases) // 2 :]
+    assert sum("float" not in case.dtype for case in late) < 0.05 * len(late)  # and would be 40% without that
+
+
+def test_it_spends_more_near_what_differs_and_where_the_code_does(hunt, monkeypatch):
+    def share(cases):
+        return sum(case.op == "torch.sum" for case in cases) / len(cases)
+
+    plain = share(hunt(seconds=4)[1])
+    assert share(hunt(lambda case: 0.5 if case.op == "torch.sum" else 1, seconds=4)[1]) > plain + 0.1
+    monkeypatch.setattr(search, "changed_families", lambda *_: {"sum"})
+    assert share(hunt(seconds=4)[1]) > plain + 0.1
+
+
+def test_what_an_open_finding_stands_for_is_not_found_again(hunt):
+    slow = cliff("torch.tanh", lambda case: "float" in case.dtype)
+    (find,) = hunt(slow, seconds=5)[0].finds
+    assert hunt(slow, seconds=5, seed=2, known=[(find.case, find.phase, find.metric)])[0].finds == []
+
+
+def test_the_users_own_calls_are_looked_at_as_they_stand(hunt):
+    haul, _ = hunt(cliff("torch.sum", lambda case: case.inputs["input"] == [256, 768]), are_own=True, seconds=3)
+    assert [find.case.inputs for find in haul.finds] == [{"input": [256, 768], "dim": 1}]
