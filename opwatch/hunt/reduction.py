@@ -3,6 +3,7 @@
 import math
 import statistics
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -64,7 +65,7 @@ class Reduction:
 
     def make_plain(self) -> None:
         """Takes away one unusual thing after another, as long as most of the symptom stays."""
-        while self._take(self._plainer(), share=0.6):
+        while self._take((plain for _, plain in self._plainer()), share=0.6):
             pass
 
     def reach(self) -> Reach:
@@ -77,10 +78,7 @@ class Reduction:
             reach.types = self._sweep({dtype: point.but(dtype=dtype) for dtype in self._drawer.types_of(point)})
         reach.threads = self._sweep({count: point.but(threads=count) for count in self._drawer.threads})
         self._sweep_layouts(reach)
-        reach.values = {name: word for name, word in point.words if word.partition(":")[0] in SPECIALS}
-        reach.arguments = {name: point.inputs[name] for name, _ in point.arguments if name != "layout"}
-        reach.rank = point.rank if point.rank != point.form.rank else None
-        reach.broadcast = point.broadcast.argument if point.broadcast else None
+        self._add_needs(reach)
         for number in point.open_sizes:
             self._find_range(number, reach)
         return reach
@@ -95,27 +93,47 @@ class Reduction:
         while self._take((each for each in halves(self.point) if not self._is_too_short(each)), least=least):
             pass
 
-    def _plainer(self) -> Iterator[Point]:
+    def _plainer(self) -> Iterator[tuple[object, Point]]:
+        """Each unusual thing of the point, with the point that lacks it."""
         point, form = self.point, self.point.form
         if point.threads != self._drawer.threads[0]:
-            yield point.but(threads=self._drawer.threads[0])
+            yield "threads", point.but(threads=self._drawer.threads[0])
         for word in point.words:
-            yield point.but(words=tuple(each for each in point.words if each != word))
+            yield word, point.but(words=tuple(each for each in point.words if each != word))
         if point.broadcast:
-            yield point.but(broadcast=None)
-        if point.added_axes and form.sizes:  # the first size takes their elements
+            yield "broadcast", point.but(broadcast=None)
+        if point.added_axes:
             plain = point.but(sizes=point.sizes[: len(form.sizes)])
-            yield plain.resized(min(plain.open_sizes, default=0), plain.sizes[0] * math.prod(point.added_axes))
-            yield plain
+            if plain.open_sizes:  # the first of them takes the elements of those axes
+                first = min(plain.open_sizes)
+                yield "rank", plain.resized(first, plain.sizes[first] * math.prod(point.added_axes))
+            yield "rank", plain
         if point.dropped_axes:
             plain = point.but(dropped_axes=0)
             for number in plain.open_sizes.keys() - point.open_sizes.keys():
                 plain = plain.resized(number, 1)
-            yield plain
+            yield "rank", plain
         for argument in point.arguments:
-            yield point.but(arguments=tuple(each for each in point.arguments if each != argument))
+            yield argument, point.but(arguments=tuple(each for each in point.arguments if each != argument))
         if point.dtype != form.case.dtype and form.case.dtype in self._drawer.types_of(point):
-            yield point.but(dtype=form.case.dtype)
+            yield "type", point.but(dtype=form.case.dtype)
+
+    def _add_needs(self, reach: Reach) -> None:
+        """What the symptom is seen to go with. Something that only strengthens it stays in the case, and is no need."""
+        point, shown = self.point, defaultdict(list)
+        for thing, plain in self._plainer():
+            shown[thing].append(self._shows(plain))
+        needed = {thing for thing, answers in shown.items() if False in answers and True not in answers}
+        for name, word in point.words:
+            if (name, word) in needed and word.partition(":")[0] in SPECIALS:
+                reach.values[name] = word
+        for name, value in point.arguments:
+            if (name, value) in needed and name != "layout":
+                reach.arguments[name] = point.inputs[name]
+        if "rank" in needed:
+            reach.rank = point.rank
+        if point.broadcast and "broadcast" in needed:
+            reach.broadcast = point.broadcast.argument
 
     def _take(self, points: Iterable[Point], share: float = KEPT_SHARE, least: float | None = None) -> bool:
         """Moves to the first of them that keeps that share of the symptom, or else the `least` strength."""

@@ -16,7 +16,16 @@ _HARMLESS_ARGUMENTS = {
 _WIDE_TYPES = ("float32", "float64", "int32", "int64", "complex64", "complex128")  # they hold every distinct value
 _MAKING_TIES = {"ties", "zeros", "denormal", "inf", "nan", "expanded"}
 _TO_INTEGERS = re.compile(r"cast|astype|hist|bincount|unique|\.(to|int|long)$", re.IGNORECASE)
-_NEEDING_FINITE_VALUES = ("linear_algebra", "quantisation", "detection", "image", "sorting", "pooling", "random")
+_NEEDING_FINITE_VALUES = (
+    "linear_algebra",
+    "quantisation",
+    "detection",
+    "image",
+    "sorting",
+    "pooling",
+    "optimiser",
+    "random",
+)
 _MOVING = ("array_manipulation", "indexing", "sorting")  # their operators do no arithmetic that could overflow
 _EXACT_IN_INTEGERS = ("binary", "reduction", "gemm")
 

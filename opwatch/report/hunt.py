@@ -23,7 +23,7 @@ _VALUES = {
     "sorted": "is sorted",
     "descending": "is sorted in descending order",
 }
-_AXES = {-1: "the last axis", -2: "the last axis but one", -3: "the last axis but two"}
+_AXES = {-1: "the last axis", -2: "the second last axis", -3: "the third last axis"}
 _FEW_TYPES = 4
 
 
@@ -102,7 +102,7 @@ def _sizes(found: Reach) -> list[str]:
 def _axis(found: AxisRange) -> str:
     subject = found.argument
     if found.axis:
-        subject = f"{_AXES.get(found.axis, f'axis {found.axis}')} of {found.argument}"
+        subject = f"{_AXES.get(found.axis, f'the {-found.axis}th last axis')} of {found.argument}"
     conditions = []
     if found.least and found.most:
         conditions.append(str(found.most) if found.least == found.most else f"from {found.least:,} to {found.most:,}")
