@@ -12,6 +12,7 @@ from opwatch.hunt.looks import QuickLook, Symptom
 from opwatch.probe.values import LAYOUTS
 
 MOST_OF_A_SUBJECT = 3  # finds of one operator, phase and symptom
+FAR_STRONGER = 2  # a lead whose log ratio is so many times a find's has another cause, whatever that find reaches
 
 Subject = tuple[str, str, Symptom]
 
@@ -95,7 +96,7 @@ class Leads:
         alike = [each for each in self.found if each.subject == lead.subject]
         if (op, phase, symptom.metric, lead.point.dtype) in self._known or len(alike) >= MOST_OF_A_SUBJECT:
             return False
-        return not any(each.explains(lead.point) for each in alike)
+        return not any(each.explains(lead.point) and lead.strength < FAR_STRONGER * each.strength for each in alike)
 
     def hand_over(self) -> list[Lead]:
         """Gives up all finds, and the strongest lead of each other subject, which there was no time to follow."""

@@ -37,7 +37,7 @@ STILL_A_LEAD = math.log(1.2)
 MEMORY_FROM = 1 << 16  # elements; a smaller call's peak is under the floor of that metric
 NEAR_EVERY, CHANGED_EVERY = 4, 4  # one visit in so many stays near what differed, or goes where the code differs
 # Of the time, at most: for following leads, for those with more threads than usual, and for the confirmation.
-FOLLOWING_SHARE, THREADED_SHARE, CONFIRMING_SHARE = 0.5, 0.2, 0.4
+FOLLOWING_SHARE, THREADED_SHARE, CONFIRMING_SHARE = 0.5, 0.2, 0.6
 SECONDS_A_LEAD, MOST_SECONDS_A_LEAD = 1.5, 15
 SECONDS_A_PAIR = 0.12  # that a pair of the confirmation spends on one find
 STARTS_FOR_CAUSES, SECONDS_A_CAUSE = 2, 0.3  # pairs for each of the first three finds; and for each find

@@ -150,3 +150,12 @@ def test_what_an_open_finding_stands_for_is_not_found_again(hunt):
 def test_the_users_own_calls_are_looked_at_as_they_stand(hunt):
     haul, _ = hunt(cliff("torch.sum", lambda case: case.inputs["input"] == [256, 768]), are_own=True, seconds=3)
     assert [find.case.inputs for find in haul.finds] == [{"input": [256, 768], "dim": 1}]
+
+
+def test_a_small_wide_slowdown_hides_no_large_narrow_one(hunt):
+    def factor(case):
+        if case.op != "torch.tanh" or case.backward:
+            return 1
+        return 9 if case.inputs["input"][-1] == 3 and len(case.inputs["input"]) > 2 else 1.5
+
+    assert any(factor(find.case) == 9 for find in hunt(factor, seconds=30)[0].finds)
