@@ -117,4 +117,5 @@ def test_a_cause_that_only_workloads_have_names_the_operator_that_their_code_cal
     rows = [alarm("bench_sample", 900, 300), alarm("exponential_", 100, 50)]
     clues = [Clue("exponential_", caller="multinomial"), Clue("exponential_")]
     assert names(rows[:1], clues) == [("the operator exponential_ inside multinomial", ["bench_sample"])]
+    assert names(rows[:1], [Clue(is_workload=True)]) == [("the workload bench_sample", ["bench_sample"])]
     assert names(rows, clues) == [("the operator exponential_", ["bench_sample", "exponential_"])]

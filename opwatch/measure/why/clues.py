@@ -84,7 +84,7 @@ class _Gathering:
         return self._clues
 
     def _clue(self, slowdown: Slowdown) -> Clue:
-        return self._clues.timings.setdefault(slowdown.key, Clue())
+        return self._clues.timings.setdefault(slowdown.key, Clue(is_workload=bool(slowdown.case.workload)))
 
     def _sessions(
         self, items: Sequence[Slowdown], variables: Mapping[str, str]

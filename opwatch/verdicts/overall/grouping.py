@@ -23,6 +23,7 @@ class Clue:
     # A new primitive or a function that has most of its slowdown: in words, by its full name.
     shared: dict[str, str] = field(default_factory=dict)
     has_only_moved: bool = False  # both builds run the same machine code for it, at other addresses
+    is_workload: bool = False
     caller: str | None = None  # in a workload: the operator that its code calls, and that runs `operator`
 
 
@@ -50,12 +51,14 @@ def assign(alarms: Sequence[Comparison], clues: Clues) -> Iterator[CauseColumns]
     callers: dict[str, set[str | None]] = defaultdict(set)
     for operator, clue in zip(operators, found, strict=True):
         callers[operator].add(clue.caller)
-    for row, operator, cause in zip(alarms, operators, general, strict=True):
+    for row, operator, clue, cause in zip(alarms, operators, found, general, strict=True):
         if cause:
             yield causes.named(row["branch_name"], cause)
             continue
         is_model = row["category"] == "models" and operator == row["op"]
         own_name = f"the model {operator}" if is_model else causes.of_operator(operator)
+        if clue.is_workload and operator == row["op"]:
+            own_name = f"the workload {operator}"
         if len(callers[operator]) == 1 and (caller := next(iter(callers[operator]))):
             own_name += f" inside {caller}"
         thing, members = groups.get(operator, ("", {operator}))
