@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+ALL_NAMES = "*"  # among a file's names, it stands for those that it imports with a star from an unread module
 
 
 class Definition(NamedTuple):
@@ -73,6 +74,8 @@ class Reader:
                             names[alias.asname or alias.name] = self._member(module, alias.name)
                         elif isinstance(module, PythonFile):
                             names.update(module.names)
+                        elif module:
+                            names[ALL_NAMES] = module
                 case ast.Assign([ast.Name(name)], ast.Name() | ast.Attribute() as value):
                     if statement in body or name not in names:
                         names[name] = self._meaning(value, file.names | names)

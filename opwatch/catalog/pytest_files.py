@@ -1,6 +1,7 @@
 """Finding the pytest-benchmark tests of a file, and their parameters, by reading it. Only the probe may run it.
 
-Parameters that the text does not show are counted later, in a build. The probe fails a test whose count is wrong.
+Tests and parameters that the text does not show are listed later, in a build. The probe fails a test whose count is
+wrong.
 """
 
 import ast
@@ -8,22 +9,30 @@ import contextlib
 import itertools
 import math
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from opwatch.catalog import own_files
-from opwatch.catalog.definitions import Definition, Function, Meaning, PythonFile, Reader, Unread, rebound
+from opwatch.catalog.definitions import ALL_NAMES, Definition, Function, Meaning, PythonFile, Reader, Unread, rebound
 from opwatch.errors import InputError
 from opwatch.probe.imports import TEST_FOLDERS
+from opwatch.probe.pytests import FIXTURE
 
-FIXTURE = "benchmark"
 UNCOUNTED = {"": (0, 0)}  # the choices of a test whose parameters only pytest can count
+OTHER_TESTS = "other_tests"  # stands for a file's tests that only pytest can find, until it has listed them
 MAX_VALUES = 1000  # of one list of parameters
 _MAX_TESTS_READ = 10_000
 _OF_A_PACKAGE = ("pyproject.toml", "setup.py")
 _OF_A_ROOT = (*_OF_A_PACKAGE, "pytest.ini", ".pytest.ini", "pytest.toml", "tox.ini", "setup.cfg")
 _SAME_COUNT = ("list", "tuple", "reversed", "sorted")
+# pytest's and pytest-benchmark's own, which have no parameters and lead to no other benchmark.
+_BUILT_IN = (
+    *(FIXTURE, "request", "cache", "monkeypatch", "pytestconfig", "recwarn", "self", "cls"),
+    *("tmp_path", "tmp_path_factory", "tmpdir", "tmpdir_factory", "caplog", "capsys", "capsysbinary", "capfd"),
+    *("capfdbinary", "record_property", "record_testsuite_property", "record_xml_attribute"),
+)
 Label = str | int | float
 
 
@@ -33,7 +42,8 @@ class FoundTest(NamedTuple):
     name: str  # after its classes, as in TestPool.test_mean
     labels: dict[str, Label]  # each parameter's value, as the file writes it
     choices: dict[str, tuple[int, int]]  # by the names that are parametrized together: which value, and of how many
-    doubt: str = ""  # why the text does not tell whether this test, or this class, has a benchmark
+    doubt: str = ""  # why only running it would tell whether it has a benchmark
+    is_unseen: bool = False  # this test or class has a part that is installed, so pytest must tell if it has one
 
 
 class _Fixture(NamedTuple):
@@ -41,17 +51,29 @@ class _Fixture(NamedTuple):
     values: list[ast.expr] | None  # of its parameter; None if they cannot be counted
     is_always_used: bool
     doubt: str = ""  # why it may take more than `takes`
+    is_unseen: bool = False  # it is imported from an installed package, or is a plugin's
+
+
+_UNSEEN = _Fixture([], None, False, is_unseen=True)
 
 
 def tests_in(path: Path, source: str) -> Iterator[FoundTest]:
-    """All of them. A file is refused if it may have more."""
+    """Those that the text shows, and last OTHER_TESTS if pytest may find more. It is refused if pytest cannot tell."""
+    has_seen = has_unseen = False
     for test in _candidates(path, source):
         if test.doubt:
             raise InputError(
                 f"{path}: cannot tell whether {test.name} has a benchmark, since {test.doubt}. "
                 f"Name each test that is to be measured, as {path.name}::NAME or {path.name}::CLASS::NAME."
             )
-        yield test
+        if test.is_unseen:
+            has_unseen = True
+        else:
+            has_seen = True
+            yield test
+    is_of_workloads = re.search(r"^def bench_", source, re.MULTILINE) and not _is_named_for_pytest(path)
+    if has_unseen and (has_seen or not is_of_workloads):
+        yield FoundTest(OTHER_TESTS, {}, UNCOUNTED)
 
 
 def tests_named(path: Path, source: str, name: str) -> list[FoundTest]:
@@ -59,13 +81,19 @@ def tests_named(path: Path, source: str, name: str) -> list[FoundTest]:
     found = list(itertools.islice(_candidates(path, source), _MAX_TESTS_READ))
     if tests := [test for test in found if test.name == name]:
         return tests
-    if any(test.doubt and name.startswith(f"{test.name}.") for test in found):
+    unseen = [test.name for test in found if test.is_unseen]
+    is_among_all = ALL_NAMES in unseen and name.startswith(("test", "Test")) and f"def {name}(" not in source
+    if is_among_all or any(name.startswith(f"{each}.") for each in unseen):
         return [FoundTest(name, {}, UNCOUNTED)]
     return []
 
 
 def may_have_tests(path: Path, source: str) -> bool:
-    return any(_candidates(path, source))
+    return any(_is_named_for_pytest(path) or not test.is_unseen for test in _candidates(path, source))
+
+
+def _is_named_for_pytest(path: Path) -> bool:
+    return path.stem.startswith("test_") or path.stem.endswith("_test")
 
 
 def _candidates(path: Path, source: str) -> Iterator[FoundTest]:
@@ -141,7 +169,7 @@ class _Module:
             if name == "pytest_generate_tests":
                 found[name] = _Fixture([], None, True)
             elif isinstance(meaning, Unread):
-                found[name] = _Fixture([], None, False, f"the fixture {name} comes from {meaning.module}")
+                found[name] = _UNSEEN
             elif isinstance(meaning, Definition) and isinstance(meaning.node, Function):
                 for decorator in (each for each in meaning.node.decorator_list if _called(each) == "fixture"):
                     given = {each.arg: each.value for each in getattr(decorator, "keywords", ())}
@@ -166,6 +194,8 @@ class _Module:
     ) -> Iterator[FoundTest]:
         """Of the file or of a class. `classes` has that class, those around it, and their bases."""
         for name, meaning in names.items():
+            if isinstance(meaning, Unread) and name.startswith(("test", "Test", ALL_NAMES)):
+                yield FoundTest(prefix + name, {}, UNCOUNTED, is_unseen=True)
             if not isinstance(meaning, Definition) or meaning in classes:
                 continue
             inner = [*marks, *meaning.node.decorator_list]
@@ -193,7 +223,7 @@ class _Module:
                 marks = [*marks, *each.node.decorator_list, *self.marks(each.node.body)]
                 around = (*around, each)
             elif isinstance(each, Unread):
-                yield FoundTest(name, {}, UNCOUNTED, f"it inherits from {each.module}")
+                yield FoundTest(name, {}, UNCOUNTED, is_unseen=True)
         yield from self.tests(members, around, marks, fixtures | self.fixtures(members), f"{name}.")
 
     def _shows(self, definition: Definition) -> bool:
@@ -204,7 +234,7 @@ class _Module:
         self, name: str, function: _Fixture, marks: list[ast.expr], fixtures: dict[str, _Fixture]
     ) -> Iterator[FoundTest]:
         used = [*function.takes, *(each for each in fixtures if fixtures[each].is_always_used)]
-        doubt = function.doubt
+        doubt, is_unseen = function.doubt, False
         found: dict[tuple[str, ...], list[ast.expr] | None] = {}
         for mark in (self._meaning(each) for each in marks):
             if isinstance(mark, ast.Call) and _called(mark) == "usefixtures":
@@ -213,15 +243,16 @@ class _Module:
                 found |= self._parameters(mark)
         marked = {each for names in found for each in names}
         for each in used:  # which grows by what the fixtures take
-            fixture = fixtures.get(each, _Fixture([], [], False))
+            fixture = fixtures.get(each, _Fixture([], [], False) if each in _BUILT_IN else _UNSEEN)
             used += [other for other in fixture.takes if other not in used]
             if fixture.values != [] and each not in marked:
                 found[(each,)] = fixture.values
             if each not in marked:
-                doubt = doubt or fixture.doubt
+                doubt, is_unseen = doubt or fixture.doubt, is_unseen or fixture.is_unseen
         if FIXTURE not in used:
-            if doubt:
-                yield FoundTest(name, {}, UNCOUNTED, doubt)
+            is_unseen &= not name.startswith("bench")  # a workload, whose decorator may give it its arguments
+            if doubt or is_unseen:
+                yield FoundTest(name, {}, UNCOUNTED, doubt, is_unseen)
             return
         lists = {names: values for names, values in found.items() if values}
         if len(lists) < len(found) or function.values is None:

@@ -4,6 +4,7 @@ import importlib.util
 import itertools
 import re
 import symtable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from opwatch.credentials import line_with_credentials
 from opwatch.errors import InputError, hint
 from opwatch.frameworks.framework import Framework
 from opwatch.frameworks.known import DEFAULT, WITH_OPERATORS
+from opwatch.probe.pytests import FIXTURE
 
 PREFIX = "bench_"
 MAX_BYTES = 256 << 10  # each case carries its file's text
@@ -33,7 +35,7 @@ def read(written: str, framework: Framework = DEFAULT) -> list[Case]:
         return cases
     raise InputError(
         f"{path} has no function whose name starts with {PREFIX}, and no test that takes the fixture "
-        f"{pytest_files.FIXTURE}. Add one, or name a function as {file}:NAME."
+        f"{FIXTURE}. Add one, or name a function as {file}:NAME."
     )
 
 
@@ -56,6 +58,15 @@ def named(path: Path, name: str, framework: Framework, category: str = CUSTOM) -
     if name not in _top_level(source, only_defined=False):
         raise InputError(f"{path} has no function {name!r}. {hint(name, _top_level(source, only_defined=True))}")
     return [_case(path, name, source, framework, category)]
+
+
+def in_place_of(others: Case, names: Iterable[str]) -> list[Case]:
+    """The tests that a file's OTHER_TESTS stands for, given the names of all that pytest has found in it."""
+    path = Path(others.workload or "")
+    seen = {test.name for test in pytest_files.tests_in(path, others.source or "")}
+    unseen = [name for name in names if name not in seen]
+    require_few(path, len(unseen))
+    return [others.but(op=_checked(path, name)) for name in unseen]
 
 
 def function(path: Path, name: str, inputs: dict[str, Any], framework: Framework) -> Case:
@@ -81,7 +92,7 @@ def seems_to_have_any(path: Path) -> bool:
         text = path.read_bytes().replace(b"\0", b"").decode(errors="replace")
     except OSError:
         return True
-    if f"def {PREFIX}" in text or ("def test" in text and pytest_files.FIXTURE in text):
+    if f"def {PREFIX}" in text or ("def test" in text and FIXTURE in text):
         return True
     return "test" in text.lower() and pytest_files.may_have_tests(path, text)
 
@@ -98,13 +109,17 @@ def _test_case(path: Path, test: pytest_files.FoundTest, source: str, framework:
 
 def _case(path: Path, name: str, source: str, framework: Framework, category: str, **of_test: Any) -> Case:
     """It is of `framework`, unless its file imports only another."""
-    if not re.fullmatch(rf"(?!__){_NAME}(\.(?!__){_NAME}){{0,3}}", name, re.ASCII):
-        raise InputError(f"{path}: {name[:100]!r} cannot name a case. Use up to 100 ASCII letters, digits and _.")
     importing = r"^[ \t]*(import ([\w. ]+, *)*|from )"
     imported = [each.name for each in WITH_OPERATORS if re.search(rf"{importing}{each.name}\b", source, re.MULTILINE)]
     owner = imported[0] if imported and framework.name not in imported else framework.name
     fields = {"inputs": {}, "workload": str(path), "source": source, "category": category, **of_test}
-    return Case(op=name, framework=owner, **fields).with_files()
+    return Case(op=_checked(path, name), framework=owner, **fields).with_files()
+
+
+def _checked(path: Path, name: str) -> str:
+    if not re.fullmatch(rf"(?!__){_NAME}(\.(?!__){_NAME}){{0,3}}", name, re.ASCII):
+        raise InputError(f"{path}: {name[:100]!r} cannot name a case. Use up to 100 ASCII letters, digits and _.")
+    return name
 
 
 def _source(path: Path) -> str:

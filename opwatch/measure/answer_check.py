@@ -2,7 +2,7 @@
 
 import functools
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -60,6 +60,7 @@ class AnswerCheck:
         self._digests: list[tuple[str, str]] = []  # the baseline's and the candidate's, for each answer
         self._differences: list[_Difference] = []
         self._left_out: list[str] = []
+        self._draws_otherwise = False
         self._is_repeatable = len({each["digest"] for each in prepared[BASELINE]["answers"]}) == 1
         for both in zip(prepared[BASELINE]["answers"], prepared[CANDIDATE]["answers"], strict=False):
             self.add(dict(zip(SIDES, both, strict=True)))
@@ -84,6 +85,9 @@ class AnswerCheck:
         is_repeated = digests in self._digests
         self._digests.append(digests)
         self._left_out += [*kept[BASELINE]["left_out"], *kept[CANDIDATE]["left_out"]]
+        self._draws_otherwise |= not self._case.seeded and _are_other_draws(
+            *(kept[side].get("draws") for side in SIDES)
+        )
         if is_repeated:
             return
         if digests[0] != digests[1]:
@@ -120,6 +124,8 @@ class AnswerCheck:
             return []
         allowed, expected = self._allowance(number), _load(paths[BASELINE])
         found = self._distances(expected, _load(paths[CANDIDATE]), allowed)
+        if self._draws_otherwise:
+            found = [_by_other_draws(each) for each in found]
         remembered = Path(self._folder.path, f"{self._case.id}-{self._phase}-{number}.npz")
         if not remembered.exists():
             if self._folder.remembers:
@@ -177,6 +183,18 @@ def allowance(case: Case, phase: str, inputs: InputSize | None) -> Allowance:
         vectors_only=not case.workload,
         tf32=case.is_on_gpu and bool(case.is_program or case.library or case.tf32),
     )
+
+
+def _are_other_draws(before: Sequence[Any] | None, after: Sequence[Any] | None) -> bool:
+    """Whether both steps draw from one seed, and leave their generators in other states. Each is (seed, state)."""
+    return bool(before and after and before[0] == after[0] and before[1] != after[1])
+
+
+def _by_other_draws(found: Distance) -> Distance:
+    """No release promises the same random numbers. NaN and other shapes are faults all the same."""
+    if found.is_wrong and (found.tolerances or 0) < NOT_A_NUMBER:
+        return Distance(answers.OTHER_DRAWS, f"the builds draw other random numbers from one seed, and {found.reason}")
+    return found
 
 
 def _is_telling(array: Array) -> bool:

@@ -1,17 +1,18 @@
-"""Having pytest count a test's parameters in a build, where the test's text does not show them."""
+"""Having pytest list a file's tests and a test's parameters in a build, where the text does not show them."""
 
 import contextlib
 import itertools
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from opwatch.builds import pytest_tools
 from opwatch.builds.build import Build
 from opwatch.builds.process import START_SECONDS, ProbeError, ProbeProcess
 from opwatch.catalog import workloads
 from opwatch.catalog.case import Case
-from opwatch.catalog.pytest_files import UNCOUNTED
+from opwatch.catalog.pytest_files import OTHER_TESTS, UNCOUNTED
 from opwatch.credentials import without_credentials
-from opwatch.errors import OpwatchError
+from opwatch.errors import InputError, OpwatchError
 from opwatch.frameworks.known import PLAIN
 from opwatch.probe.pytests import choice_of
 from opwatch.settings import MeasureSettings
@@ -22,26 +23,36 @@ def counted(cases: Iterable[Case], candidate: Callable[[], Build], settings: Mea
 
     A test that cannot be counted stays as it is, and fails with the cause when it is measured.
     """
-    found = []
-    for case in cases:
+    found, given = [], list(cases)
+    for case in given:
+        if case.choices != UNCOUNTED:
+            found.append(case)
+            continue
+        is_for_others = case.op == OTHER_TESTS
         try:
-            lists = _lists(case, candidate(), settings) if case.choices == UNCOUNTED else None
+            listed = _ask("list_benchmarks" if is_for_others else "list_parameters", case, candidate(), settings)
         except (OpwatchError, ProbeError):
-            lists = None
-        found += [case] if lists is None else _variants(case, lists)
+            found.append(case)
+            continue
+        if not is_for_others:
+            found += _variants(case, listed)
+        elif tests := workloads.in_place_of(case, listed):
+            found += counted(tests, candidate, settings)
+    if given and not found:
+        raise InputError(f"pytest finds no test in {given[0].workload} that takes the fixture benchmark. Add one.")
     return found
 
 
-def _lists(case: Case, build: Build, settings: MeasureSettings) -> dict[str, list[str]]:
-    """By the names that are parametrized together, a label for each value."""
+def _ask(request: str, case: Case, build: Build, settings: MeasureSettings) -> Any:
     pytest_tools.provide([build])
     variables = {**build.variables, **case.candidate_env}
     process = ProbeProcess(build.python, PLAIN.name, build.pin.is_isolated, settings.memory_mb, variables)
     with contextlib.closing(process):
-        return dict(process.ask("list_parameters", START_SECONDS, case=case.model_dump()))
+        return process.ask(request, START_SECONDS, case=case.model_dump())
 
 
 def _variants(case: Case, lists: dict[str, list[str]]) -> list[Case]:
+    """`lists` has a label for each value, by the names that are parametrized together."""
     variants: list[Case] = []
     for positions in itertools.product(*(range(len(labels)) for labels in lists.values())):
         inputs, choices = {}, {}

@@ -60,6 +60,8 @@ class Call(ABC):
     run: Callable[[], Any]
     left_out: Sequence[str] = ()  # the parts of its last result that have no value to compare, in words
     stated: Mapping[str, Any] = {}  # what a workload's own code says about how its answer may differ
+    # If a workload's step draws random numbers: the generator's seed, and a digest of its state after the last answer.
+    draws: tuple[int, str] | None = None
 
     @abstractmethod
     def answer(self) -> list[Any]:

@@ -44,7 +44,12 @@ class KeptAnswers:
             self._kept.append(self._kept[0])
         else:
             self._kept.append((arrays, _digest(arrays)))
-        return {"digest": self._kept[-1][1], "holds_values": self.holds_values, "left_out": sorted(set(left_out))}
+        return {
+            "digest": self._kept[-1][1],
+            "holds_values": self.holds_values,
+            "left_out": sorted(set(left_out)),
+            "draws": call.draws,
+        }
 
     def save(self, call: Call, path: str, number: int) -> None:
         np.savez(path, *ties.settled(self._adapter, call, self._kept[number][0]))

@@ -8,7 +8,7 @@ import resource
 import time
 from typing import Callable
 
-from .timing import Work, sample
+from .timing import UNTIMED, Work, sample
 
 PR_SET_THP_DISABLE = 41
 HIGH_WATER_ERROR = 512 << 10  # the kernel counts resident pages in per-CPU batches
@@ -51,12 +51,13 @@ def watch(work: Work, calls: int, in_use: Callable[[], int]) -> tuple[list[int],
     That is the median of the stretches, so what is allocated only once doesn't count.
     """
     (run, sync), clock = work, time.perf_counter_ns
+    calls = UNTIMED.affordable(calls)
     times, kept = [0] * (3 * calls), [in_use()]
     for at in range(len(times)):
-        start = clock()
+        untimed, start = UNTIMED.wall_ns, clock()
         run()
         sync()
-        times[at] = clock() - start
+        times[at] = clock() - start - (UNTIMED.wall_ns - untimed)
         if (at + 1) % calls == 0:
             kept.append(in_use())
     return times, max(0.0, sorted(after - before for before, after in zip(kept, kept[1:]))[1] / calls)

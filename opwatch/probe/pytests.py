@@ -15,7 +15,11 @@ import types
 import zlib
 from typing import Any, Callable, Iterator
 
+from .timing import UNTIMED
+
+FIXTURE = "benchmark"
 TOOLS_VARIABLE = "OPWATCH_TOOLS"  # the folder that has pytest for each version of Python, for builds that lack it
+NOTHING_COLLECTED = 5  # an exit status of pytest
 BY_LABEL = 0  # in place of a choice's count: its first number is then a label's checksum, and no position
 
 
@@ -37,6 +41,31 @@ class _Reached:
     step: Callable[[], Any] | None = None
     function: Any = None
     error: BaseException | None = None
+
+
+class PreparedStep:
+    """What `benchmark.pedantic` makes of a setup or a teardown. Each runs once for every call, and is not timed."""
+
+    def __init__(self, step: functools.partial[Any], setup: Any, teardown: Any) -> None:
+        self.target: Callable[..., Any] = step.func
+        self._arguments, self._named, self._setup, self._teardown = step.args, step.keywords, setup, teardown
+
+    def __call__(self) -> Any:
+        before = UNTIMED.wall_ns
+        if self._setup:
+            UNTIMED.run(self._take_arguments)
+        result = self.target(*self._arguments, **self._named)
+        if self._teardown:
+            UNTIMED.run(self._tear_down)
+        UNTIMED.a_call_ns = UNTIMED.wall_ns - before
+        return result
+
+    def _take_arguments(self) -> None:
+        """The last call's are freed here too."""
+        self._arguments, self._named = self._setup() or (self._arguments, self._named)
+
+    def _tear_down(self) -> None:
+        self._teardown(*self._arguments, **self._named)
 
 
 def tools_folder(tools: str, python_version: str) -> str:
@@ -93,13 +122,34 @@ def parameters(case: dict[str, Any]) -> dict[str, list[str]]:
     return labels
 
 
+def benchmarks(case: dict[str, Any]) -> list[str]:
+    """The tests of the case's file that get the fixture `benchmark`, or one that nothing defines and so may get it."""
+    names: list[str] = []
+
+    class Listing:
+        def pytest_itemcollected(self, item: Any) -> None:
+            taken = set(getattr(item, "fixturenames", ()))
+            if FIXTURE in taken or (taken and taken.difference(["request"], item._fixtureinfo.name2fixturedefs)):
+                names.append(".".join([*item.parent.nodeid.split("::")[1:], item.originalname]))
+
+    plugins = [_plugin(case, lambda _: None, {}), Listing()]
+    status = _main(case["workload"], "test bench", "Test Bench", plugins, "--collect-only")
+    if status not in (0, NOTHING_COLLECTED):
+        raise PytestError(f"pytest cannot collect its tests (exit status {status})")
+    return list(dict.fromkeys(names))
+
+
 def _pytest(case: dict[str, Any], plugin: object, *more: str) -> int:
     *classes, function = case["op"].split(".")
-    settings = ["addopts=", f"python_functions={function}", f"python_classes={' '.join(classes)}"]
+    return _main("::".join([case["workload"], *classes, function]), function, " ".join(classes), [plugin], *more)
+
+
+def _main(test: str, functions: str, classes: str, plugins: list[object], *more: str) -> int:
+    """`functions` and `classes` say how the names of those that are to be collected start."""
+    settings = ["addopts=", f"python_functions={functions}", f"python_classes={classes}"]
     flags = ["--quiet", "--capture=no", "--assert=plain", "-pno:cacheprovider", "-pno:faulthandler", *more]
     flags += [f"--override-ini={each}" for each in settings]
-    test = "::".join([case["workload"], *classes, function])
-    return int(importlib.import_module("pytest").main([test, *flags], [plugin]))
+    return int(importlib.import_module("pytest").main([test, *flags], plugins))
 
 
 def _note(error: BaseException | None) -> None:
@@ -180,8 +230,7 @@ def _choosing(
     def with_one(
         argnames: Any, argvalues: Any, indirect: Any = False, ids: Any = None, scope: Any = None, **_: Any
     ) -> None:
-        names = argnames.replace(",", " ").split() if isinstance(argnames, str) else argnames
-        values, key = list(argvalues), ",".join(names)
+        values, key = list(argvalues), ",".join(_names(argnames))
         labels[key] = _labels(values)
         try:
             chosen = [values[_position(case, key, labels[key])]] if values or key in case["choices"] else []
@@ -191,6 +240,10 @@ def _choosing(
         parametrize(argnames, chosen, indirect=indirect, scope=scope)
 
     return with_one
+
+
+def _names(argnames: Any) -> list[str]:
+    return argnames.replace(",", " ").split() if isinstance(argnames, str) else list(argnames)
 
 
 def _position(case: dict[str, Any], key: str, labels: list[str]) -> int:
@@ -257,11 +310,7 @@ def _take_over(fixture: Any, hand_over: Callable[[Callable[[], Any]], None]) -> 
         hand_over(functools.partial(function_to_benchmark, *args, **kwargs))
 
     def pedantic(_: Any, target: Any, args: Any = (), kwargs: Any = None, setup: Any = None, **more: Any) -> None:
-        if setup or more.get("teardown"):
-            raise PytestError(
-                "the setup or teardown of its benchmark.pedantic would be timed with the step. "
-                "Do that work once, in a fixture, or move it into the function if it is to be timed"
-            )
-        hand_over(lambda: target(*args, **(kwargs or {})))
+        step = functools.partial(target, *args, **(kwargs or {}))
+        hand_over(PreparedStep(step, setup, more.get("teardown")) if setup or more.get("teardown") else step)
 
     fixture.__call__, fixture.pedantic = call, pedantic

@@ -44,7 +44,7 @@ class Probe:
     call: Call
 
     def __init__(self, adapter: Adapter) -> None:
-        self._adapter = adapter
+        self._adapter, timing.UNTIMED.sync = adapter, adapter.sync
         self.case: dict[str, Any] | None = None  # the last that was prepared
         self.has_run = False  # that case, at least once
         self._phase = "forward"
@@ -63,6 +63,10 @@ class Probe:
     def list_parameters(self, case: dict[str, Any]) -> dict[str, list[str]]:
         imports.hold_to(case["workload"], case["files"], is_test=True)
         return pytests.parameters(case)
+
+    def list_benchmarks(self, case: dict[str, Any]) -> list[str]:
+        imports.hold_to(case["workload"], case["files"], is_test=True)
+        return pytests.benchmarks(case)
 
     def compute_on(self, device: int) -> float:
         return self._adapter.compute_on(device)
@@ -91,9 +95,10 @@ class Probe:
                 self._adapter.empty_gpu_pool(case)
             self.case, self._phase, self.has_run = case, phase, False
             self._make_call(case)
-            faults, start = timing.page_faults(), time.perf_counter_ns()
+            untimed, faults, start = timing.UNTIMED.wall_ns, timing.page_faults(), time.perf_counter_ns()
             answer = self.call.answer()
             first_ns, faults = time.perf_counter_ns() - start, timing.page_faults() - faults
+            first_ns -= timing.UNTIMED.wall_ns - untimed
             self.has_run = True
             footprint, kept = self.call.footprint(answer), []
             if keep_answer:

@@ -12,6 +12,7 @@ WARM_UPS = 6
 # malloc cannot reuse a freed, aligned block until its caches of small ones are full, so the heap may grow for longer.
 MAX_WARM_UPS, MAX_WARM_UP_NS = 20, 100_000_000
 SHORT_NS = 300_000  # a longer call's turns are sized by its time, which page faults must not inflate
+UNTIMED_TURN_NS = 50_000_000  # a step's untimed work may hold up a run of its calls for about this long
 
 
 class Work(NamedTuple):
@@ -23,22 +24,52 @@ def page_faults() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
 
 
+class Untimed:
+    """The work that a step does around its timed call, which the timings leave out. Few steps have any."""
+
+    def __init__(self) -> None:
+        self.wall_ns = self.cpu_ns = self.faults = 0  # all so far
+        self.a_call_ns = 0  # in the last step
+        self.sync: Callable[[], Any] = lambda: None
+
+    def run(self, function: Callable[[], Any]) -> Any:
+        self.sync()  # what the timed call has started is timed
+        start = time.perf_counter_ns()
+        faults, cpu = page_faults(), time.process_time_ns()
+        result = function()
+        self.sync()
+        self.cpu_ns += time.process_time_ns() - cpu
+        self.faults += page_faults() - faults
+        self.wall_ns += time.perf_counter_ns() - start
+        return result
+
+    def affordable(self, calls: int) -> int:
+        """The driver chooses a number of calls by their timed part alone."""
+        return min(calls, max(1, UNTIMED_TURN_NS // self.a_call_ns)) if self.a_call_ns else calls
+
+
+UNTIMED = Untimed()
+
+
 def series(work: Work, calls: int, batch: int = 1) -> list[tuple[float, float, float]]:
     """The wall time, CPU time and page faults a call, for each `batch` of the calls. A batch ends with a full sync."""
     (run, sync), clock, cpu_clock, repeats = work, time.perf_counter_ns, time.process_time_ns, range(batch)
     timed = []
     for _ in range(calls // batch):
-        faults, cpu = page_faults(), cpu_clock()
+        faults, cpu, untimed = page_faults() - UNTIMED.faults, cpu_clock() - UNTIMED.cpu_ns, UNTIMED.wall_ns
         start = clock()
         for _ in repeats:
             run()
         sync()
-        timed.append((clock() - start, cpu_clock() - cpu, page_faults() - faults))
+        wall = clock() - start - (UNTIMED.wall_ns - untimed)
+        timed.append((wall, cpu_clock() - UNTIMED.cpu_ns - cpu, page_faults() - UNTIMED.faults - faults))
     return [(wall / batch, cpu / batch, faults / batch) for wall, cpu, faults in timed]
 
 
 def turn(work: Work, calls: int, batch: int) -> list[tuple[float, float, float]]:
     """A series after the other side's. The call that refills the caches must not be hidden in a batch."""
+    if UNTIMED.a_call_ns:  # such a step has its own syncs
+        return series(work, UNTIMED.affordable(calls))
     if batch > 1:
         series(work, 1)
     return series(work, calls, batch)

@@ -54,7 +54,7 @@ class RunSummary:
         lasting.sort(key=lambda row: -(row["lasting_ratio"] or 0))
         lines += _first("Over nights", [prose.lasting(row).say() for row in lasting], "are slower")
         notes = [f"{prose.case(row).say()}: {row['reason']}." for row in self.comparisons if is_note(row)]
-        lines += _first("Note", notes, "differ by rounding")
+        lines += _first("Note", notes, "differ by rounding or in their random numbers")
         if self.hunt:
             lines.append(f"The hunt: {self.hunt}")
         if self.uncovered:

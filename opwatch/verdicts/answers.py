@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 # A distance is None if no value was compared, below 1 for the same answer, and above 1 for wrong values.
-# These three stand apart.
+# These four stand apart.
 ROUNDING_ONLY = 1.0  # the answers differ, but only by rounding
+OTHER_DRAWS = math.nextafter(ROUNDING_ONLY, 0)  # they differ, and so do the random numbers that they are made of
 NOT_A_NUMBER = 1e30  # the candidate has NaN or infinity where the baseline has a number
 OTHER_SHAPE = math.inf  # the shapes or types differ
 FAR = 1e29  # the most that wrong values count for

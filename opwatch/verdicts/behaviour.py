@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from opwatch.verdicts.answers import NOT_A_NUMBER, OTHER_SHAPE, ROUNDING_ONLY
+from opwatch.verdicts.answers import NOT_A_NUMBER, OTHER_DRAWS, OTHER_SHAPE, ROUNDING_ONLY
 from opwatch.verdicts.reasons import ReasonKind
 from opwatch.verdicts.rules import BROKE, FIXED, INCONCLUSIVE, NEW, SKIPPED, UNCHANGED
 from opwatch.verdicts.samples import BASELINE, CANDIDATE, Evidence, Sample
@@ -118,6 +118,8 @@ def _judge_answers(evidence: Evidence, confirming: bool) -> Behaviour:
 def _kind_of(answer: Sample) -> ReasonKind:
     if answer.value is None:
         return ReasonKind.NOT_COMPARED
+    if answer.value == OTHER_DRAWS:
+        return ReasonKind.OTHER_DRAWS
     if answer.value < ROUNDING_ONLY:
         return ReasonKind.SAME_ANSWER
     if answer.value == ROUNDING_ONLY:

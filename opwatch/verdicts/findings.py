@@ -181,8 +181,8 @@ def is_as_strict(verdict: Comparison, threshold: float, rules: Sequence[TeamRule
 
 
 def is_note(verdict: Comparison) -> bool:
-    """The answers differ, but only by rounding."""
-    return verdict["reason_kind"] == ReasonKind.ROUNDING
+    """The answers differ, but only by rounding or by their random numbers."""
+    return verdict["reason_kind"] in (ReasonKind.ROUNDING, ReasonKind.OTHER_DRAWS)
 
 
 def is_clear(verdict: Comparison) -> bool:

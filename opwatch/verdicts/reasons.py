@@ -12,6 +12,7 @@ class ReasonKind(StrEnum):
     # Both builds ran, and no difference between their answers counts.
     SAME_ANSWER = "same_answer"
     ROUNDING = "rounding"
+    OTHER_DRAWS = "other_draws"  # a workload's values differ, since the builds draw other numbers from its seed
     NOT_COMPARED = "not_compared"  # the values are random, or the result holds none
     BASELINE_VARIES = "baseline_varies"  # its shapes or types differ between its own processes
 

@@ -45,7 +45,7 @@ def pytest_benchmark_update_json(config, benchmarks, output_json):
     pass
 """
 TESTS = """
-import contextlib, decimal, itertools
+import contextlib, decimal, itertools, time
 import pytest
 from .helpers import WIDTHS
 
@@ -83,7 +83,17 @@ def test_lacking(benchmark):
     import no_such_module
 
 def test_prepared(benchmark):
-    benchmark.pedantic(str, setup=list)
+    events = []
+
+    def setup():
+        time.sleep(0.06)
+        events.append("set")
+        return (["b", "a"],), {"joint": "-"}
+
+    def target(letters, joint):
+        return joint.join([letters.pop(), *events[:3]])
+
+    benchmark.pedantic(target, setup=setup, teardown=lambda letters, joint: events.append(letters[0]))
 
 if not SIZES:
     def test_absent(benchmark):
@@ -237,19 +247,69 @@ def test_a_folder_keeps_a_file_that_never_spells_out_the_fixture():
     assert [case.op for case in Catalog("tests", PLAIN).suite("quick")] == ["test_it"]
 
 
+def test_a_file_in_which_only_running_would_show_a_benchmark_is_refused_until_its_tests_are_named():
+    text = "def test_it(request): request.getfixturevalue(NAME)\ndef test_seen(benchmark): pass"
+    Path("tests/test_speed.py").write_text(text)
+    with pytest.raises(InputError, match=r"whether test_it has a benchmark.*Name each test"):
+        cases()
+    assert [case.op for case in cases("::test_it") + cases("::test_seen")] == ["test_it", "test_seen"]
+
+
+PLUGIN = """
+import pytest
+
+@pytest.fixture(params=[4])
+def fast(benchmark, request): return lambda function: benchmark(function, request.param)
+@pytest.fixture
+def helpful(): pass
+def test_starred(benchmark): pass
+class Base:
+    def test_inherited(self, benchmark): pass
+"""
+
+
 @pytest.mark.parametrize(
-    ("text", "name"),
+    ("text", "found"),
     [
-        ("from installed import fast\ndef test_it(fast): pass", "test_it"),
-        ("from croniter import Base\nclass TestIt(Base): pass", "TestIt.test_inherited"),
-        ("def test_it(request): request.getfixturevalue(NAME)", "test_it"),
+        ("def test_it(fast): fast(str)", ["test_it"]),
+        ("def test_it(helpful, tmp_path): pass", []),
+        (
+            "from installed import *\nclass TestIt(Base): pass\ndef test_odd(undefined): pass",
+            ["test_starred", "TestIt.test_inherited", "test_odd"],
+        ),
     ],
 )
-def test_a_file_that_may_have_more_benchmarks_is_refused_until_they_are_named(text, name):
+def test_benchmarks_that_come_from_installed_packages_are_found_by_pytest(text, found, monkeypatch, tmp_path_factory):
+    site = tmp_path_factory.mktemp("site")
+    (site / "installed.py").write_text(PLUGIN)
+    monkeypatch.setitem(QUICK_START, "PYTHONPATH", str(site))
+    monkeypatch.setitem(QUICK_START, "PYTEST_PLUGINS", "pytest_benchmark.plugin,installed")
     Path("tests/test_speed.py").write_text(f"{text}\ndef test_seen(benchmark): pass")
-    with pytest.raises(InputError, match=f"whether {name.partition('.')[0]} has a benchmark.*Name each test"):
-        cases()
-    assert [case.op for case in cases(f"::{name}") + cases("::test_seen")] == [name, "test_seen"]
+    seen, others = cases()
+    assert (seen.op, others.op) == ("test_seen", "other_tests")
+    listed = counted([seen, others])[1:]
+    assert sorted(case.op for case in listed) == sorted(found)
+    assert [case.id for case in files.read(files.inline([seen, *listed]), PLAIN)[1:]] == [case.id for case in listed]
+    if found == ["test_it"]:
+        assert answer(listed[0]) == "4"
+
+
+def test_a_file_of_workloads_is_not_taken_for_tests_because_of_a_helper():
+    Path("steps.py").write_text("from installed import *\ndef test_accuracy(model): pass\ndef bench_it(): return list")
+    assert [case.op for case in workloads.read("steps.py", PLAIN) + workloads.read("steps.py:bench_it", PLAIN)] == [
+        "bench_it",
+        "bench_it",
+    ]
+
+
+def test_the_setup_and_teardown_of_a_pedantic_benchmark_run_around_each_call_and_are_not_timed():
+    (case,) = cases("::test_prepared")
+    assert answer(case) == "a-set-b-set"  # by its second preparation
+    with contextlib.closing(ProbeProcess(sys.executable, PLAIN.name, True, 4096, QUICK_START)) as probe:
+        probe.ask("settle", 60, cores=sorted(os.sched_getaffinity(0)), seed=0, shared=None)
+        first = probe.ask("prepare", 60, case=case.model_dump(), phase="forward", keep_answer=False, elsewhere=None)
+        sampled, watched = probe.ask("sample", 60, calls=6000, batch=6), probe.ask("watch", 60, calls=1000)
+    assert max(first["first_ns"], sampled[0], min(watched[0])) < 6e7  # which is the least that a setup takes
 
 
 @pytest.mark.parametrize(
@@ -258,7 +318,6 @@ def test_a_file_that_may_have_more_benchmarks_is_refused_until_they_are_named(te
         ("test_imported", "error", "width has 2 values here, and had another count"),
         ("test_skipped", "unsupported", "pytest skips it: no GPU"),
         ("test_lacking", "error", "No module named 'no_such_module'. Add its package with --with"),
-        ("test_prepared", "error", "setup or teardown of its benchmark.pedantic would be timed"),
         ("test_absent", "error", "pytest does not find it in this build"),
         ("test_idle", "error", "ended without calling benchmark"),
     ],

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from opwatch.catalog import files, workloads
+from opwatch.verdicts import behaviour
 from opwatch.verdicts.answers import NOT_A_NUMBER, ROUNDING_ONLY
+from opwatch.verdicts.samples import gather
 from opwatch.verdicts.sampling import Survey
 from tests.support.builds import LATEST, NEW, OLD, OLD_TORCH, TORCH, customised, obtain
 from tests.support.commands import opwatch, rows
@@ -249,3 +251,42 @@ def test_workloads_that_use_the_profiler_are_traced_and_one_that_fails_costs_onl
     done = opwatch("trace", build, "--workload", "profiled.py", "-o", "calls.json", status=3)
     assert {each["op"] for each in json.loads(Path("calls.json").read_text())} == {"sin", "sqrt"}
     assert re.search("bench_fails fails: .*RuntimeError: no data", done.stderr)
+
+
+DRAWS = """
+import os
+import torch
+
+SCALE = int(os.environ.get("SCALE", 1))
+
+def bench_sampled():
+    torch.manual_seed(0)
+    return lambda: torch.multinomial(torch.ones(16, 100), 1)
+
+def bench_scaled():
+    torch.manual_seed(0)
+    return lambda: torch.rand(16) * SCALE
+
+def bench_set_up():
+    torch.manual_seed(0)
+    torch.empty(16).exponential_()
+    return lambda: torch.arange(16.0) * SCALE
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "is_wrong"),
+    [
+        ("bench_sampled", {}, False),
+        pytest.param("bench_sampled", {"check": "values"}, True, marks=pytest.mark.acceptance),
+        pytest.param("bench_scaled", {}, True, marks=pytest.mark.acceptance),
+        pytest.param("bench_set_up", {}, True, marks=pytest.mark.acceptance),
+    ],
+)
+def test_other_draws_from_a_workloads_seed_are_a_note_and_excuse_nothing_else(name, keys, is_wrong):
+    Path("draws.py").write_text(DRAWS)
+    cases = files.read(json.dumps([{"op": name, "workload": "draws.py", "candidate_env": {"SCALE": 2}, **keys}]))
+    samples = sampled([obtain(OLD_TORCH), obtain(TORCH)], cases, Survey(1, metrics=["output"]))
+    (evidence,) = gather(samples).values()
+    found = behaviour.judge(evidence, confirming=False)
+    assert found.kind == ("unconfirmed" if is_wrong else "other_draws"), found.reason

@@ -180,6 +180,18 @@ def test_a_planted_graph_break_is_named_and_only_some_pairs_compile_anew():
 
 
 @pytest.mark.acceptance
+def test_only_a_builds_first_process_tests_the_cpu():
+    Path("scratch").mkdir()
+    for scratch in (None, str(Path("scratch").absolute())):
+        with started(TORCH) as worker:
+            worker.settle(host.idlest_cores(1), scratch)
+            worker.ask("compile_anew")
+            worker.prepare(workload("bench_own", compile=True), "forward")
+    assert not [path for path in Path("scratch").rglob("*.cpp") if "avx_chk" in path.read_text()]
+    assert list(Path("scratch").glob("compiled-*"))
+
+
+@pytest.mark.acceptance
 def test_a_first_call_counts_only_with_a_filled_cache():
     Path("own.py").write_text(
         f"import torch\n# {Path.cwd()} {os.getpid()}\n"

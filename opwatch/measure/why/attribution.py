@@ -95,7 +95,7 @@ def attribute(builds: Mapping[str, Build], case: Case, settings: MeasureSettings
             }
 
         free_before, plain = gpu.free_mb(case.ctx), pair(plain_pair, tracing=False)
-        steps = max(1, int(TURN_NS / max(_step_ns(worker, 1) for worker in plain.values())))
+        steps = max(1, int(TURN_NS / max(map(_whole_step_ns, plain.values()))))
         if _holds_as_much_again(free_before, gpu.free_mb(case.ctx)):
             traced = pair(stack, tracing=True)
             times: Iterable[dict[str, float]] = _timed_rounds(plain, steps)  # lazily, so the pairs alternate too
@@ -146,6 +146,13 @@ def trace(worker: Worker, steps: int, innermost: bool = False) -> list[TracedCal
     with worker.awake():
         found = worker.ask("trace_steps", steps=steps, innermost=innermost)
     return [TracedCall(op, phase, inputs, calls / steps, total / steps) for op, phase, inputs, calls, total in found]
+
+
+def _whole_step_ns(worker: Worker) -> float:
+    """With the work around it that is not timed, which a trace must wait for too."""
+    start = time.perf_counter_ns()
+    _step_ns(worker, 1)
+    return time.perf_counter_ns() - start
 
 
 def _step_ns(worker: Worker, steps: int) -> float:

@@ -13,6 +13,7 @@ import importlib
 import inspect
 import os
 import re
+import shutil
 import sys
 import tempfile
 import time
@@ -27,7 +28,8 @@ from .. import compile_cache
 from ..adapter import Call, Case
 from ..compile_cache import CACHE
 from ..imports import STARTING_PATH
-from . import startup
+from ..pytests import PreparedStep
+from . import devices, startup
 
 _REAL_COMPILE = torch.compile
 _own_compiles: list[Any] = []  # the arguments with which the workload's set-up has called torch.compile
@@ -81,8 +83,11 @@ class WatchedCall(Call):
         self._rest_of_first_ns: float | None = None  # beside compiling frames, as in compiling a backward pass
 
     def answer(self) -> list[Any]:
+        before = devices.random_state()
         answer = self._first_answer() if self._rest_of_first_ns is None else self._call.answer()
-        self.left_out = self._call.left_out
+        self.left_out, after = self._call.left_out, devices.random_state()
+        if self.case["workload"] and (self.draws or after != before):
+            self.draws = torch.initial_seed(), after
         return answer
 
     def inputs(self) -> list[Any]:
@@ -119,6 +124,9 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     if torch.compile is _noting_compile:
         torch.compile = _REAL_COMPILE
     if _own_compiles:
+        return function
+    if isinstance(function, PreparedStep):
+        function.target = compiled(function.target)
         return function
     if isinstance(function, functools.partial):  # which the older compilers cannot look into
         return functools.partial(compiled(function.func), *function.args, **function.keywords)
@@ -167,7 +175,7 @@ def _start(case: Case, phase: str) -> None:
 
 
 def _test_vector_units() -> None:
-    """For each unit, every process would start another interpreter. The build remembers which units have passed."""
+    """For each unit, every process would start another interpreter. The build's cache remembers the results."""
     if not hasattr(torch._inductor, "cpu_vec_isa"):  # up to 2.4
         torch._inductor.codecache.pick_vec_isa()
         return
@@ -175,9 +183,12 @@ def _test_vector_units() -> None:
     check_build = units.VecISA.check_build
 
     def remembered(unit: Any, code: str) -> bool:
-        passed = Path(compile_cache.root(), compile_cache.digest(str(unit), code, os.environ.get("CXX")) + ".passed")
-        if not passed.exists() and check_build(unit, code):
-            passed.touch()
+        program = shutil.which(os.environ.get("CXX", "g++"))
+        key = compile_cache.digest(str(unit), code, program, program and os.path.getmtime(program))
+        passed, failed = (Path(compile_cache.root(), f"{key}.{result}") for result in ("passed", "failed"))
+        if not (passed.exists() or failed.exists()):
+            # Twice, since a failure by chance would leave this build with slower code for good.
+            (passed if check_build(unit, code) or check_build(unit, code) else failed).touch()
         return passed.exists()
 
     units.VecISA.check_build = remembered

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import hashlib
 from typing import Any, Callable, Iterator
 
 import torch
@@ -27,6 +28,12 @@ def sync() -> None:
     """Calls on the CPU have finished when they return. But a workload may use a GPU whatever its context is."""
     if torch.cuda.is_initialized():
         torch.cuda.synchronize()
+
+
+def random_state() -> str:
+    """A digest of the default generators' states."""
+    states = [torch.get_rng_state(), *([torch.cuda.get_rng_state()] if torch.cuda.is_initialized() else ())]
+    return hashlib.sha1(b"".join(bytes(each.tolist()) for each in states)).hexdigest()
 
 
 def busy_ns(run: Callable[[], Any], calls: int, head_start_ns: float) -> float | None:
