@@ -24,7 +24,7 @@ class Resolution(NamedTuple):
     max_screen_pairs: int
     floor: float = 0  # smaller values count as this
     least_threshold: float = 0  # applies where the threshold in the settings is lower
-    max_confirm_pairs: int | None = None  # for one whose pairs cost too much to take all that the confirmation allows
+    max_confirm_pairs: int | None = None  # for one whose pairs are dear, unless it looks plainly worse
 
 
 RESOLUTIONS = {

@@ -102,8 +102,10 @@ class Rules:
         if len(log_ratios) < looks[0]:
             return False
         found = estimate(log_ratios)
-        if found.pairs >= self.last_look:
+        if found.pairs >= LOOKS[-1]:
             return True
+        if found.pairs >= self.last_look and found.pairs in looks and found.centre < self.step(1.5):
+            return True  # dear pairs are spent beyond that only on what looks plainly worse
         if found.pairs in looks and self.has_changed(found):
             further = found.centre - math.log(reported) if reported else 0
             return further <= self.step() or self.exceeds(further, further - found.margin(self.tail))

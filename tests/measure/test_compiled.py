@@ -112,11 +112,12 @@ def test_pairs_that_start_together_do_not_all_compile_anew():
 
 
 @pytest.mark.quick
-def test_a_compile_that_stays_in_doubt_is_given_up_after_ten_pairs():
+def test_a_compile_that_stays_in_doubt_is_given_up_after_ten_pairs_unless_it_looks_plainly_longer():
     doubtful, rules = [0.06, 0.2] * 5, Rules(0.1, 0.002)
     assert rules.of("compile").confirm_is_done(doubtful)
     assert not rules.of("compile").confirm_is_done(doubtful[:8])
     assert not rules.of("time").confirm_is_done(doubtful)
+    assert not rules.of("compile").confirm_is_done([0.1, 0.4] * 5)
 
 
 @pytest.mark.quick
