@@ -139,16 +139,17 @@ def _row(story: FindingStory) -> dict[str, Any]:
 
 
 def _findings_table(stories: Sequence[FindingStory]) -> Table:
-    header = ["Finding", "Cause", "Operator", "Inputs", "Phase", "Metric", "Ratio (95%)", "Change", "State", "Note"]
+    header = ["Finding", "Cause", "Operator", "Inputs", "Phase", "Metric", "Ratio (95%)", "Cost", "State", "Note"]
     cells = []
     for story in stories:
         row = story.shown
-        since = Sentence(f"{{}} {row['flavor']} since {story.first_bad_night}.", row["branch_name"])
+        since = Sentence(f"{{}} {row['flavor']} since {story.first_bad_night}", row["branch_name"])
+        since += Sentence(f", {span}." if (span := formatting.span(row)) else ".")
         note = prose.joined([since, story.acceptance(), story.news(), Sentence("{}", story.issue_url or "")])
         cells.append(
             [
                 *(story.id, row["cause"] or "", row["op"], formatting.inputs(row), row["phase"], row["metric"]),
-                *(formatting.ratio(row) or row["verdict"], formatting.span(row), story.state, note.say().strip()),
+                *(formatting.ratio(row) or row["verdict"], formatting.cost(row), story.state, note.say().strip()),
             ]
         )
-    return Table(header, cells, foldable=("Note", "Inputs", "Metric", "Phase", "Ratio (95%)", "Change"))
+    return Table(header, cells, foldable=("Note", "Inputs", "Metric", "Phase", "Ratio (95%)"))

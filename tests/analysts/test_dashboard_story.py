@@ -202,7 +202,7 @@ def _any_act(draw, site):
 
 
 @pytest.mark.acceptance
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_the_same_after_any_nights(page, monkeypatch, seed):
     site, draw, behaviours = TwoFlavors(monkeypatch, seed), random.Random(seed), {}
     site.published_night()

@@ -154,6 +154,7 @@ def test_a_large_cause_does_not_fill_the_gate(monkeypatch):
 def test_findings_are_listed_until_they_recover(slowed):
     assert [row["op"] for row in listed(slowed, "--branch", "V1")] == ["exp", "relu", "tanh"]
     assert slowed.run("findings", "--branch", "v2")[0] == 2
+    assert re.search(r"^\w{8} \w{7} exp .*\+\d+ us a call +open", slowed.run("findings")[1], re.MULTILINE)
     assert len(slowed.run("findings", "--format", "csv")[1].splitlines()) == 4
     slowed.night()
     slowed.night()

@@ -18,6 +18,7 @@ from opwatch.report.story import CauseStory, FindingStory
 from opwatch.rows import Comparison, FindingEvent
 from opwatch.verdicts import finding_status, findings
 from opwatch.verdicts.findings import Judged
+from opwatch.verdicts.standing import Standing
 
 DAYS_BEFORE, DAYS_AFTER = 60, 14  # that a chart shows around a finding's life
 SAMPLE_DAYS = 30  # after its recovery, for which a finding's page has samples
@@ -107,9 +108,7 @@ class Subjects:
             for name, reason in self._branch.entries.items()
             if reason.alarm and reason.cause == cause.id
         }
-        stops = f"{plural(len(cause.rows), 'finding')} of this cause {'stops' if len(cause.rows) == 1 else 'stop'}"
-        cost = f", at a cost of {costs}" if (costs := causes.cost(cause)) else ""
-        said = [Sentence(f"{stops} the release{cost}." if story.blocks else "Nothing of this cause stops the release.")]
+        said = [_what_it_stops(story)]
         said.append(
             Sentence(f"{'At worst, in' if len(cause.rows) > 1 else 'In'} {cause.worst['flavor']}, ")
             + (lead.what() if lead else prose.alarm(cause.worst))
@@ -130,6 +129,20 @@ class Subjects:
             "script": script[1] if script else None,
             **_why(story.explained or lead, why.of_cause(story)),
         }
+
+
+def _what_it_stops(story: CauseStory) -> Sentence:
+    """An accepted finding stops the release too, until the build has been measured."""
+    waiting = sum(each.entry.standing == Standing.UNKNOWN for each in story.findings)
+    count = waiting + (len(story.cause.rows) if story.blocks else 0)
+    if not count:
+        return Sentence("Nothing of this cause stops the release.")
+    text = f"{plural(count, 'finding')} of this cause {'stops' if count == 1 else 'stop'} the release"
+    if story.blocks and (cost := causes.cost(story.cause)):
+        text += f", at a cost of {cost}"
+    if waiting:
+        text += f". Of those, the gate only lacks a measurement of this build for {waiting} that had been accepted"
+    return Sentence(f"{text}.")
 
 
 def _page(row: Judged, hardware_class: str, past: Sequence[Comparison], samples: list[Cells]) -> Cells:
