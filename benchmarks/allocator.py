@@ -61,6 +61,7 @@ def rows(pythons: Sequence[str], cases: list[Case], codes: list[Code], pairs: in
     found = []
     for case in (each for each in cases if all(each.id in own for own in verdicts)):
         found.append(Compared(case.op, plain_ratio(pythons, case, pairs), [own[case.id] for own in verdicts]))
+        print(f"{case.op}: {found[-1].plain:.2f}, {verdicts[0][case.id]['verdict']}", file=sys.stderr, flush=True)
     return found
 
 

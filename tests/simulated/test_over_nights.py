@@ -4,6 +4,7 @@ import pytest
 
 from opwatch.api import query
 from opwatch.pipeline.branch import over_nights
+from opwatch.pipeline.run import screen
 from opwatch.verdicts import lasting, sampling
 
 pytestmark = pytest.mark.quick
@@ -63,7 +64,7 @@ def test_under_a_rule_for_its_size_only_new_data_opens_an_issue(site, monkeypatc
     assert "lost a gain" not in summary.markdown()
 
 
-def test_what_leans_towards_slower_or_is_noisy_gets_more_pairs_and_nothing_gets_fewer(site):
+def test_what_leans_or_is_noisy_or_has_other_code_gets_more_pairs_and_nothing_gets_fewer(site, monkeypatch):
     def pairs(summary):
         return {row["op"]: row["pairs"] for row in summary.runs[0].comparisons if row["metric"] == "time"}
 
@@ -73,6 +74,9 @@ def test_what_leans_towards_slower_or_is_noisy_gets_more_pairs_and_nothing_gets_
     site.configure(budget_seconds=60)
     assert pairs(site.night(exp=1.03))["exp"] == 4
     site.configure()
+    with monkeypatch.context() as patch:
+        patch.setattr(screen, "changed_families", lambda *_: {"relu"})
+        assert pairs(site.night())["relu"] >= screen.CHANGED_CODE_PAIRS
     site.lab.noise["tanh"] = 0.3
     site.night()
     site.lab.noise.clear()

@@ -47,15 +47,18 @@ def name_lasting_slowdowns(run: Run, verdicts: list[Comparison], history: Histor
             row["lasting_high"] = math.exp(found.centre + found.margin)
 
 
-def least_pairs(history: History, flavor: str, baseline_key: str, settings: Settings) -> dict[str, int]:
-    """By the key of each timing that the nights so far say should get more pairs than usual."""
+def least_pairs(history: History, flavor: str, baseline_key: str, settings: Settings) -> dict[str, int] | None:
+    """By the key of each timing that the nights so far say should get more pairs than usual.
+
+    None unless the last night had the same baseline, and left time for more.
+    """
     screened = (run for run in reversed(history.screening_runs(flavor)) if run["of_branch"] and run["baseline_id"])
     last = next(screened, None)
     if not last or key_of(last["baseline_pin"]) != baseline_key:
-        return {}
+        return None
     spent = last["measure_seconds"] or 0
     if settings.measure.budget_seconds - spent < max(spent, SPARE_SECONDS):
-        return {}
+        return None
     runs = [*_earlier_runs(last, history), last]
     ratios = [history.time_ratios(run) for run in runs]
     named = [column for column, row in enumerate(ratios[-1]) if row["slower_since"]]

@@ -63,7 +63,7 @@ class Purpose(BaseModel):
     by_category: bool = False  # each category is screened by a task of its own, so that a failure costs little
     suspects: list[Suspect] = Field(default_factory=list)
     call_counts: CallCounts | None = None  # for one build's numbers, where there is nothing to judge
-    least_pairs: dict[str, int] = Field(default_factory=dict)  # of the screen, by a timing's key
+    least_pairs: dict[str, int] | None = None  # of the screen, by a timing's key; None if it has no time to spare
     looks_for_causes: bool = True
     hunt_seconds: float = 0  # for a search of its builds afterwards
     is_quiet: bool = False  # its caller says what is being measured

@@ -7,8 +7,9 @@ import secrets
 from collections import Counter
 
 from opwatch.builds.build import Build
-from opwatch.catalog.case import context_of
+from opwatch.catalog.case import Case, context_of, timings_of
 from opwatch.errors import InputError
+from opwatch.hunt.changed_code import changed_families
 from opwatch.pipeline.run import columns, order
 from opwatch.pipeline.run.build import built
 from opwatch.pipeline.run.failures import reason_for
@@ -18,11 +19,12 @@ from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import say
 from opwatch.report.formatting import first_few, plural
 from opwatch.store.staging import Staging
-from opwatch.verdicts.samples import CANDIDATE, OWN, SCREEN
+from opwatch.verdicts.samples import BASELINE, CANDIDATE, OWN, SCREEN
 from opwatch.verdicts.sampling import Counted, Screen
 
 SCREEN_SHARE = 0.75  # of the budget; the rest is kept for confirming
 BUNDLE_CASES = 300  # at most: a few minutes of work, which a killed task loses and a backfill makes a night wait for
+CHANGED_CODE_PAIRS = 6
 SURVEY_PROCESSES = 3  # for one build's numbers: the median of three outvotes one unlucky process
 
 
@@ -88,6 +90,19 @@ def _taken_along(staging: Staging, plan: RunPlan, category: str) -> list[str]:
     return []
 
 
+def _least_pairs(plan: RunPlan, builds: dict[str, Build], cases: list[Case]) -> dict[str, int]:
+    """Those that earlier nights ask for, and more for the operators whose machine code differs between the builds."""
+    if plan.purpose.least_pairs is None:
+        return {}
+    framework = builds[CANDIDATE].framework
+    families = {framework.family(case.op) for case in cases}
+    changed = changed_families(builds[BASELINE].library, builds[CANDIDATE].library, families) or set()
+    if len(changed) > len(families) / 2:  # as between releases, where that says nothing
+        changed = set()
+    timings = timings_of([case for case in cases if framework.family(case.op) in changed])
+    return {timing.key: CHANGED_CODE_PAIRS for timing in timings} | plan.purpose.least_pairs
+
+
 def _measure(workspace: Workspace, plan: RunPlan, builds: dict[str, Build], categories: list[str]) -> None:
     """Stages each category under the name of its own task. The first has the time that they took together."""
     staging, cases, first = workspace.staging(plan.run), plan.cases_in(*categories), categories[0]
@@ -97,7 +112,7 @@ def _measure(workspace: Workspace, plan: RunPlan, builds: dict[str, Build], cate
         place = f"{plan.label}: [{count}/{len(plan.categories)}] {first_few(categories, 3)}: "
     say(f"{place}measuring {plural(len(cases), 'case')}")
     calls = plan.purpose.call_counts
-    stage = Counted(SURVEY_PROCESSES, calls) if calls else Screen(plan.rules(), plan.purpose.least_pairs)
+    stage = Counted(SURVEY_PROCESSES, calls) if calls else Screen(plan.rules(), _least_pairs(plan, builds, cases))
     seconds_left = plan.measure.budget_seconds * SCREEN_SHARE - seconds_spent(staging, plan)
     sampled = workspace.lab.measure(builds, cases, stage, plan.measure, seconds_left)
     host = workspace.lab.host(context_of(plan.cases), sampled.gpu_clocks_mhz)
