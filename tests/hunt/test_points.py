@@ -48,6 +48,7 @@ def test_no_index_leaves_its_range():
         ("torch.Tensor.int", {"words": (("input", "nan"),)}, False),
         ("torch.sort", {"words": (("input", "ties"),)}, True),  # any of the equal elements is right
         ("torch.topk", {"arguments": (("sorted", False),)}, False),
+        ("torch.linalg.eig", {}, False),  # its eigenvalues come in any order
         ("log", {"dtype": "int32"}, False),
         ("flip", {"dtype": "int8"}, True),
     ],
