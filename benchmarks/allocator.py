@@ -30,7 +30,7 @@ CLEAR = 1.15  # the loop is rough, so only a ratio beyond this demands a verdict
 CATEGORIES = ("unary", "binary", "activation", "array_manipulation", "reduction", "normalisation", "optimiser")
 
 
-class Compared(NamedTuple):
+class BesideTheLoop(NamedTuple):
     op: str
     plain: float  # the loop's ratio
     verdicts: list[dict[str, Any]]  # of each code, with this one first
@@ -53,14 +53,14 @@ def agrees(verdict: str, plain: float) -> bool:
     return 1 / CLEAR < plain < CLEAR
 
 
-def rows(pythons: Sequence[str], cases: list[Case], codes: list[Code], pairs: int, home: Path) -> list[Compared]:
+def rows(pythons: Sequence[str], cases: list[Case], codes: list[Code], pairs: int, home: Path) -> list[BesideTheLoop]:
     """One for each case that both builds run."""
     flags = ["--cases", files.inline(cases)]
     runs = [compare(pythons[0], pythons[1], flags, home / code.name, code=code) for code in codes]
     verdicts = [{row["case_id"]: row for row in run.timings if row["ratio"]} for run in runs]
     found = []
     for case in (each for each in cases if all(each.id in own for own in verdicts)):
-        found.append(Compared(case.op, plain_ratio(pythons, case, pairs), [own[case.id] for own in verdicts]))
+        found.append(BesideTheLoop(case.op, plain_ratio(pythons, case, pairs), [own[case.id] for own in verdicts]))
         print(f"{case.op}: {found[-1].plain:.2f}, {verdicts[0][case.id]['verdict']}", file=sys.stderr, flush=True)
     return found
 

@@ -39,6 +39,7 @@ def test_a_run_has_the_latency_the_gpus_own_time_its_memory_and_its_clock(driver
     assert "too old for CUDA 12.6" in opwatch("bench", python, *EXP, status=2).stderr
 
 
+@pytest.mark.acceptance
 def test_a_kernel_is_judged_apart_from_the_host_and_a_fault_costs_only_its_case(driver):
     driver("NVIDIA H100, 550.1", "9.0")
     both = "HOST_NS['cos'] = 2e6; KERNEL_NS['cos'] = 2e4; WAITING.add('tan')\n"
@@ -97,6 +98,7 @@ for event in (operator(90, 4), operator(8, 300), operator(8, 4, wait=5000)):
     assert list(map(float, printed.split())) == [90, 90, 300, 300, 8, 8]
 
 
+@pytest.mark.acceptance
 def test_the_noise_check_finds_a_planted_slowdown_and_says_what_the_gpu_resolves(driver, monkeypatch):
     driver("NVIDIA H100, 550.1", "9.0")
     suite = [Case(op="torch.exp", inputs={"input": [1000, 2]}, category="unary", backward=False)]
