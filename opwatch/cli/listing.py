@@ -15,6 +15,7 @@ from opwatch.errors import choose
 from opwatch.names import FLAVORS
 from opwatch.pipeline.branch.history import History, all_findings, cases_of_findings
 from opwatch.pipeline.branch.stories import Stories
+from opwatch.pipeline.dates import now
 from opwatch.pipeline.run.columns import case_columns
 from opwatch.pipeline.workspace import Workspace
 from opwatch.report import causes, formatting, next_step, prose
@@ -23,6 +24,7 @@ from opwatch.report.grid import Table
 from opwatch.report.prose import Sentence
 from opwatch.report.story import FindingStory, by_cause
 from opwatch.verdicts.findings import Finding
+from opwatch.verdicts.issue_state import is_excused
 
 
 @with_selection
@@ -114,7 +116,7 @@ def _row(story: FindingStory) -> dict[str, Any]:
     state = "open"
     if finding.recovered:
         state = "recovered"
-    elif accepted and not story.blocks:
+    elif is_excused(finding, now().date()):
         state = "accepted"
     return {
         "finding": story.id,

@@ -84,6 +84,7 @@ class Script(ABC):
         self.case, self.is_backward = case, phase == "backward"
         self.lines: list[str] = []
         self.tensors: list[str] = []  # the variables that hold one
+        self.variables: dict[str, str] = {}  # by an argument's name in lower case; of a list, the first
         self.differentiable: list[str] = []
 
     @staticmethod
@@ -115,7 +116,7 @@ class Script(ABC):
         start += [f"os.environ[{name!r}] = {value!r}" for name, value in variables.items()]
         for side, which in (("base_env", "older"), ("candidate_env", "newer")):
             own = {name: value for name, value in self.case[side].items() if not self.is_on_both_sides(name)}
-            start += [f"# Run the {which} build with {name}={value!r}." for name, value in own.items()]
+            start += [f"# Run the {which} build with {name!r} set to {value!r}." for name, value in own.items()]
         start += ["import numpy as np", self.import_line]
         setting_up = self.lines
         if any("rng." in line for line in setting_up):
@@ -132,6 +133,7 @@ class Script(ABC):
         drawn = self._draw(self.case["values"].get(argument, "positive"), tuple(shape))
         self.lines.append(f"{variable} = {self.tensor_of(drawn)}")
         self.tensors.append(variable)
+        self.variables.setdefault(argument.lower(), variable)
         if drawn.has_gradient:
             self.differentiable.append(variable)
         return variable

@@ -16,8 +16,8 @@ class Ground(BaseModel):
     threads: list[int]  # the usual count first
     seed: int
     are_own: bool = False  # the starts are the user's, so each is looked at as it stands
-    # The case, phase and metric of each finding that is open already.
-    known: list[tuple[Case, str, str]] = Field(default_factory=list)
+    # The case, phase, metric and ratio of each finding that is open already. What broke has no ratio.
+    known: list[tuple[Case, str, str, float | None]] = Field(default_factory=list)
 
 
 class Sweep(BaseModel):

@@ -1,5 +1,6 @@
 """The inputs that looked worse: which to follow next, which are known already, and which there is time to confirm."""
 
+import math
 import threading
 from collections import Counter
 from collections.abc import Sequence
@@ -52,8 +53,11 @@ class Lead(NamedTuple):
 class Leads:
     """Any thread may use it."""
 
-    def __init__(self, known: Sequence[tuple[Case, str, str]]) -> None:
-        self._known = {(case.op, phase, metric, case.dtype) for case, phase, metric in known}
+    def __init__(self, known: Sequence[tuple[Case, str, str, float | None]]) -> None:
+        # By operator, phase, metric and type: the strength up to which an open finding stands for a lead.
+        self._known: dict[tuple[str, str, str, str], float] = {}
+        for case, phase, metric, ratio in known:
+            self._know((case.op, phase, metric, case.dtype), FAR_STRONGER * math.log(ratio) if ratio else math.inf)
         self._waiting: dict[tuple[Subject, str], Lead] = {}  # the strongest of each subject and type
         self._lock = threading.Lock()
         self.found: list[Lead] = []
@@ -85,8 +89,11 @@ class Leads:
         op, phase, symptom = lead.subject
         with self._lock:
             types = lead.reach.types.showing if lead.reach else []
-            if any((op, phase, symptom.metric, dtype) in self._known for dtype in types):
-                self._known.update((op, phase, symptom.metric, dtype) for dtype in types)
+            keys = [(op, phase, symptom.metric, dtype) for dtype in types]
+            covered = max((self._known.get(key, 0) for key in keys), default=0)
+            if lead.strength < covered:  # so it is that finding, in further types
+                for key in keys:
+                    self._know(key, covered)
             if self.is_news(lead):
                 self.found.append(lead)
             self._waiting = {key: each for key, each in self._waiting.items() if self.is_news(each)}
@@ -94,9 +101,13 @@ class Leads:
     def is_news(self, lead: Lead) -> bool:
         op, phase, symptom = lead.subject
         alike = [each for each in self.found if each.subject == lead.subject]
-        if (op, phase, symptom.metric, lead.point.dtype) in self._known or len(alike) >= MOST_OF_A_SUBJECT:
+        is_known = lead.strength < self._known.get((op, phase, symptom.metric, lead.point.dtype), 0)
+        if is_known or len(alike) >= MOST_OF_A_SUBJECT:
             return False
         return not any(each.explains(lead.point) and lead.strength < FAR_STRONGER * each.strength for each in alike)
+
+    def _know(self, key: tuple[str, str, str, str], strength: float) -> None:
+        self._known[key] = max(strength, self._known.get(key, 0))
 
     def hand_over(self) -> list[Lead]:
         """Gives up all finds, and the strongest lead of each other subject, which there was no time to follow."""

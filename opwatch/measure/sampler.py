@@ -27,6 +27,7 @@ from opwatch.measure.turns import Effort
 from opwatch.measure.visit import Visit
 from opwatch.measure.workers import with_system_allocator
 from opwatch.settings import MeasureSettings
+from opwatch.verdicts import behaviour
 from opwatch.verdicts.metrics import IN_BYTES, OUTPUT, TIME
 from opwatch.verdicts.rules import MIN_PAIRS
 from opwatch.verdicts.samples import CHANGED, Evidence, Sample, TimingId, gather
@@ -84,7 +85,9 @@ def _allocating_otherwise(
     may_keep_quiet = {job.id: stage.may_keep_quiet_allocator(job.id) for job in jobs}
     if unknown := [[job] for job in jobs if may_keep_quiet[job.id] is None]:
         weighed = measure_jobs(builds, unknown, Survey(1, metrics=IN_BYTES), settings, deadline)
-        may_keep_quiet |= {timing: each.allocates_alike for timing, each in gather(weighed.samples).items()}
+        for timing, evidence in gather(weighed.samples).items():
+            # A failure may not repeat, and then nothing says that the quiet allocator is fair.
+            may_keep_quiet[timing] = bool(evidence.allocates_alike) or behaviour.either_lacks_it(evidence)
     return {timing.case_id for timing, may in may_keep_quiet.items() if may is False}
 
 

@@ -34,6 +34,7 @@ from opwatch.verdicts.sampling import CallCounts
 
 REQUEST_NS = 1e9  # of calls in one request, so that a long series is no time-out
 MAX_RETAKES = 2
+PAIRS_TO_FILL_A_CACHE = 4  # of compiled code; that many may start side by side
 MORE_PEAKS, ALIKE_PEAKS = 3, 0.03
 # Calls in a row are watched in three stretches, which together take in a slow call that comes once in 36.
 BRIEF_CALLS, STRETCH_CALLS, MAX_STRETCH_CALLS, STRETCH_NS = 1, 12, 100, 2_000_000
@@ -95,7 +96,11 @@ class Visit:
         warm_ns = compiling.run_until_settled(self._each) if is_compiled else {}
         seen = {side: compiling.Compiled(**reply) for side, reply in self._each("compilation").items() if reply}
         if not all(each.was_cached for each in seen.values()):
-            self._claim = self._claim._replace(metrics=self._claim.metrics - {FIRST_CALL})
+            metrics = self._claim.metrics
+            if FIRST_CALL in metrics and COMPILE not in metrics and self._claim.place >= PAIRS_TO_FILL_A_CACHE:
+                for side in seen:
+                    self._record(FIRST_CALL, side, reason="it compiles anew in every process")
+            self._claim = self._claim._replace(metrics=metrics - {FIRST_CALL})
         if is_compiled and seen.keys() == self._pair.workers.keys():
             for metric, side, value, names in compiling.figures(seen, warm_ns):
                 if metric in self._claim.metrics:

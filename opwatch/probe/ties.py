@@ -13,6 +13,9 @@ import numpy as np
 
 from .adapter import Adapter, Call, Case
 
+_OVER_ALL_AXES = re.compile(r"(^|\.)(nan)?(arg|a)?(max|min|median)$")  # unless they are given one
+_NEVER_TWICE = re.compile(r"sort|topk")  # these pick no element twice
+
 
 def settled(adapter: Adapter, call: Call, arrays: list[Any]) -> list[Any]:
     """Each index becomes that of the first equal element, and equal elements share their gradients evenly."""
@@ -20,7 +23,7 @@ def settled(adapter: Adapter, call: Call, arrays: list[Any]) -> list[Any]:
     if not (case.get("picks") and arrays and call.inputs()) or case["inputs"].get("stable"):
         return arrays
     data = _plain(adapter.as_array(call.inputs()[0]))
-    if not data.ndim:
+    if not data.ndim or isinstance(_axis(case), (list, tuple)):
         return arrays
     firsts = _first_equals(_rows(data, case, data.ndim))
     returns = case["inputs"].get("ret_typ", case["picks"])  # MXNet's topk has the choice
@@ -43,7 +46,8 @@ def _plain(array: Any) -> Any:
 
 
 def _axis(case: Case) -> int | None:
-    axis: int | None = case["inputs"].get("dim", case["inputs"].get("axis", -1))
+    default = None if _OVER_ALL_AXES.search(case["op"]) else -1
+    axis: int | None = case["inputs"].get("dim", case["inputs"].get("axis", default))
     return axis
 
 
@@ -79,11 +83,14 @@ def _first_equals(rows: Any) -> Any:
 
 
 def _point_to_firsts(indices: Any, firsts: Any, case: Case, rank: int) -> None:
-    """Changes `indices` in place. One that points to no element stays as it is."""
+    """Changes `indices` in place. One that points to no element stays as it is, and a forbidden repeat's row turns negative."""
     rows = _rows(indices, case, rank)
     if len(rows) != len(firsts):
         return
     is_valid = (rows >= 0) & (rows < firsts.shape[1]) & (rows == np.floor(rows))
+    if _NEVER_TWICE.search(case["op"]):
+        has_repeats = (np.diff(np.sort(rows)) == 0).any(axis=1, keepdims=True)
+        rows, is_valid = np.where(has_repeats & is_valid, -1 - rows, rows), is_valid & ~has_repeats
     replaced = np.take_along_axis(firsts, np.where(is_valid, rows, 0).astype(np.int64), 1)
     view = _turned(indices, case, rank)
     view[...] = np.where(is_valid, replaced, rows).reshape(view.shape)

@@ -190,10 +190,11 @@ def _gaps(before: Array, after: Array) -> Array:
 
 def _are_the_same_infinity(before: Array, after: Array) -> Array:
     """For complex numbers. Beside an infinite part, it is up to the kernel whether the other is a number or NaN."""
-    opposite = np.zeros(before.shape, bool)
+    same, opposite = np.zeros((2, *before.shape), bool)
     for old, new in ((before.real, after.real), (before.imag, after.imag)):
+        same |= np.isinf(old) & (new == old)
         opposite |= np.isinf(old) & (new == -old)
-    return np.asarray(np.isinf(before) & np.isinf(after) & ~opposite)
+    return np.asarray(same & ~opposite)
 
 
 def _tolerances(before: Array, after: Array, dtype: str, allowed: Allowance) -> Array | float:

@@ -68,6 +68,11 @@ def baseline_lacks_it(evidence: Evidence) -> bool:
     return _lacks_it(evidence.lasting_failures(BASELINE)) and not evidence.failures[CANDIDATE]
 
 
+def either_lacks_it(evidence: Evidence) -> bool:
+    """Whether a build has no such operator, so that there will never be a ratio."""
+    return any(_lacks_it(evidence.lasting_failures(side)) for side in (BASELINE, CANDIDATE))
+
+
 def _judge_lasting_failure(evidence: Evidence, confirming: bool) -> Behaviour:
     """For a timing that failed in every process of one side, or of both."""
     before, after = evidence.lasting_failures(BASELINE), evidence.lasting_failures(CANDIDATE)

@@ -1,6 +1,7 @@
 """Types, strides and special values: what a case says of them, what its tensors hold, and how answers compare."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from opwatch.builds.process import ProbeError
 from opwatch.catalog import files
 from opwatch.errors import InputError
 from opwatch.frameworks.known import FRAMEWORKS
-from opwatch.probe import values
+from opwatch.probe import ties, values
 from opwatch.verdicts.answers import Allowance, distance, values_of
 from tests.support.builds import LATEST, OLD_NATIVE, customised
 from tests.support.sampling import answer, started
@@ -101,8 +102,24 @@ def test_what_is_no_number_must_be_the_same_and_in_the_same_place():
     assert not is_wrong(complex(np.inf, 1), complex(np.inf, np.nan))
     assert is_wrong(complex(np.inf, 1), complex(-np.inf, 1))
     assert is_wrong(complex(np.nan, 1), 1)
+    assert is_wrong(complex(np.inf, 1), complex(1, np.inf))
     assert is_wrong(1 + 1j, 1 - 1j)
     assert distance([np.array([np.nan, 1.0])], [np.array([1.0, np.nan])], Allowance()).is_wrong
+
+
+@pytest.mark.quick
+def test_any_of_equal_elements_may_be_picked_but_none_twice():
+    def settled(op, data, answer, phase="forward", **inputs):
+        case = {"op": op, "picks": "indices", "inputs": inputs}
+        call = SimpleNamespace(case=case, phase=phase, inputs=lambda: [np.array(data)])
+        return ties.settled(SimpleNamespace(as_array=np.asarray), call, [np.array(answer)])[0].tolist()
+
+    right = settled("topk", [1, 1, 1, 0], [0, 1, 2])
+    assert settled("topk", [1, 1, 1, 0], [2, 0, 1]) == right
+    assert settled("topk", [1, 1, 1, 0], [1, 1, 2]) != right
+    assert settled("topk", [1, 1, 1, 0], [0, 0, 0]) != right
+    assert settled("torch.argmax", [[0, 1], [1, 0]], 2) == 1
+    assert settled("torch.amax", [[1.0, 1]], [[1.0, 0]], "backward", dim=[0, 1]) == [[1, 0]]
 
 
 def test_pytorch_gets_each_type_and_stride_and_may_pick_any_of_equal_elements():

@@ -124,3 +124,15 @@ def test_a_script_has_as_many_special_values_as_the_probe(word):
 def test_a_model_has_no_script():
     case = Case(op="resnet18", inputs={}, framework="torch")
     assert known.FRAMEWORKS["torch"].script(case.model_dump(), "forward", "time") is None
+
+
+@pytest.mark.quick
+def test_a_script_keeps_settings_as_they_are_and_writes_to_the_named_input():
+    def script(op, **inputs):
+        case = Case(op=op, inputs=inputs)
+        return known.FRAMEWORKS[case.framework].script(case.model_dump(), "forward", "time")
+
+    assert "axis=(0, 1)" in script("torch.sum", input=[4, 4], axis=[0, 1])
+    pooling = {"input": [1, 1, 8, 8], "kernel_size": 2, "output_ratio": [0.5, 0.5]}
+    assert "output_ratio=(0.5, 0.5)" in script("torch.nn.functional.fractional_max_pool2d", **pooling)
+    assert "out=weight" in script("sgd_update", weight=[4], grad=[4], lr=0.1, out="Weight")

@@ -141,10 +141,11 @@ def test_it_spends_more_near_what_differs_and_where_the_code_does(hunt, monkeypa
     assert share(hunt(seconds=4)[1]) > plain + 0.1
 
 
-def test_what_an_open_finding_stands_for_is_not_found_again(hunt):
+def test_what_an_open_finding_stands_for_is_not_found_again_but_what_is_far_worse_is(hunt):
     slow = cliff("torch.tanh", lambda case: "float" in case.dtype)
     (find,) = hunt(slow, seconds=5)[0].finds
-    assert hunt(slow, seconds=5, seed=2, known=[(find.case, find.phase, find.metric)])[0].finds == []
+    assert hunt(slow, seconds=5, seed=2, known=[(find.case, find.phase, find.metric, 2)])[0].finds == []
+    assert hunt(slow, seconds=5, seed=2, known=[(find.case, find.phase, find.metric, 1.1)])[0].finds
 
 
 def test_the_users_own_calls_are_looked_at_as_they_stand(hunt):

@@ -125,7 +125,7 @@ class MXNetScript(Script):
         """The variables of the inputs that an in-place call writes to. Of a list of tensors, that is the first."""
         if isinstance(names, list):
             return f"[{', '.join(map(self._written_to, names))}]"
-        return next(variable for variable in self.tensors if variable in (names, f"{names}_0"))
+        return self.variables.get(names.lower()) or repr(names)
 
     def _block(self, inputs: dict[str, Any]) -> str:
         options = {name: inputs.pop(name) for name in _HYBRIDIZING if name in inputs}

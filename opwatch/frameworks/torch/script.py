@@ -11,7 +11,7 @@ _BEFORE_MAIN = ("condition", "sorted_sequence")
 # The lists that are sizes, axes or numbers. Any other list is a tensor's shape.
 _SETTINGS = re.compile(
     r"dims?\d?|dilation|kernel_size|(\w+_)?(padding|shape|sizes?)|pad|repeats|reps|s|scale_factor|shifts|strides?"
-    r"|split_size_or_sections|destination|betas"
+    r"|split_size_or_sections|destination|betas|axis|axes"
 )
 _OF_TORCH = re.compile(r"(\w+_)?(dtype|memory_format)")
 _AS_ARRAY = """\
@@ -28,7 +28,9 @@ class TorchScript(Script):
 
     @staticmethod
     def is_tensor(op: str, name: str, value: Any) -> bool:
-        return isinstance(value, list) and not _SETTINGS.fullmatch(name)
+        if not isinstance(value, list) or _SETTINGS.fullmatch(name):
+            return False
+        return not any(isinstance(each, float | bool) for each in value)
 
     def text(self, metric: str) -> str:
         if metric == "output" or self.is_backward:

@@ -192,11 +192,14 @@ class History:
         return self._store.scores(address_of(run))
 
     def model_verdicts(self, findings: Iterable[Finding]) -> dict[str, list[Comparison]]:
-        """On the models' times, by each run that opened one of these findings."""
-        return {
-            run: self._open(self.run(run)).where(category=[MODELS], metric=[TIME], pairing=[OWN]).rows()
-            for run in {finding.opened["run"] for finding in findings}
-        }
+        """On the models' times, by each run that opened one of these findings. A hunt has those of its night."""
+        found = {}
+        for name in {finding.opened["run"] for finding in findings}:
+            run = self.run(name)
+            if run["request_id"] == HUNTED:
+                run = next((each for each in self.nights(run["flavor"]) if each["night"] == run["night"]), run)
+            found[name] = self._open(run).where(category=[MODELS], metric=[TIME], pairing=[OWN]).rows()
+        return found
 
     def verdicts_by_finding(self, run: Run) -> dict[str, Comparison]:
         """Those that opened or followed a finding, in this run or in its runs against earlier builds."""

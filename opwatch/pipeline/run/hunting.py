@@ -82,7 +82,8 @@ def plan_for_tonight(workspace: Workspace, plan: RunPlan) -> RunPlan | None:
         starts = [case for case in plan.cases if can_start_from(case)]
         ground = ground_for(workspace, plan, starts, Selection(), seed=int(short_hash(plan.run, length=8), 16))
         for finding in History(workspace.store, plan.address.branch).open_findings(plan.address.flavor):
-            ground.known.append((case_of(finding.opened), finding.opened["phase"], finding.opened["metric"]))
+            opened = finding.opened
+            ground.known.append((case_of(opened), opened["phase"], opened["metric"], finding.reported["ratio"]))
         haul = staging.save(HAUL, search(workspace, plan, built(workspace, plan), ground, seconds))
     confirming = confirming_plan(workspace, plan, haul, seconds) if haul.finds else None
     return None if confirming and workspace.store.run(confirming.address) else confirming

@@ -80,6 +80,7 @@ class WatchedCall(Call):
         with _collecting_garbage():
             self._call = make()
         self.case, self.run, self.stated = case, self._call.run, self._call.stated
+        self.phase = phase
         self._rest_of_first_ns: float | None = None  # beside compiling frames, as in compiling a backward pass
 
     def answer(self) -> list[Any]:
