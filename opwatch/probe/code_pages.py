@@ -19,7 +19,7 @@ import numpy as np
 from .memory import status_bytes
 
 _CODE_OF_A_FILE = re.compile(r"^(\w+)-(\w+) r-xp \w+ \S+ \d+ +/", re.MULTILINE)  # a line of /proc/self/maps
-_ENTRY_BYTES, _FLAGS_FROM = 8, np.uint64(61)  # of a page's entry in /proc/self/pagemap
+_ENTRY_BYTES, _FLAGS_FROM = 8, 61  # of a page's entry in /proc/self/pagemap
 _PRESENT_AND_SHARED = 0b101
 _MADV_DONTNEED = 4
 _libc = ctypes.CDLL(None)
@@ -52,7 +52,7 @@ class CodePages:
         with open("/proc/self/pagemap", "rb", 0) as pagemap:
             for start, end in self._code_spans():
                 entries = os.pread(pagemap.fileno(), (end - start) // page * _ENTRY_BYTES, start // page * _ENTRY_BYTES)
-                is_shared = np.frombuffer(entries, np.uint64) >> _FLAGS_FROM == _PRESENT_AND_SHARED
+                is_shared = np.frombuffer(entries, np.uint64) >> np.uint64(_FLAGS_FROM) == _PRESENT_AND_SHARED
                 if is_shared.any():
                     edges = np.flatnonzero(np.diff(np.concatenate([[False], is_shared, [False]]))).tolist()
                     for first, last in zip(edges[::2], edges[1::2]):

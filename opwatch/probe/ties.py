@@ -83,7 +83,7 @@ def _first_equals(rows: Any) -> Any:
 
 
 def _point_to_firsts(indices: Any, firsts: Any, case: Case, rank: int) -> None:
-    """Changes `indices` in place. One that points to no element stays as it is, and a forbidden repeat's row turns negative."""
+    """Changes `indices` in place. One that points to no element stays, and a row with a wrong repeat is negated."""
     rows = _rows(indices, case, rank)
     if len(rows) != len(firsts):
         return

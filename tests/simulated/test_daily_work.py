@@ -88,7 +88,8 @@ def test_compare_says_what_to_do_when_nothing_is_slower_or_the_time_ran_out(site
     site.commit()
     compare = ("compare", site.baseline, site.head, "--op", "exp")
     assert site.run(*compare)[1].endswith("Next step: There is none, since nothing that was measured got worse.\n")
-    assert "a higher --budget" in site.run(*compare, "--budget", "2")[1].splitlines()[-1]
+    last_paragraph = site.run(*compare, "--budget", "2")[1].split("\n\n")[-1]
+    assert "a higher --budget" in " ".join(last_paragraph.split())
 
 
 def test_an_acceptance_is_stored_without_the_password_in_its_reason(slowed):
