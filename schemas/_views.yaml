@@ -1,6 +1,6 @@
 # Views over the tables, each after those that it uses, in SQL that both DuckDB and Athena take.
 nights:
-  row: The run that stands for a branch, flavor and date. It is the last that covers the suite, or else the last of all. Each run of `compare` is a night of its own, on the branch `adhoc`. A run that a wrong clock dated in the future is left out.
+  row: The run that counts for a branch, flavor and date. That is the last one that covered the suite or, if none did, the last one. Each run of `compare` is a night of its own, on the branch `adhoc`. A run that a wrong clock dated in the future is left out.
   sql: |
     SELECT * FROM (
       SELECT *, row_number() OVER (
@@ -21,7 +21,7 @@ latest_nights:
       FROM nights
     ) ranked WHERE age = 1
 current_runs:
-  row: A run that stands, which is one of `nights`, a run of `bench` or an import. Superseded runs, pull requests, bisections and other runs that only confirm are left out.
+  row: One of `nights`, a run of `bench` or an import.
   sql: |
     SELECT * FROM runs
     WHERE run IN (SELECT run FROM nights) OR origin = 'import'
@@ -46,7 +46,7 @@ current_scores:
   sql: |
     SELECT s.* FROM scores s JOIN current_runs r ON s.run = r.run AND s."month" = r."month"
 current_findings:
-  row: A row of `findings`. Events are never superseded, so a finding stays open though the night that opened it was measured again. It adds `recorded_at`, which is `at` under a name that needs no quotes.
+  row: A row of `findings`. An event counts even if its night was measured again. It adds `recorded_at`, which is `at` under a name that needs no quotes.
   sql: |
     SELECT *, "at" AS recorded_at FROM findings WHERE run IN (SELECT run FROM runs)
 current_night_states:
@@ -74,7 +74,7 @@ release_score:
 # of a finding goes to the life that had begun by the time it was recorded. Only the issue carries over to later lives.
 # It ranks where max_by would be shorter, because the two engines' max_by treat a null differently.
 finding_lives:
-  row: One life of a finding, from the night that `opened` it to the night that `closed` it, with its `first_bad_night`, `days_to_fix`, cause, culprit, issue and acceptance. A finding that recovers and is found again has another `life`.
+  row: One life of a finding, from the night that `opened` it to the night that `closed` it, with its `first_bad_night`, cause, culprit, issue and acceptance.
   sql: |
     WITH turns AS (
       SELECT *, event = 'found' AND coalesce(
@@ -161,7 +161,7 @@ flavor_against_flavor:
     WHERE a.flavor <> b.flavor AND a.metric = 'time' AND b.metric = 'time' AND b.candidate_value > 0
       AND a.candidate_value > 0
 noisiest_cases:
-  row: A timing's mean noise and inconclusive share over the last 30 days of the branches' nights, or of the runs of `compare`, the noisiest first. Athena keeps no view's order.
+  row: A timing's mean noise and inconclusive share over the last 30 days of the branches' nights, or of the runs of `compare`, the noisiest first.
   sql: |
     SELECT * FROM (
       SELECT branch_name, branch, flavor, case_id, op, inputs, phase, count(*) AS nights, avg(noise) AS noise,

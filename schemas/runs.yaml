@@ -1,4 +1,4 @@
-row: One execution for one branch and flavor. Its file is written last, as the mark that the run is whole.
+row: One execution for one branch and flavor.
 key: [run]
 include: [run, builds, pins]
 append: [framework, steps, environment]
@@ -6,11 +6,11 @@ nullable: [baseline, baseline_id, baseline_commit, baseline_pin, candidate, cand
   request_id, hardware_class, gpu_model, gpu_driver, gpu_clock_mhz, noise, inconclusive_share]
 columns:
   night: [string, "Shared by the runs that one DAG run planned"]
-  status: [string, "complete, incomplete, or skipped for an optional flavor that could not be built. A branch's run that ran out of time, or left too much inconclusive, is incomplete"]
+  status: [string, "complete, incomplete, or skipped for an optional flavor that could not be built"]
   missing: [strings, "Each part that is missing, and why"]
   warnings: [strings, "What a reader should know, though it fails nothing"]
   suite: [string, "quick, full, cases, import, or paired for a run that only confirms: a step of a bisection, a lost gain, a fix"]
-  covers_suite: [bool, "Whether it is complete and includes the configured suite. A night's latest such run is authoritative"]
+  covers_suite: [bool, "Whether it is complete and includes the configured suite"]
   of_branch: [bool, "Whether its candidate was the branch on that date, so that its alarms are findings. False for a pull request or a bisection"]
   request_id: [string, "A hash of the builds, cases, rules, allocator and variables asked for; `hunt` if the run confirms a hunt's finds"]
   cases: [int, "The number of cases"]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tomllib
@@ -14,10 +15,12 @@ from opwatch.catalog import case
 from opwatch.store import definitions, row_types
 from opwatch.team_rules import TeamRule
 from tests.support.builds import LATEST, OLD_NATIVE
-from tests.support.commands import ROOT
+from tests.support.commands import ROOT, opwatch, rows
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-STANDALONE = [page for page in PAGES if page.stem not in ("freeze", "cookbook")]  # see tests/freeze, tests/analysts
+WALK = ROOT / "docs/start.md"
+# The examples of these three build on each other. See the walk's test below, tests/freeze and tests/analysts.
+STANDALONE = [page for page in PAGES if page.stem not in ("start", "freeze", "cookbook")]
 TIME, RATIO, DATE = r"[\d.]+ [um]?s", r"\d+\.\d\d \(\d+\.\d\d to \d+\.\d\d\)", r"\d{4}-\d\d-\d\d"
 STEP = rf"A step takes {TIME} in the baseline and {TIME} in the candidate"
 # By words that are in the example: a line that it must print. The first that fits counts, and one must fit.
@@ -115,6 +118,21 @@ def test_every_example_runs(build):
     assert run_examples(STANDALONE, build) >= 10
 
 
+@pytest.mark.acceptance
+def test_the_first_walk_leads_from_a_nightly_to_a_proven_fix():
+    nightly, *later = (text for _, text, _, _ in examples(WALK))
+    assert "v1.6.x: filed" in opwatch(*shlex.split(nightly)[1:]).stdout
+    assert "BatchNorm" in Path(".opwatch/issues/0001.md").read_text()
+    assert Path(".opwatch/report/index.html").exists()
+
+    findings = {(row["phase"], row["metric"]): row["finding"] for row in rows("findings")}
+    finding = findings["forward", "time"]
+    listed, explained, proof = (opwatch(*shlex.split(text.replace("3bf7e845", finding))[1:]).stdout for text in later)
+    assert finding in listed
+    assert "batch_normalization" in explained
+    assert re.search(rf"^Finding {finding}, .*:\s+fixed\.$", proof, re.MULTILINE | re.DOTALL)
+
+
 @pytest.mark.quick
 @pytest.mark.parametrize("page", STANDALONE, ids=lambda page: page.name)
 def test_each_setting_in_an_example_is_in_force_and_each_command_has_an_expected_line(page):
@@ -147,7 +165,20 @@ def test_every_setting_and_values_rule_is_documented():
 
 
 @pytest.mark.quick
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_readme_links_to_every_page():
+    readme, *others = PAGES
+    assert [page.name for page in others if f"(docs/{page.name})" not in readme.read_text()] == []
+
+
+@pytest.mark.quick
+def test_the_results_page_lists_every_benchmark_program():
+    programs = {path.stem for path in (ROOT / "benchmarks").glob("*.py") if "__main__" in path.read_text()}
+    table = (ROOT / "docs/results.md").read_text().partition("## The programs")[2]
+    assert set(re.findall(r"^\| `(\w+)` \|", table, re.MULTILINE)) == programs
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         linked = page.parent / target if target else page

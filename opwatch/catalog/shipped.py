@@ -22,13 +22,13 @@ _NEEDS_DIGITS = re.compile(r"distinct|definite|triangular|spectrum|near_one|risi
 
 
 class Group(documents.Section):
-    """Operators that take the same inputs."""
+    """Operators that take the same inputs. The keys that have no comment here are those of a user's cases file."""
 
     ops: list[Operator]
-    cases: list[Inputs]
+    cases: list[Inputs]  # one that uses a letter of sizes.yaml is three cases: large, small and skewed
     gpu: list[Inputs] | None = None  # at a GPU's size; without it, the first case that uses letters
     quick: list[Operator] = Field(default_factory=list)  # their first case is in the quick suite
-    sizes: Sizes = Field(default_factory=dict)
+    sizes: Sizes = Field(default_factory=dict)  # other sizes for those letters
     hybridize: bool = False  # each case comes a second time, hybridised
     layouts: list[str] = Field(default_factory=list)  # the first case comes again in each of these
     dtypes: list[Dtype] = Field(default_factory=list)  # and in each of these

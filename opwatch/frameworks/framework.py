@@ -1,4 +1,4 @@
-"""All that the driver needs to know of a framework. docs/frameworks.md says how to add one."""
+"""All that the driver needs to know of a framework. docs/development.md says how to add one."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence

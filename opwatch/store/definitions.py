@@ -1,6 +1,7 @@
 """The tables and views as schemas/ defines them, and their docs."""
 
 import functools
+from collections.abc import Iterable
 from typing import Any
 
 import yaml
@@ -59,21 +60,43 @@ def column_docs() -> str:
 
 
 def reference() -> str:
+    """The views and columns as Markdown. A column that several tables share is described once."""
     lines = ["## Views", "", "| View | A row is |", "|---|---|"]
-    lines += [*(f"| `{name}` | {view['row']} |" for name, view in views().items()), ""]
+    lines += [f"| `{name}` | {view['row']} |" for name, view in views().items()]
+    lines += ["", "## Shared columns", "", "Each table has these besides its own.", ""]
+    shared = _shared_columns()
+    for tables, described in shared.items():
+        where = "every table" if len(tables) == len(ALL_TABLES) else _in_code(tables)
+        lines += [f"### In {where}", "", *_column_table(described)]
     for table in reversed(ALL_TABLES):
-        keys = ", ".join(f"`{name}`" for name in key(table))
-        lines += [
-            f"## `{table}`",
-            "",
-            f"{_file(table)['row']} Key: {keys}.",
-            "",
-            "| Column | Type | Meaning |",
-            "|---|---|---|",
-        ]
-        lines += [f"| `{name}` | {kind} | {meaning} |" for name, (kind, meaning) in columns(table).items()]
-        lines.append("")
+        own = columns(table)
+        for tables, described in shared.items():
+            if table in tables:
+                own = {name: column for name, column in own.items() if name not in described}
+        lines += [f"## `{table}`", "", f"{_file(table)['row']} Key: {_in_code(key(table))}.", "", *_column_table(own)]
     return "\n".join(lines)
+
+
+def _shared_columns() -> dict[tuple[str, ...], dict[str, list[str]]]:
+    """The columns that more than one table takes from a group, by the tables that have them."""
+    shared: dict[tuple[str, ...], dict[str, list[str]]] = {}
+    for name in _file("_shared"):
+        tables = []
+        for table in reversed(ALL_TABLES):
+            if name in (*_file(table).get("include", ()), *_file(table).get("append", ())):
+                tables.append(table)
+        if len(tables) > 1:
+            shared.setdefault(tuple(tables), {}).update(group(name))
+    return shared
+
+
+def _in_code(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def _column_table(described: dict[str, list[str]]) -> list[str]:
+    rows = [f"| `{name}` | {kind} | {meaning} |" for name, (kind, meaning) in described.items()]
+    return ["| Column | Type | Meaning |", "|---|---|---|", *rows, ""]
 
 
 if __name__ == "__main__":

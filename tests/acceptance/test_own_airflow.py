@@ -1,4 +1,4 @@
-"""docs/own-airflow.md, followed on the oldest Airflow that opwatch allows."""
+"""The steps for your own Airflow in docs/deploy.md, followed on the oldest Airflow that opwatch allows."""
 
 import contextlib
 import datetime
@@ -30,7 +30,7 @@ def install_airflow(environment):
 
 def follow_the_docs(env):
     subprocess.run(["uv", "build", "--quiet", "--wheel", "--out-dir", ".", ROOT], check=True)
-    commands = "".join(re.findall(r"^ {7}.*\n", (ROOT / "docs/own-airflow.md").read_text(), re.MULTILINE))
+    commands = "".join(re.findall(r"^ {7}.*\n", (ROOT / "docs/deploy.md").read_text(), re.MULTILINE))
     with_uv = f'pip() {{ {Path(sys.executable).with_name("uv")} pip "$@" --python "$(command -v python)"; }}\n'
     subprocess.run(["bash", "-ec", with_uv + commands], env=env, check=True)  # pip itself takes a minute longer
 

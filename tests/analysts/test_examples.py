@@ -120,9 +120,9 @@ def test_each_recipe_gives_the_known_answer_in_sql_and_in_pandas(varied, title, 
     assert (sorted(in_sql) if "MKL" in title else in_sql) == ANSWERS[title]  # there, chance orders four of them
 
 
-@pytest.mark.parametrize("page", ["cookbook", "manual", "readme"])
+@pytest.mark.parametrize("page", ["cookbook", "readme"])
 def test_the_documented_function_gives_each_views_rows(varied, page):
-    text = {"cookbook": COOKBOOK, "manual": MANUAL, "readme": (varied / "README.md").read_text()}[page]
+    text = {"cookbook": COOKBOOK, "readme": (varied / "README.md").read_text()}[page]
     exec(first_script(text), names := {})
     for table in definitions.ALL_TABLES:
         key = [name for name in definitions.key(table) if name != "at"]
@@ -144,9 +144,9 @@ def figures(lines, word, column=-1):
 
 
 def test_the_manuals_examples_print_the_known_answers(varied):
-    in_pandas, in_sql, pivoted, times, _ = printed_by_examples(MANUAL)
+    in_sql, pivoted, times, _ = printed_by_examples(MANUAL)
     (in_readme,) = printed_by_examples((varied / "README.md").read_text())
-    for lines, column in ((in_pandas[1:], -1), (in_readme[1:], -1), (in_sql[2:], -2)):
+    for lines, column in ((in_readme[1:], -1), (in_sql[2:], -2)):
         assert figures(lines, "BatchNorm", column) == [about(1.4)] * SLOW_NIGHTS
         assert sorted(figures(lines, "Pooling", column)) == [1.25, 1.5]
         assert len(lines) == SLOW_NIGHTS + 2 + len(figures(lines, "tanh")) == SLOW_NIGHTS + 2 + 6
@@ -160,7 +160,7 @@ def test_the_manuals_examples_print_the_known_answers(varied):
 def test_the_manuals_examples_answer_after_one_compare():
     verdict = comparison("BatchNorm", 5, finding=None)
     stored.write_run(Workspace().store, "compare", 0, 4, [verdict], branch="adhoc", origin="adhoc")
-    assert [figures(lines, "BatchNorm") for lines in printed_by_examples(MANUAL)] == [[5], [4000], [5], [5], [5]]
+    assert [figures(lines, "BatchNorm") for lines in printed_by_examples(MANUAL)] == [[4000], [5], [5], [5]]
 
 
 def test_the_manuals_example_of_monthly_files_has_each_row_once():

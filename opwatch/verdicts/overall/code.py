@@ -1,4 +1,4 @@
-"""What the machine code that a slower case was seen to run says about its slowdown. docs/causes.md has the rules."""
+"""What the machine code that a slower case was seen to run says about its slowdown."""
 
 from collections import defaultdict
 from collections.abc import Sequence
