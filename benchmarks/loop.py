@@ -27,6 +27,7 @@ import types
 sys.modules["probe"] = types.ModuleType("probe")
 sys.modules["probe"].__path__ = [{folder!r}]
 os.environ.update(OPWATCH_LIBRARIES={cache!r} + "/libraries", OPWATCH_TOOLS={cache!r} + "/tools")
+os.environ.update(OPWATCH_COMPILED={cache!r} + "/compiled/plain-loop")
 from probe.{framework}.adapter import ADAPTER
 sync = ADAPTER.sync
 def bind(case, phase):

@@ -30,8 +30,9 @@ def test_every_view_of_a_branch_says_that_its_last_night_is_incomplete_and_what_
     site.days_ago -= 2  # without a wheel; a night would take that of the day before
     site.nightly(leave_out=())
     first = Path(".opwatch/report/index.html").absolute().as_uri()
-    for view in ("#verdicts", "#coverage", ""):
+    for view, title in (("#verdicts", "Verdicts"), ("#coverage", "Coverage"), ("", "Can we release?")):
         page.goto(first + view)
+        expect(page.locator("nav [aria-current=page]")).to_have_text(title)  # or the last view is still shown
         expect(page.get_by_role("alert")).to_contain_text(f"that of {site.today}, was incomplete: build: There is no")
     expect(page.locator(".flavors")).to_contain_text(f"Last complete night: {complete}")
 

@@ -251,6 +251,7 @@ def test_results_of_compare_are_left_out(first, page):
     assert [file.name for file in data.rglob("*.js") if b"adhoc" in file.read_bytes()] == []
 
 
+@pytest.mark.acceptance
 def test_a_tap_gives_a_nights_ratio_on_the_site_that_s3_serves(bucket, phone):
     Path("opwatch.toml").write_text(section("store", bucket) + branch("v1", LATEST, LATEST))
     name, _, prefix = bucket["url"].removeprefix("s3://").partition("/")

@@ -105,6 +105,7 @@ def test_a_pattern_gives_each_night_its_wheel():
     assert [night["status"] for night in planned] == ["no build", "to measure"]
 
 
+@pytest.mark.acceptance
 def test_a_cached_build_that_has_lost_numpy_or_gained_a_package_is_made_again(monkeypatch, capsys):
     monkeypatch.setenv("OPWATCH_CACHE", "cache")
     numpy = site_packages(obtain(OLD_NATIVE).python) / "numpy"

@@ -36,6 +36,7 @@ def test_unrelated_slowdowns_are_a_cause_each_and_a_block_goes_with_its_operator
     }
 
 
+@pytest.mark.acceptance
 def test_a_cost_on_every_call_is_not_blamed_on_the_operators_that_were_asked_about():
     selection = cases(*((op, {"data": [4, 4]}) for op in ("exp", "sum")))
     compared = rows("compare", OLD, faulty("slowed", {"*": "adds_20_us"}), *COMPARE, selection, status=1)

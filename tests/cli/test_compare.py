@@ -132,7 +132,7 @@ def test_stored_verdicts_follow_from_the_samples_by_the_documented_method(compar
         sampling = (
             stats.t.isf(tails, len(kept) - 1) * ratios.clip(kept[0], kept[-1]).std(ddof=1) * count**0.5 / len(kept)
         )
-        plain, corrected = np.hypot(sampling, stats.norm.isf(tails) * math.hypot(0.003, 0.05 * centre))
+        plain, corrected = np.hypot(sampling, stats.norm.isf(tails) * math.hypot(0.001, 0.05 * centre))
         half, whole, double = np.log1p(row.threshold * np.array([0.5, 1, 2]))
         if row.stage == "confirm" and abs(centre) > whole and abs(centre) - corrected > half:
             verdict = "regressed" if centre > 0 else "improved"

@@ -129,6 +129,7 @@ def verdicts(found):
     return {(row["op"], row["metric"]): row for row in found}
 
 
+@pytest.mark.acceptance
 def test_what_a_warm_call_hides_is_found_under_one_sides_variable():
     Path("hiding.py").write_text(HIDING)
     flags = ["--workload", "hiding.py", "--candidate-env", "PLANTED=1", "--threshold", "0.5", "--format", "json"]

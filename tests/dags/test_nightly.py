@@ -104,6 +104,7 @@ def test_a_failed_build_and_a_killed_category_cost_only_themselves():
     assert "BatchNorm" in Path(".opwatch/issues/0001.md").read_text()
 
 
+@pytest.mark.acceptance
 def test_all_that_a_killed_nightly_started_ends_with_it():
     Path("opwatch.toml").write_text(branch("v1", OLD, NEW))
     command = [*OPWATCH, "nightly", "--cases", cases(BATCH_NORM), "--forward-only"]

@@ -67,6 +67,7 @@ def test_the_dags_policy(file, name, request_type, leaves, on_gpu):
     assert dag["slow_imports"] == []
 
 
+@pytest.mark.acceptance
 def test_six_branches_by_six_flavors_add_no_task_and_keep_to_their_queues():
     def tasks(branches):
         lanes = (f"[branches.v{number}.flavors.{flavor}]\n" for number in range(branches) for flavor in DEFAULT.flavors)

@@ -123,6 +123,7 @@ def test_what_would_fail_at_the_link_fails_before_any_step(sources):
         environments.obtain(Workspace().pin(str(sources.path), "mkl"))
 
 
+@pytest.mark.acceptance
 def test_a_killed_compile_does_only_the_steps_that_were_left(sources, monkeypatch):
     for number in range(30):
         (sources.path / f"src/step_{number}.cc").write_text(f"#include <string>\nstd::string step_{number};\n")

@@ -82,6 +82,7 @@ def test_a_slowdown_that_hangs_once_in_its_confirmation_is_filed():
     assert issues() == [(True, ["exp"])]
 
 
+@pytest.mark.acceptance
 def test_a_backfill_leaves_the_tracker_alone_and_a_retried_publish_doubles_nothing(monkeypatch):
     workspace, night, (plan,) = measured(5, OLD, faulty("wrong", {"exp": "wrong"}), origin="backfill", ops=["exp"])
     write = Store.write

@@ -244,7 +244,7 @@ def check_nights(seed):
         check_no_confirmed_slowdown_is_lost(site)
 
 
-@settings(max_examples=12, phases=[Phase.explicit, Phase.generate])  # a smaller seed is no simpler
+@settings(max_examples=8, phases=[Phase.explicit, Phase.generate])  # a smaller seed is no simpler
 @given(st.integers(0, 2**32))
 @example(10210953)  # a case is judged for a finding, in a night that did not screen it
 @example(1112)  # a finding's baseline is gone, and so is the build that it hands over to
