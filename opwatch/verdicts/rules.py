@@ -7,7 +7,7 @@ from typing import Self
 
 from opwatch.team_rules import Terms
 from opwatch.verdicts.estimate import PLAIN_TAIL, Estimate, estimate
-from opwatch.verdicts.metrics import DEVICE, METRICS, RESOLUTIONS, TIME, threshold_of
+from opwatch.verdicts.metrics import COMPILE, DEVICE, METRICS, RESOLUTIONS, TIME, threshold_of
 
 METHOD_VERSION = 4
 REGRESSED, IMPROVED, UNCHANGED, INCONCLUSIVE = "regressed", "improved", "unchanged", "inconclusive"
@@ -86,7 +86,9 @@ class Rules:
         if len(log_ratios) < MIN_PAIRS[metric]:
             return False
         found = estimate(log_ratios)
-        return not self.is_unchanged(found) if metric in (TIME, DEVICE) else abs(found.centre) > self.step()
+        if metric in (TIME, DEVICE, COMPILE):
+            return not self.is_unchanged(found)
+        return abs(found.centre) > self.step()
 
     def screen_is_done(self, metric: str, log_ratios: Sequence[float]) -> bool:
         if len(log_ratios) < MIN_PAIRS[metric]:

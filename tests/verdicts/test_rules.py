@@ -84,6 +84,7 @@ def test_one_interrupted_round_does_not_move_a_pairs_ratio(rounds, interrupted):
 def test_a_time_that_the_screen_leaves_in_doubt_is_confirmed():
     assert RULES.is_suspect("time", around(1.0, 0.15, 6))
     assert not RULES.is_suspect("time", around(1.0, 0.01, 6))
+    assert RULES.of("compile").is_suspect("compile", around(1.0, 0.15, 4))
 
 
 def test_a_suspect_is_given_up_only_if_the_last_look_could_not_decide_it():
