@@ -18,10 +18,12 @@ import numpy as np
 
 from .memory import status_bytes
 
-_CODE_OF_A_FILE = re.compile(r"^(\w+)-(\w+) r-xp \w+ \S+ \d+ +/", re.MULTILINE)  # a line of /proc/self/maps
+_CODE_OF_A_FILE = re.compile(r"^(\w+)-(\w+) r-xp \w+ \S+ \d+ +/")  # a line of /proc/self/maps
 _ENTRY_BYTES, _FLAGS_FROM = 8, 61  # of a page's entry in /proc/self/pagemap
 _PRESENT_AND_SHARED = 0b101
 _MADV_DONTNEED = 4
+# Freeing a block of 128 KiB would raise malloc's thresholds for good, and so take a case's page faults away.
+_CHUNK_BYTES = 32 << 10
 _libc = ctypes.CDLL(None)
 
 
@@ -43,7 +45,9 @@ class CodePages:
         with contextlib.suppress(OSError), open("/proc/self/mem", "r+b", 0) as memory:
             if status_bytes("RssFile") != self._shared_bytes:
                 for start, size in self.shared():
-                    os.pwrite(memory.fileno(), os.pread(memory.fileno(), size, start), start)
+                    for at in range(start, start + size, _CHUNK_BYTES):
+                        code = os.pread(memory.fileno(), min(_CHUNK_BYTES, start + size - at), at)
+                        os.pwrite(memory.fileno(), code, at)
                 self._shared_bytes = status_bytes("RssFile")
 
     def shared(self) -> Iterator[tuple[int, int]]:
@@ -59,10 +63,13 @@ class CodePages:
                         yield start + first * page, (last - first) * page
 
     def _code_spans(self) -> list[tuple[int, int]]:
-        """They are read again when a library has been loaded."""
+        """In pieces whose entries fit in one chunk. They are read again when a library has been loaded."""
         library_bytes = status_bytes("VmLib")
         if library_bytes != self._library_bytes:
+            self._library_bytes, self._spans = library_bytes, []
+            piece = _CHUNK_BYTES // _ENTRY_BYTES * mmap.PAGESIZE
             with open("/proc/self/maps", errors="replace") as maps:
-                found = _CODE_OF_A_FILE.findall(maps.read())
-            self._library_bytes, self._spans = library_bytes, [(int(start, 16), int(end, 16)) for start, end in found]
+                for found in filter(None, map(_CODE_OF_A_FILE.match, maps)):
+                    start, end = int(found[1], 16), int(found[2], 16)
+                    self._spans += [(at, min(at + piece, end)) for at in range(start, end, piece)]
         return self._spans
