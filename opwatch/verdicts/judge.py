@@ -43,6 +43,7 @@ class Interruption(NamedTuple):
 
 
 OUT_OF_TIME = Interruption(ReasonKind.OUT_OF_TIME, "the time budget ran out")
+_NOT_CONTINUED = Interruption(ReasonKind.CUT_SHORT, "it was not measured further")
 
 
 def judge(
@@ -145,7 +146,7 @@ def _judge_ratio(
         return Judgement(metric, INCONCLUSIVE, kind, reason, stage, len(log_ratios))
 
     if metric == TIME and screen.allocates_more and not confirming and rules.is_unchanged(estimate(log_ratios)):
-        kind, why = why_few or (ReasonKind.CUT_SHORT, "it was not measured further")
+        kind, why = why_few or _NOT_CONTINUED
         reason = f"the candidate allocates more, and was not timed with the system's allocator: {why}"
         return Judgement(metric, INCONCLUSIVE, kind, reason, stage, len(log_ratios))
 
@@ -160,7 +161,7 @@ def _judge_ratio(
         kind = ReasonKind.NOISY
         reason = f"undecided after {found.pairs} process pairs, which scatter by {found.spread:.1%}"
     else:
-        kind, why = why_few or (ReasonKind.CUT_SHORT, "it was not measured further")
+        kind, why = why_few or _NOT_CONTINUED
         reason = f"undecided after {found.pairs} process pairs: {why}"
     plain, corrected = found.margin(), min(found.margin(rules.tail), _FARTHEST_BOUND)
     return Judgement(

@@ -62,9 +62,7 @@ class _ByThreshold(SamplingRule):
 
 @dataclass(frozen=True)
 class Screen(_ByThreshold):
-    least_pairs: Mapping[str, int] = field(
-        default_factory=dict
-    )  # by a timing's key, where it is to get more than usual
+    least_pairs: Mapping[str, int] = field(default_factory=dict)  # by a timing's key, if more than usual
 
     def wants(self, timing: TimingId, evidence: Evidence) -> set[str]:
         if behaviour.baseline_lacks_it(evidence):  # one process would not show that it fails now and then
