@@ -6,7 +6,7 @@ Each month has a new baseline, whose install keeps its error throughout. Slowdow
 import argparse
 import math
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -44,8 +44,10 @@ SCENARIOS = {
 def one_night(random: np.random.Generator, truth: Floats, noise: Floats, least_pairs: dict[int, int]) -> Floats:
     """Each timing's log ratio, spread and pairs. One that is in doubt gets more pairs, and then new ones."""
     found = _screen_and_confirm(random, truth, noise, MIN_PAIRS[TIME])
-    for pairs in set(least_pairs.values()):
-        chosen = [timing for timing in least_pairs if least_pairs[timing] == pairs]
+    by_pairs = defaultdict(list)
+    for timing, pairs in least_pairs.items():
+        by_pairs[pairs].append(timing)
+    for pairs, chosen in by_pairs.items():
         found[:, chosen] = _screen_and_confirm(random, truth[chosen], noise[chosen], pairs)
     return found
 
@@ -115,12 +117,14 @@ def simulate(scenario: Circumstances, months: int, timings: int, seed: int) -> C
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scenario", choices=SCENARIOS, action="append", help="default: all")
     parser.add_argument("--months", type=int, default=100)
     parser.add_argument("--timings", type=int, default=4563, help="as many as MXNet's full suite has, by default")
     parser.add_argument("--seed", type=int, default=24)
     options = parser.parse_args()
     rows = []
-    for name, scenario in SCENARIOS.items():
+    for name in options.scenario or SCENARIOS:
+        scenario = SCENARIOS[name]
         counts, tries = simulate(scenario, options.months, options.timings, options.seed), options.months * PLANTED_EACH
         shares = [
             f"{counts[f'{size} within 7'] / tries:.0%}, {counts[f'{size} within 14'] / tries:.0%}" for size in SIZES

@@ -1,7 +1,7 @@
 """Which operators have functions that differ between two builds, by the names and sizes in their libraries."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import numpy as np
 from elftools.common.exceptions import ELFError
@@ -15,16 +15,17 @@ _NAMESPACE = re.compile(r"^(_?(npx?|npi|contrib|image|linalg|special|fft|gluon_[
 _LONGEST_NAME = 5  # words
 
 
-def changed_families(before: str, after: str, families: Iterable[str]) -> set[str] | None:
+def changed_families(before: str, after: str, families: Collection[str]) -> set[str]:
     """Those families of operators that have their name in a function which is new or has another size.
 
-    `before` and `after` are the two libraries. None if either has been stripped of its names.
+    `before` and `after` are the two libraries. It is empty if they say nothing: if either has been stripped of its
+    names, or if most families differ, as between releases.
     """
     if before == after:
         return set()
     old, new = _functions(before), _functions(after)
     if not (old and new):
-        return None
+        return set()
     identifiers: set[bytes] = set()
     for name, _ in new - old:
         identifiers.update(_IDENTIFIER.findall(name))
@@ -33,7 +34,8 @@ def changed_families(before: str, after: str, families: Iterable[str]) -> set[st
         for start in range(len(words)):
             for end in range(start + 1, min(start + _LONGEST_NAME, len(words)) + 1):
                 phrases.add("".join(words[start:end]))
-    return {family for family in families if "".join(_words(_NAMESPACE.sub("", family))) in phrases}
+    changed = {family for family in families if "".join(_words(_NAMESPACE.sub("", family))) in phrases}
+    return changed if len(changed) <= len(families) / 2 else set()
 
 
 def _words(name: str) -> list[str]:

@@ -140,10 +140,8 @@ class Hunt:
         random, framework = Random(self._ground.seed), self._builds[CANDIDATE].framework
         families = {op: framework.family(op) for op in sorted(self._forms)}
         before, after = (self._builds[side].library for side in SIDES)
-        differing = changed_families(before, after, families.values())
-        changed = [op for op, family in families.items() if family in (differing or ())]
-        if len(changed) > len(families) / 2:  # as between releases, where that says nothing
-            changed = []
+        differing = changed_families(before, after, set(families.values()))
+        changed = [op for op, family in families.items() if family in differing]
         self._tried.changed_operators = len(changed)
         while True:
             for number, op in enumerate(random.sample(list(families), len(families)), 1):

@@ -17,6 +17,7 @@ STREAMED_BYTES, BYTES_A_NS, REFILL_NS, REFILL_CALLS = 4 << 20, 4, 3_500_000, 7
 SAMPLE_NS, MAX_ROUNDS = 600_000, 24
 WARM_UP_NS = 800_000
 LEAST_ROUNDS = 5  # where there is time, since fewer often agree by chance
+FEWEST_ROUNDS, OVERRUN = 3, 10  # for rounds that have taken this many times the effort's seconds
 FINEST = 0.004  # two processes of one build differ by more than this, however long they are sampled
 SHARE_OF_CHANGE = 0.08  # a large change needs no more precision than this
 ROUGH = 0.025  # a pair with a larger standard error mostly leads to further pairs, which cost more than further rounds
@@ -30,7 +31,7 @@ class Effort:
 
     precision: float
     seconds: float
-    rounds: int = 3
+    rounds: int = FEWEST_ROUNDS
     patience: float = 0  # seconds, for as long as the ratio is still rough
     depth: int = 1  # lengthens the turns of a streaming case, for warmer caches and so a truer size of a change
 
@@ -52,7 +53,8 @@ class Effort:
             return is_precise and count >= LEAST_ROUNDS
         doubt = error if count >= LEAST_ROUNDS else (max(log_ratios) - min(log_ratios)) / count
         is_rough = doubt > max(ROUGH, 2 * SHARE_OF_CHANGE * abs(centre)) and seconds < self.patience
-        return not is_rough and (is_precise or count >= self.rounds)
+        rounds = self.rounds if seconds < OVERRUN * self.seconds else FEWEST_ROUNDS
+        return not is_rough and (is_precise or count >= rounds)
 
 
 class Turns(NamedTuple):

@@ -35,9 +35,12 @@ def kept_bytes() -> int:
 
 
 def release_large_top() -> None:
-    """Or the free end of the heap, which earlier cases have left, would serve a block that users get mapped."""
-    if _libc.mallinfo().releasable >= ALWAYS_MAPPED // 2:
-        _libc.malloc_trim(0)
+    """Or the free end of the heap, which earlier cases have left, would serve a block that users get mapped.
+
+    Most of it stays, since the next case would only fault those pages in again.
+    """
+    if _libc.mallinfo().releasable >= ALWAYS_MAPPED:
+        _libc.malloc_trim(ALWAYS_MAPPED * 3 // 4)
 
 
 def fault_in(size: int) -> None:

@@ -109,8 +109,10 @@ class Probe:
             self._code_pages.copy_shared()
             is_enough = not (warm_long or self._is_on_gpu or self._is_program) and first_ns > timing.LONG_NS
             call_ns = first_ns if is_enough else self._warm_up(first_ns, faults)
-            stated = dict(self.call.stated)
-            return {"first_ns": first_ns, "call_ns": call_ns, "footprint": footprint, "answers": kept, "stated": stated}
+        if len(self.cores) > 1 and call_ns < threads.SHORT_TURN_NS and not (self._is_program or self._is_on_gpu):
+            threads.give_each_a_core(self._work, self.cores)
+        stated = dict(self.call.stated)
+        return {"first_ns": first_ns, "call_ns": call_ns, "footprint": footprint, "answers": kept, "stated": stated}
 
     def compile_anew(self) -> None:
         """The case that this process prepares first is to start with an empty cache of compiled code."""
@@ -245,8 +247,7 @@ class Probe:
     @contextlib.contextmanager
     def _working(self, elsewhere: list[int] | None) -> Iterator[None]:
         """Untimed work, on another core if the other side is using ours."""
-        if elsewhere:
-            self._pin(elsewhere)
+        self._pin(elsewhere or self.cores)
         try:
             yield
         finally:

@@ -1,7 +1,8 @@
-"""How many threads a call works on."""
+"""The threads that a call works on: how many they are, and on which cores they run."""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import time
@@ -10,6 +11,38 @@ from pathlib import Path
 from .timing import Work, sample
 
 PATIENCE = 0.25  # seconds; some OpenMP threads are set to spin for ever
+SHORT_TURN_NS = 50_000_000  # within a longer call, the kernel parts its threads by itself
+WORKING = 0.1  # of the busiest thread's CPU time
+
+
+def give_each_a_core(work: Work, cores: list[int]) -> None:
+    """Pins the threads that work on the call, unless they are more than the cores, or last only as long as a call.
+
+    In a short turn the kernel often leaves two of them on one core, which makes that process half as fast by chance.
+    """
+    start, before = time.process_time_ns(), _cpu_times()
+    sample(work, 1)
+    total = time.process_time_ns() - start
+    used = {thread: spent - before[thread] for thread, spent in _cpu_times().items() if thread in before}
+    least, main = WORKING * max(used.values()), os.getpid()
+    team = sorted(thread for thread in used if thread != main and used[thread] >= least)
+    if len(team) > len(cores) or sum(used.values()) < total / 2:
+        return
+    if len(team) < len(cores):
+        team.insert(0, main)
+    os.sched_setaffinity(main, cores[:1])  # if it is not in the team, it only waits for the team's first
+    for thread, core in zip(team, cores):
+        with contextlib.suppress(ProcessLookupError):
+            os.sched_setaffinity(thread, [core])
+
+
+def _cpu_times() -> dict[int, int]:
+    """By thread. The files in /proc lag behind for one that is running."""
+    times = {}
+    for thread in map(int, os.listdir("/proc/self/task")):
+        with contextlib.suppress(OSError):  # it has ended
+            times[thread] = time.clock_gettime_ns(~thread << 3 | 6)  # how Linux numbers a thread's CPU clock
+    return times
 
 
 def threads_used(work: Work) -> int:

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opwatch.verdicts.estimate import INSTALL_ERROR, PLAIN_TAIL, SIZE_ERROR, critical_value
+from opwatch.verdicts.metrics import TIME
+from opwatch.verdicts.rules import MIN_PAIRS
 
 NIGHTS = 30  # that are added up at most, tonight included
 FEWEST_NIGHTS = 3
@@ -16,10 +18,20 @@ ONE_INSTALL = INSTALL_ERROR**2 / 2  # the variance that each side's install adds
 OVER = 3  # a slowdown is over if its last nights are likelier without it, by this logarithm
 FEWEST_STEPS = 40  # from one night to the next, over all timings, to tell how much nights differ
 MEDIAN_OF_A_SQUARE = 0.455  # of a standard normal value
-# What the next night looks at closely: timings that lean towards slower, and those whose pairs scatter widely.
-LEANING, LEANING_SHARE, LEANING_PAIRS, LEANING_NIGHTS = 1.5, 0.05, 16, 7  # the first in standard errors
-NOISY_PAIRS = 6
+SOUGHT, SOUGHT_NIGHTS = 0.01, 7  # the next night's pairs are chosen to name such a slowdown within so many nights
+EXTRA_PAIRS = 7  # at most, for the average timing
 Floats = NDArray[np.float64]
+
+
+class Closeness(NamedTuple):
+    """How closely the next night looks at a timing."""
+
+    log_odds: float  # of the sought slowdown against none, from which it applies
+    error: float  # the standard error that it aims for
+    most_pairs: int
+
+
+CLOSENESSES = (Closeness(-math.inf, 0.0065, 24), Closeness(0.6, 0.003, 48), Closeness(2, 0.0015, 120))
 
 
 class Nights(NamedTuple):
@@ -74,21 +86,29 @@ def lasting_slowdowns(nights: Nights, error_rate: float) -> dict[int, Lasting]:
 
 
 def pairs_for_next_night(nights: Nights, named: Collection[int], threshold: float) -> dict[int, int]:
-    """By column, the least pairs of each timing that should get more than the others.
+    """By column, the least pairs of each timing that is noisy or leans towards slower, the steepest first.
 
-    Only earlier nights choose, so the next night's own ratio stays fair. Those that are `named` need no more.
+    Only earlier nights choose, so the next night's own ratio stays fair. Those that are `named` need no close look.
     """
     if not nights.pairs.size:
         return {}
     freedom = np.maximum(nights.pairs - 1, 0)
-    chosen = dict.fromkeys(np.flatnonzero(_usual_variances(nights, freedom) > threshold**2).tolist(), NOISY_PAIRS)
     stretches = _stretches(nights, _sampling_variances(nights, freedom))
-    errors = np.sqrt(stretches.variances + ONE_INSTALL)
-    leanings = (stretches.centres / errors)[-LEANING_NIGHTS:].max(axis=0)
-    is_open = (leanings > LEANING) & (nights.log_ratios[-1] < math.log1p(threshold))
-    is_open[list(named)] = False
-    steepest_first = sorted(np.flatnonzero(is_open).tolist(), key=lambda timing: -leanings[timing])
-    return chosen | dict.fromkeys(steepest_first[: math.ceil(LEANING_SHARE * len(leanings))], LEANING_PAIRS)
+    odds_by_night = SOUGHT * (stretches.centres - SOUGHT / 2) / (stretches.variances + ONE_INSTALL)
+    log_odds = odds_by_night[-SOUGHT_NIGHTS:].max(axis=0)
+    log_odds[nights.log_ratios[-1] >= math.log1p(threshold)] = 0  # one night is enough for those
+    log_odds[list(named)] = 0
+    variances, wanted = _usual_variances(nights, freedom), np.zeros(len(log_odds))
+    for each in CLOSENESSES:
+        enough = np.minimum(np.ceil(variances / each.error**2), each.most_pairs)
+        wanted = np.where(log_odds > each.log_odds, enough, wanted)
+
+    chosen, left = {}, max(EXTRA_PAIRS * len(wanted), CLOSENESSES[-1].most_pairs)
+    for timing in np.argsort(-log_odds).tolist():
+        extra = min(left, int(wanted[timing]) - MIN_PAIRS[TIME])
+        if extra > 0:
+            chosen[timing], left = MIN_PAIRS[TIME] + extra, left - extra
+    return chosen
 
 
 def _usual_variances(nights: Nights, freedom: Floats) -> Floats:

@@ -66,4 +66,5 @@ def test_the_operators_whose_functions_differ_are_known_by_their_names(tmp_path)
 
     old, families = library("old.so", "return x;"), ["npx_log_softmax", "BatchNorm", "exp"]
     assert changed_families(old, library("new.so", "return x * x + 1;"), families) == {"npx_log_softmax"}
-    assert changed_families(old, library("stripped.so", "return x;", "-s"), families) is None
+    assert changed_families(old, library("stripped.so", "return x;", "-s"), families) == set()
+    assert changed_families(old, library("all.so", "return x * x + 1;"), ["npx_log_softmax"]) == set()

@@ -22,6 +22,10 @@ def test_a_noisy_case_gets_more_rounds_unless_they_are_long_or_its_change_is_pla
     assert rounds_taken(GLANCE, 0.2, 0.007, centre=1.5) <= 3
 
 
+def test_a_close_look_takes_fewer_rounds_of_very_long_calls():
+    assert [rounds_taken(CLOSE_LOOK, 0.03, seconds) for seconds in (0.05, 1)] == [5, 3]
+
+
 def test_a_lower_threshold_gets_more_rounds():
     assert rounds_taken(CLOSE_LOOK.finer(3), 0.03, 0.004) > 2 * rounds_taken(CLOSE_LOOK, 0.03, 0.004)
 

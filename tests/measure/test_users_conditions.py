@@ -1,14 +1,18 @@
 """What opwatch sets to lower the noise is never the reason for an alarm, and threads are set as users set them."""
 
+import contextlib
 import os
 import statistics
 from pathlib import Path
 
 import pytest
 
+from opwatch import settings
 from opwatch.catalog import workloads
 from opwatch.catalog.case import Case
 from opwatch.frameworks.known import DEFAULT
+from opwatch.measure import host
+from opwatch.measure.workers import Worker
 from opwatch.verdicts.rules import Rules
 from opwatch.verdicts.samples import TimingId
 from opwatch.verdicts.sampling import Confirm, Survey
@@ -58,6 +62,20 @@ def test_the_processes_that_a_workload_forks_get_all_cores():
     (case,) = workloads.read("loading.py", DEFAULT)
     reasons = {each.reason.split()[-1] for each in sampled([obtain(OLD)] * 2, [case], Survey(1))}
     assert reasons == {f"1,{len(os.sched_getaffinity(0))}"}
+
+
+def test_two_threads_of_a_short_call_each_get_a_core_and_the_next_case_starts_unpinned():
+    def cores_by_thread():
+        return [os.sched_getaffinity(int(task.name)) for task in Path(f"/proc/{worker.pid}/task").iterdir()]
+
+    cores, case = host.cores_for(2), Case(op="sigmoid", inputs={"data": [512, 512]}, threads=2)
+    with contextlib.closing(Worker(obtain(OLD), 2, settings.load(settings.DEFAULTS).measure)) as worker:
+        worker.settle(cores)
+        worker.prepare(case, "forward")
+        assert sorted(min(each) for each in cores_by_thread() if len(each) == 1) == sorted([cores[0], *cores])
+        Path("idle.py").write_text("def bench_step():\n    return lambda: 1\n")
+        worker.prepare(workloads.read("idle.py", DEFAULT)[0], "forward")
+        assert all(each == set(cores) for each in cores_by_thread())
 
 
 @pytest.mark.acceptance

@@ -5,7 +5,7 @@ import pytest
 from opwatch.api import query
 from opwatch.pipeline.branch import over_nights
 from opwatch.pipeline.run import screen
-from opwatch.verdicts import lasting, sampling
+from opwatch.verdicts import sampling
 
 pytestmark = pytest.mark.quick
 
@@ -68,9 +68,11 @@ def test_what_leans_or_is_noisy_or_has_other_code_gets_more_pairs_and_nothing_ge
     def pairs(summary):
         return {row["op"]: row["pairs"] for row in summary.runs[0].comparisons if row["metric"] == "time"}
 
+    site.lab.noise["exp"] = 0.03
     assert pairs(site.night(exp=1.03))["exp"] == 4
     second = pairs(site.night(exp=1.03))
-    assert (second.pop("exp"), min(second.values())) == (lasting.LEANING_PAIRS, 4)
+    assert second.pop("exp") > 2 * max(second.values()) >= 8
+    site.lab.noise.clear()
     site.configure(budget_seconds=60)
     assert pairs(site.night(exp=1.03))["exp"] == 4
     site.configure()
@@ -80,4 +82,14 @@ def test_what_leans_or_is_noisy_or_has_other_code_gets_more_pairs_and_nothing_ge
     site.lab.noise["tanh"] = 0.3
     site.night()
     site.lab.noise.clear()
-    assert pairs(site.night())["tanh"] >= lasting.NOISY_PAIRS
+    assert pairs(site.night())["tanh"] > 6
+
+
+def test_more_pairs_are_given_only_as_far_as_the_spare_time_goes():
+    def granted(calls_ns, spare_seconds):
+        rows = [{"case_id": str(at), "phase": "forward", "baseline_value": ns} for at, ns in enumerate(calls_ns)]
+        return list(over_nights._affordable([(row, 120) for row in rows], spare_seconds).values())
+
+    assert granted([1e5, 1e8, 1e10], 9000) == [120, 19]
+    assert granted([1e5], 900) == [19]
+    assert 100 < len(granted([1e5] * 5000, 9000)) < 500

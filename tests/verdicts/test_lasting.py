@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import over_nights
-from opwatch.verdicts.lasting import Nights, lasting_slowdowns
+from opwatch.verdicts.lasting import EXTRA_PAIRS, Nights, lasting_slowdowns, pairs_for_next_night
 
 pytestmark = pytest.mark.quick
 
@@ -47,10 +47,20 @@ def test_the_error_of_an_install_does_not_average_out_while_it_is_reused():
     assert named([0.003] * 30, spread=0.0003, builds=["the same"] * 30) is None
 
 
-def test_simulated_months_name_nothing_falsely_and_most_slowdowns_of_three_percent():
-    counts = over_nights.simulate(over_nights.SCENARIOS["quiet"], months=6, timings=600, seed=0)
+@given(st.floats(0, 0.5), st.integers(0, 99))
+def test_the_next_night_looks_first_at_what_leans_and_keeps_within_its_pairs(spread, leaning):
+    log_ratios, shape = np.zeros((3, 100)), (3, 100)
+    log_ratios[:, leaning] = 0.02
+    nights = Nights(log_ratios, np.full(shape, 0.02 + spread), np.full(shape, 4.0), ["a", "b", "c"])
+    chosen = pairs_for_next_night(nights, [], threshold=0.05)
+    assert next(iter(chosen)) == leaning
+    assert sum(pairs - 4 for pairs in chosen.values()) <= EXTRA_PAIRS * 100
+
+
+def test_simulated_months_name_nothing_falsely_and_most_slowdowns_of_one_percent():
+    counts = over_nights.simulate(over_nights.SCENARIOS["quiet"], months=3, timings=600, seed=0)
     assert counts["false"] == 0
-    assert counts["0.03 within 14"] > 0.8 * 6 * over_nights.PLANTED_EACH
+    assert counts["0.01 within 7"] > 0.75 * 3 * over_nights.PLANTED_EACH
     assert counts["well dated"] > 0.9 * counts["true"]
 
 

@@ -39,7 +39,17 @@ from opwatch.verdicts.standing import Standing, standing_of
 # A branch of fixed wheels has the same two builds in every night's run.
 RUNS_OF_A_BUILD = 10  # of each selection and hardware class: the newest, whose verdicts are read
 _AGAIN = ("case_id", "phase", "metric", "hardware_class")  # what a verdict has in common with those that it replaces
-_OF_A_RATIO = ("case_id", "phase", "hardware_class", "method_version", "ratio", "noise", "pairs", "slower_since")
+_OF_A_RATIO = (
+    "case_id",
+    "phase",
+    "hardware_class",
+    "method_version",
+    "ratio",
+    "noise",
+    "pairs",
+    "slower_since",
+    "baseline_value",
+)
 
 
 class _OnFindings(NamedTuple):

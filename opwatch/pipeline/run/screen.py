@@ -25,6 +25,7 @@ from opwatch.verdicts.sampling import Counted, Screen
 SCREEN_SHARE = 0.75  # of the budget; the rest is kept for confirming
 BUNDLE_CASES = 300  # at most: a few minutes of work, which a killed task loses and a backfill makes a night wait for
 CHANGED_CODE_PAIRS = 6
+MOST_OWN_PAIRS = 16  # for a case that pays for the start of each pair by itself
 SURVEY_PROCESSES = 3  # for one build's numbers: the median of three outvotes one unlucky process
 
 
@@ -96,11 +97,14 @@ def _least_pairs(plan: RunPlan, builds: dict[str, Build], cases: list[Case]) -> 
         return {}
     framework = builds[CANDIDATE].framework
     families = {framework.family(case.op) for case in cases}
-    changed = changed_families(builds[BASELINE].library, builds[CANDIDATE].library, families) or set()
-    if len(changed) > len(families) / 2:  # as between releases, where that says nothing
-        changed = set()
+    changed = changed_families(builds[BASELINE].library, builds[CANDIDATE].library, families)
     timings = timings_of([case for case in cases if framework.family(case.op) in changed])
-    return {timing.key: CHANGED_CODE_PAIRS for timing in timings} | plan.purpose.least_pairs
+    least = dict(plan.purpose.least_pairs)
+    for timing in timings:
+        least[timing.key] = max(CHANGED_CODE_PAIRS, least.get(timing.key, 0))
+    for timing in timings_of([case for case in cases if case.needs_own_processes]):
+        least[timing.key] = min(MOST_OWN_PAIRS, least.get(timing.key, 0))
+    return {key: pairs for key, pairs in least.items() if pairs}
 
 
 def _measure(workspace: Workspace, plan: RunPlan, builds: dict[str, Build], categories: list[str]) -> None:

@@ -104,7 +104,8 @@
 - {ops: [np.logspace], backward: false, sizes: *short, cases: [{start: 0, stop: 2, num: L}]}
 - {ops: [np.eye], backward: false, cases: [{N: S}]}
 - {ops: [np.identity], backward: false, cases: [{n: S}]}
-- {ops: [np.indices], backward: false, cases: [{dimensions: [M, N], dtype: int32}]}
+# On two threads, 512 by 512 takes half a second a call.
+- {ops: [np.indices], backward: false, cases: [{dimensions: [S, S], dtype: int32}]}
 - {ops: [np.diag_indices_from], backward: false, cases: [{arr: [S, S]}]}
 # A long window is so smooth that the usual tolerance would not see it shifted.
 - {ops: [np.hanning, np.hamming, np.blackman], tolerance: 0.00001, backward: false, sizes: *short, cases: [{M: L}]}
