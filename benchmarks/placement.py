@@ -38,6 +38,7 @@ def main() -> None:
     parser.add_argument("--wheels", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--op", action="append", default=[], help="compare the wheels on these, not the full suite")
     releases.add_option(parser)
+    parser.add_argument("--beside-runs", type=int, default=20, metavar="N", help="only at the first N harmless commits")
     options = parser.parse_args()
     print(this_host().hardware_class)
     with tempfile.TemporaryDirectory(prefix="opwatch-") as name:
@@ -57,21 +58,21 @@ def _compiles(codes: list[Code], options: argparse.Namespace, folder: Path) -> b
     counts = {code: Counter[str]() for code in codes}
     for commit in _commits(sources, options.harmless, options.slowed, random.Random(options.seed)):
         for code in codes:
+            if code != CURRENT and (commit.slowed or counts[code]["harmless"] >= options.beside_runs):
+                continue
             base, candidate = (f"git+{sources.path}@{each}" for each in (release, commit.id))
             selection = ["--flavor", "mkl", "--cases", json.dumps(kernels.CASES)]
             run = compare(base, candidate, selection, folder / "homes" / code.name, code=code)
             alarms = {row["op"] for row in _alarms(run.rows)}
             print(f"{code.name}, {commit.id[:12]}: slowed {sorted(commit.slowed)}, alarms {sorted(alarms)}", flush=True)
             if commit.slowed:
-                counts[code].update(found=len(alarms & commit.slowed), besides=len(alarms - commit.slowed))
+                counts[code].update(slowed=1, found=len(alarms & commit.slowed), besides=len(alarms - commit.slowed))
             else:
-                counts[code].update(alarmed=int(bool(alarms)), false=len(alarms))
-    header = [f"Of {options.harmless} harmless commits, alarmed", "Their alarms"]
-    header += [f"Of {options.slowed} slowdowns, found", "Other alarms with them"]
-    lines = [
-        [code.name, *(str(counts[code][key]) for key in ("alarmed", "false", "found", "besides"))] for code in codes
-    ]
-    print(table(["opwatch", *header], lines))
+                counts[code].update(harmless=1, alarmed=int(bool(alarms)), false=len(alarms))
+    columns = {"harmless": "Harmless commits", "alarmed": "With an alarm", "false": "Their alarms"}
+    columns |= {"slowed": "Slowdowns", "found": "Found", "besides": "Other alarms with them"}
+    lines = [[code.name, *(str(counts[code][key]) for key in columns)] for code in codes]
+    print(table(["opwatch", *columns.values()], lines))
     own = counts[CURRENT]
     return not own["false"] and not own["besides"] and own["found"] >= LEAST_FOUND * int(options.slowed)
 

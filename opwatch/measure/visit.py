@@ -34,6 +34,7 @@ from opwatch.verdicts.sampling import CallCounts
 
 REQUEST_NS = 1e9  # of calls in one request, so that a long series is no time-out
 MAX_RETAKES = 2
+LONGEST_PINNED_NS = 50e6  # within a longer call, the kernel parts its threads by itself
 PAIRS_TO_FILL_A_CACHE = 4  # of compiled code; that many may start side by side
 MORE_PEAKS, ALIKE_PEAKS = 3, 0.03
 # Calls in a row are watched in three stretches, which together take in a slow call that comes once in 36.
@@ -108,6 +109,8 @@ class Visit:
 
     def _time(self, call_ns: list[float], effort: Effort | CallCounts, clock: Clock | None) -> None:
         metrics = self._claim.metrics
+        if not (clock or self._case.is_program) and max(call_ns) < LONGEST_PINNED_NS:
+            self._part_threads()
         if isinstance(effort, CallCounts):
             self._count_off(max(call_ns), effort)
             metrics, effort = metrics - {TIME}, A_FEW_ROUNDS
@@ -115,6 +118,17 @@ class Visit:
             self._alternate_on_gpu(call_ns, effort, metrics, clock)
         elif TIME in metrics:
             self._alternate(call_ns, effort)
+
+    def _part_threads(self) -> None:
+        """In a short turn the kernel often leaves two threads on one core, which halves a side's speed by chance.
+
+        So each gets a core, but only if both sides use their threads alike, lest that favours one of them.
+        """
+        if all(case.threads_of(side) == 1 for side, (case, _) in self._job.sides.items()):
+            return
+        teams = list(self._each("find_team").values())
+        if all(team and team == teams[0] for team in teams):
+            self._each("pin_team")
 
     def _finish_check(self, check: AnswerCheck, call_ns: float) -> None:
         """Compare the answer of one more call, and record how the answers differ."""

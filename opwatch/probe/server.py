@@ -52,6 +52,7 @@ class Probe:
         self._code_pages = CodePages()
         self._seeds, self._was_seeded = random.Random(), False
         self.cores: list[int] = []
+        self._team: list[int] = []
         self.shared: str | None = None
 
     def describe(self) -> dict[str, Any]:
@@ -109,10 +110,8 @@ class Probe:
             self._code_pages.copy_shared()
             is_enough = not (warm_long or self._is_on_gpu or self._is_program) and first_ns > timing.LONG_NS
             call_ns = first_ns if is_enough else self._warm_up(first_ns, faults)
-        if len(self.cores) > 1 and call_ns < threads.SHORT_TURN_NS and not (self._is_program or self._is_on_gpu):
-            threads.give_each_a_core(self._work, self.cores)
-        stated = dict(self.call.stated)
-        return {"first_ns": first_ns, "call_ns": call_ns, "footprint": footprint, "answers": kept, "stated": stated}
+            stated = dict(self.call.stated)
+            return {"first_ns": first_ns, "call_ns": call_ns, "footprint": footprint, "answers": kept, "stated": stated}
 
     def compile_anew(self) -> None:
         """The case that this process prepares first is to start with an empty cache of compiled code."""
@@ -196,6 +195,15 @@ class Probe:
 
     def threads_used(self) -> int:
         return threads.threads_used(self._work)
+
+    def find_team(self) -> list[bool]:
+        """For each thread that works on the call, whether it is Python's own."""
+        self._team = threads.team(self._work, len(self.cores))
+        return [thread == os.getpid() for thread in self._team]
+
+    def pin_team(self) -> None:
+        """Until the next untimed work."""
+        threads.give_each_a_core(self._team, self.cores)
 
     def trace(self, case: dict[str, Any]) -> list[str]:
         return self._adapter.operators_run(case, self.shared)

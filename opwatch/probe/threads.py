@@ -11,27 +11,28 @@ from pathlib import Path
 from .timing import Work, sample
 
 PATIENCE = 0.25  # seconds; some OpenMP threads are set to spin for ever
-SHORT_TURN_NS = 50_000_000  # within a longer call, the kernel parts its threads by itself
 WORKING = 0.1  # of the busiest thread's CPU time
 
 
-def give_each_a_core(work: Work, cores: list[int]) -> None:
-    """Pins the threads that work on the call, unless they are more than the cores, or last only as long as a call.
+def team(work: Work, cores: int) -> list[int]:
+    """The threads that work on the call, the oldest first. Python's own is left out if the others need all the cores.
 
-    In a short turn the kernel often leaves two of them on one core, which makes that process half as fast by chance.
+    It is empty if they are more than the cores, or if they last only as long as a call.
     """
     start, before = time.process_time_ns(), _cpu_times()
     sample(work, 1)
     total = time.process_time_ns() - start
     used = {thread: spent - before[thread] for thread, spent in _cpu_times().items() if thread in before}
     least, main = WORKING * max(used.values()), os.getpid()
-    team = sorted(thread for thread in used if thread != main and used[thread] >= least)
-    if len(team) > len(cores) or sum(used.values()) < total / 2:
-        return
-    if len(team) < len(cores):
-        team.insert(0, main)
-    os.sched_setaffinity(main, cores[:1])  # if it is not in the team, it only waits for the team's first
-    for thread, core in zip(team, cores):
+    others = sorted(thread for thread in used if thread != main and used[thread] >= least)
+    if len(others) > cores or sum(used.values()) < total / 2:
+        return []
+    return others if len(others) == cores else [main, *others]
+
+
+def give_each_a_core(threads: list[int], cores: list[int]) -> None:
+    os.sched_setaffinity(os.getpid(), cores[:1])  # if it is not among them, it only waits for the first
+    for thread, core in zip(threads, cores):
         with contextlib.suppress(ProcessLookupError):
             os.sched_setaffinity(thread, [core])
 

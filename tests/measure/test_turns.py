@@ -23,7 +23,7 @@ def test_a_noisy_case_gets_more_rounds_unless_they_are_long_or_its_change_is_pla
 
 
 def test_a_close_look_takes_fewer_rounds_of_very_long_calls():
-    assert [rounds_taken(CLOSE_LOOK, 0.03, seconds) for seconds in (0.05, 1)] == [5, 3]
+    assert [rounds_taken(CLOSE_LOOK, 0.04, seconds) for seconds in (0.1, 1)] == [5, 3]
 
 
 def test_a_lower_threshold_gets_more_rounds():

@@ -1,6 +1,7 @@
 """What opwatch sets to lower the noise is never the reason for an alarm, and threads are set as users set them."""
 
 import contextlib
+import itertools
 import os
 import statistics
 from pathlib import Path
@@ -16,7 +17,7 @@ from opwatch.measure.workers import Worker
 from opwatch.verdicts.rules import Rules
 from opwatch.verdicts.samples import TimingId
 from opwatch.verdicts.sampling import Confirm, Survey
-from tests.support.builds import OLD, faulty, obtain
+from tests.support.builds import LATEST, OLD, faulty, obtain
 from tests.support.sampling import sampled
 
 TELLING = """
@@ -64,18 +65,33 @@ def test_the_processes_that_a_workload_forks_get_all_cores():
     assert reasons == {f"1,{len(os.sched_getaffinity(0))}"}
 
 
-def test_two_threads_of_a_short_call_each_get_a_core_and_the_next_case_starts_unpinned():
-    def cores_by_thread():
-        return [os.sched_getaffinity(int(task.name)) for task in Path(f"/proc/{worker.pid}/task").iterdir()]
+def test_the_threads_of_a_short_call_each_get_a_core_until_the_next_case():
+    def pinned():
+        allowed = (os.sched_getaffinity(int(task.name)) for task in Path(f"/proc/{worker.pid}/task").iterdir())
+        return sorted(min(each) for each in allowed if len(each) == 1)
 
-    cores, case = host.cores_for(2), Case(op="sigmoid", inputs={"data": [512, 512]}, threads=2)
-    with contextlib.closing(Worker(obtain(OLD), 2, settings.load(settings.DEFAULTS).measure)) as worker:
+    cores, case = host.cores_for(2), Case(op="softmax", inputs={"data": [512, 512]}, threads=2)
+    with contextlib.closing(Worker(obtain(LATEST), 2, settings.load(settings.DEFAULTS).measure)) as worker:
         worker.settle(cores)
         worker.prepare(case, "forward")
-        assert sorted(min(each) for each in cores_by_thread() if len(each) == 1) == sorted([cores[0], *cores])
-        Path("idle.py").write_text("def bench_step():\n    return lambda: 1\n")
-        worker.prepare(workloads.read("idle.py", DEFAULT)[0], "forward")
-        assert all(each == set(cores) for each in cores_by_thread())
+        assert worker.ask("find_team") == [False, False]  # the engine's thread and OpenMP's
+        worker.ask("pin_team")
+        assert pinned() == sorted([cores[0], *cores])
+        worker.prepare(case, "forward")
+        assert pinned() == []
+
+
+@pytest.mark.parametrize(("other", "is_pinned"), [([False, False], True), ([True, False], False), ([], False)])
+def test_threads_are_pinned_on_both_sides_or_on_neither(monkeypatch, other, is_pinned):
+    teams, asked, ask = itertools.cycle([[False, False], other]), [], Worker.ask
+
+    def asking(worker, method, **arguments):
+        asked.append(method)
+        return next(teams) if method == "find_team" else ask(worker, method, **arguments)
+
+    monkeypatch.setattr(Worker, "ask", asking)
+    sampled([obtain(LATEST)] * 2, [Case(op="relu", inputs={"data": [64]}, threads=2, backward=False)], Survey(1))
+    assert asked.count("pin_team") == 2 * is_pinned
 
 
 @pytest.mark.acceptance
