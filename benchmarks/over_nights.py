@@ -16,7 +16,7 @@ from opwatch import settings
 from opwatch.report.markdown import table
 from opwatch.verdicts.estimate import INSTALL_ERROR, PLAIN_TAIL, critical_value
 from opwatch.verdicts.lasting import NIGHTS, Floats, Nights, lasting_slowdowns, pairs_for_next_night
-from opwatch.verdicts.metrics import TIME
+from opwatch.verdicts.metrics import RESOLUTIONS, TIME
 from opwatch.verdicts.rules import MIN_PAIRS
 
 VERDICTS = settings.load(settings.DEFAULTS).verdicts
@@ -57,9 +57,10 @@ def _screen_and_confirm(random: np.random.Generator, truth: Floats, noise: Float
         scatter = random.standard_t(TAIL_FREEDOM, (pairs, len(truth))) * math.sqrt(1 - 2 / TAIL_FREEDOM)
         return truth + noise * scatter
 
-    screened = draw(least_pairs + 2)
+    screened = draw(max(least_pairs, RESOLUTIONS[TIME].max_screen_pairs))
     found, is_in_doubt = np.zeros((3, len(truth))), np.ones(len(truth), bool)
-    for ratios in (screened[:-2], screened[:-1], screened, draw(CONFIRMING_PAIRS)):
+    looks = [screened[:pairs] for pairs in range(least_pairs, len(screened) + 1)]
+    for ratios in (*looks, draw(CONFIRMING_PAIRS)):
         pairs = len(ratios)
         centre, spread = ratios.mean(axis=0), ratios.std(axis=0, ddof=1)
         found = np.where(is_in_doubt, [centre, spread, np.full(len(truth), pairs)], found)

@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import random
+import shutil
 import statistics
 import subprocess
 import sys
@@ -47,8 +48,8 @@ def drawn_operators(codes: list[Code], count: int, seed: int) -> list[str]:
     return random.Random(seed).sample(sorted(set.intersection(*(set(each.split()) for each in listed))), count)
 
 
-def timed(code: Code, arguments: list[str], settings: str) -> Took:
-    """Runs a command with an empty store."""
+def timed(code: Code, arguments: list[str], settings: str, keep: Path | None = None) -> Took:
+    """Runs a command with an empty store, which it then copies into `keep`."""
     with tempfile.TemporaryDirectory(prefix="opwatch-") as home:
         config = Path(home, "opwatch.toml")
         config.write_text(settings)
@@ -62,6 +63,8 @@ def timed(code: Code, arguments: list[str], settings: str) -> Took:
             sys.exit(done.stdout + done.stderr)
         runs = pd.read_parquet(Path(home, "store/runs"))
         print(f"{arguments[0]} of {code.name}: {seconds:.0f} s; {verdicts_in(Path(home))}", file=sys.stderr)
+        if keep:
+            shutil.copytree(Path(home, "store"), keep / Path(home).name)
     if runs["out_of_time"].any() or (runs["status"] != "complete").any():
         print(f"{arguments[0]} of {code.name} is incomplete: {list(runs['missing'].explode())}", file=sys.stderr)
     if "Waiting for" in done.stderr:
@@ -77,6 +80,8 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=1, help="of each command, in turn")
     parser.add_argument("--operators", type=int, metavar="N", help="only so many, drawn from the suite")
     parser.add_argument("--seed", type=int, default=1, help="of that draw")
+    parser.add_argument("--compare", action=argparse.BooleanOptionalAction, default=True, help="time that too")
+    parser.add_argument("--keep", type=Path, help="a folder for the runs' stores")
     releases.add_option(parser)
     options = parser.parse_args()
     baseline, candidate = map(json.dumps, options.builds)
@@ -95,8 +100,8 @@ def main() -> None:
         for _ in range(options.runs):
             for code in codes:
                 for name, arguments in commands.items():
-                    if name == "nightly" or code == releases.CURRENT:
-                        took[code.name, name].append(timed(code, [*arguments, *selection], settings))
+                    if name == "nightly" or (options.compare and code == releases.CURRENT):
+                        took[code.name, name].append(timed(code, [*arguments, *selection], settings, options.keep))
 
     medians = {key: Took(*map(statistics.median, zip(*runs, strict=True))) for key, runs in took.items()}
     ours = medians[releases.CURRENT.name, "nightly"].seconds

@@ -62,6 +62,7 @@ class AnswerCheck:
         self._left_out: list[str] = []
         self._draws_otherwise = False
         self._is_repeatable = len({each["digest"] for each in prepared[BASELINE]["answers"]}) == 1
+        self._draws_anew = len({str(each.get("draws")) for each in prepared[BASELINE]["answers"]}) > 1
         for both in zip(prepared[BASELINE]["answers"], prepared[CANDIDATE]["answers"], strict=False):
             self.add(dict(zip(SIDES, both, strict=True)))
 
@@ -125,7 +126,8 @@ class AnswerCheck:
         allowed, expected = self._allowance(number), _load(paths[BASELINE])
         found = self._distances(expected, _load(paths[CANDIDATE]), allowed)
         if self._draws_otherwise:
-            found = [_by_other_draws(each) for each in found]
+            undrawn = self._undrawn if len(found) == len(expected) else set()
+            found = [each if at in undrawn else _by_other_draws(each) for at, each in enumerate(found)]
         remembered = Path(self._folder.path, f"{self._case.id}-{self._phase}-{number}.npz")
         if not remembered.exists():
             if self._folder.remembers:
@@ -151,12 +153,31 @@ class AnswerCheck:
         case = self._case
         if self._is_repeatable or not case.is_on_gpu or case.updates_inputs or (case.model and case.training):
             return 1
+        repeated = self._baselines_first_two()
+        return answers.widening_for(repeated[FIRST], repeated[SECOND], self._allowance(FIRST)) if repeated else 1
+
+    @functools.cached_property
+    def _undrawn(self) -> set[int]:
+        """The places of the floats that the baseline gives again though it draws anew. Other draws don't excuse them.
+
+        Integers don't count, since a sample of tokens or classes often repeats by chance.
+        """
+        if not (self._draws_anew and (repeated := self._baselines_first_two())):
+            return set()
+        places = set()
+        for at, (first, second) in enumerate(zip(*repeated, strict=False)):
+            if answers.values_of(first).dtype.kind == "f" and _is_telling(first) and np.array_equal(first, second):
+                places.add(at)
+        return places
+
+    def _baselines_first_two(self) -> list[list[Array]]:
+        """Empty if the baseline has failed."""
         path, repeated = Path(self._folder.path, f"repeated-{threading.get_ident()}.npz"), []
         for number in (FIRST, SECOND):
             if not self._ask(BASELINE, "save_answer", path=str(path), number=number):
-                return 1
+                return []
             repeated.append(_load(path))
-        return answers.widening_for(repeated[FIRST], repeated[SECOND], self._allowance(FIRST))
+        return repeated
 
     def _allowance(self, number: int) -> Allowance:
         size = self._ask(BASELINE, "input_size") if self._case.cancels else None

@@ -28,7 +28,7 @@ class Resolution(NamedTuple):
 
 
 RESOLUTIONS = {
-    TIME: Resolution(4, 6),
+    TIME: Resolution(4, 8),  # the estimate from eight leaves out the one pair that the host has disturbed
     MEMORY: Resolution(2, 6, floor=1 << 20),  # a few pages of the allocator's bookkeeping would pass for a change
     TAIL: Resolution(2, 6, least_threshold=0.15),  # the host's own interruptions count as slow calls too
     GROWTH: Resolution(2, 6, floor=4 << 10, least_threshold=0.25),

@@ -267,6 +267,10 @@ def bench_scaled():
     torch.manual_seed(0)
     return lambda: torch.rand(16) * SCALE
 
+def bench_both():
+    torch.manual_seed(0)
+    return lambda: (torch.multinomial(torch.ones(16, 100), 1), torch.arange(16.0) * SCALE)
+
 def bench_set_up():
     torch.manual_seed(0)
     torch.empty(16).exponential_()
@@ -278,6 +282,7 @@ def bench_set_up():
     ("name", "keys", "is_wrong"),
     [
         ("bench_sampled", {}, False),
+        ("bench_both", {}, True),
         pytest.param("bench_sampled", {"check": "values"}, True, marks=pytest.mark.acceptance),
         pytest.param("bench_scaled", {}, True, marks=pytest.mark.acceptance),
         pytest.param("bench_set_up", {}, True, marks=pytest.mark.acceptance),

@@ -87,6 +87,12 @@ def test_a_time_that_the_screen_leaves_in_doubt_is_confirmed():
     assert RULES.of("compile").is_suspect("compile", around(1.0, 0.15, 4))
 
 
+def test_one_disturbed_pair_is_settled_within_the_screen():
+    ratios = [0.25, *around(1.0, 0.01, 7)]
+    assert [RULES.screen_is_done("time", ratios[:pairs]) for pairs in (4, 6, 8)] == [False, False, True]
+    assert not RULES.is_suspect("time", ratios)
+
+
 def test_a_suspect_is_given_up_only_if_the_last_look_could_not_decide_it():
     assert RULES.confirm_is_done(around(1.0, 0.6, 10))
     assert not RULES.confirm_is_done(around(1.0, 0.6, 10), reported=1.2)
