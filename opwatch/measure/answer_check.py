@@ -160,15 +160,14 @@ class AnswerCheck:
     def _undrawn(self) -> set[int]:
         """The places of the floats that the baseline gives again though it draws anew. Other draws don't excuse them.
 
-        Integers don't count, since a sample of tokens or classes often repeats by chance.
+        There are none if a sample of tokens or classes may have repeated by chance, with all that follows from it.
         """
-        if not (self._draws_anew and (repeated := self._baselines_first_two())):
+        if self._is_repeatable or not (self._draws_anew and (repeated := self._baselines_first_two())):
             return set()
-        places = set()
-        for at, (first, second) in enumerate(zip(*repeated, strict=False)):
-            if answers.values_of(first).dtype.kind == "f" and _is_telling(first) and np.array_equal(first, second):
-                places.add(at)
-        return places
+        same = {at: one for at, (one, other) in enumerate(zip(*repeated, strict=False)) if np.array_equal(one, other)}
+        if any(answers.values_of(array).dtype.kind in "iu" for array in same.values()):
+            return set()
+        return {at for at, array in same.items() if _is_telling(array)}
 
     def _baselines_first_two(self) -> list[list[Array]]:
         """Empty if the baseline has failed."""

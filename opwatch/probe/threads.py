@@ -12,22 +12,25 @@ from .timing import Work, sample
 
 PATIENCE = 0.25  # seconds; some OpenMP threads are set to spin for ever
 WORKING = 0.1  # of the busiest thread's CPU time
+NEARLY_ALL = 0.9
 
 
 def team(work: Work, cores: int) -> list[int]:
-    """The threads that work on the call, the oldest first. Python's own is left out if the others need all the cores.
+    """The threads that work on the call, the oldest first. Python's own is left out if it mostly waits for the others.
 
-    It is empty if they are more than the cores, or if they last only as long as a call.
+    It is empty if there is only one, if they are more than the cores, or if some last only as long as a call.
     """
-    start, before = time.process_time_ns(), _cpu_times()
+    before = _cpu_times()
+    start, own_start, all_start = time.perf_counter_ns(), time.thread_time_ns(), time.process_time_ns()
     sample(work, 1)
-    total = time.process_time_ns() - start
+    total = time.process_time_ns() - all_start
+    is_python_busy = time.thread_time_ns() - own_start > NEARLY_ALL * (time.perf_counter_ns() - start)
     used = {thread: spent - before[thread] for thread, spent in _cpu_times().items() if thread in before}
     least, main = WORKING * max(used.values()), os.getpid()
-    others = sorted(thread for thread in used if thread != main and used[thread] >= least)
-    if len(others) > cores or sum(used.values()) < total / 2:
-        return []
-    return others if len(others) == cores else [main, *others]
+    found = sorted(thread for thread in used if thread != main and used[thread] >= least)
+    if is_python_busy or len(found) < cores:
+        found.insert(0, main)
+    return found if 1 < len(found) <= cores and sum(used.values()) > NEARLY_ALL * total else []
 
 
 def give_each_a_core(threads: list[int], cores: list[int]) -> None:

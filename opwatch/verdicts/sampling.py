@@ -1,7 +1,7 @@
 """What each stage still wants to measure of a timing, given its evidence so far."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -63,6 +63,7 @@ class _ByThreshold(SamplingRule):
 @dataclass(frozen=True)
 class Screen(_ByThreshold):
     least_pairs: Mapping[str, int] = field(default_factory=dict)  # by a timing's key, if more than usual
+    has_spare_time: Callable[[], bool] = lambda: True  # for those
 
     def wants(self, timing: TimingId, evidence: Evidence) -> set[str]:
         if behaviour.baseline_lacks_it(evidence):  # one process would not show that it fails now and then
@@ -76,13 +77,16 @@ class Screen(_ByThreshold):
             and metric not in evidence.left_out
             and not rules_for(self.rules, timing, metric, evidence).screen_is_done(metric, ratios)
         }
-        if evidence.pairs < self.least_pairs.get(timing.key, 0):
+        if evidence.pairs < self._more_pairs(timing):
             wanted.add(TIME)
         return wanted if evidence.pairs else wanted | {OUTPUT}
 
     def pairs_at_once(self, timing: TimingId, evidence: Evidence) -> int:
-        lacking = self.least_pairs.get(timing.key, MIN_PAIRS[TIME]) - evidence.pairs
+        lacking = max(MIN_PAIRS[TIME], self._more_pairs(timing)) - evidence.pairs
         return lacking if lacking > 0 else min(2, max(1, RESOLUTIONS[TIME].max_screen_pairs - evidence.pairs))
+
+    def _more_pairs(self, timing: TimingId) -> int:
+        return self.least_pairs[timing.key] if timing.key in self.least_pairs and self.has_spare_time() else 0
 
 
 @dataclass(frozen=True)

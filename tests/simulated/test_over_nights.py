@@ -85,11 +85,10 @@ def test_what_leans_or_is_noisy_or_has_other_code_gets_more_pairs_and_nothing_ge
     assert pairs(site.night())["tanh"] > 6
 
 
-def test_more_pairs_are_given_only_as_far_as_the_spare_time_goes():
-    def granted(calls_ns, spare_seconds):
-        rows = [{"case_id": str(at), "phase": "forward", "baseline_value": ns} for at, ns in enumerate(calls_ns)]
-        return list(over_nights._affordable([(row, 120) for row in rows], spare_seconds).values())
-
-    assert granted([1e5, 1e8, 1e10], 9000) == [120, 19]
-    assert granted([1e5], 900) == [19]
-    assert 100 < len(granted([1e5] * 5000, 9000)) < 500
+def test_more_pairs_stop_when_the_spare_time_is_used_and_leave_the_night_complete(site, monkeypatch):
+    site.lab.noise["exp"] = 0.03
+    site.night(exp=1.03)
+    monkeypatch.setattr(screen, "SPARE_SHARE", 0)
+    (run,) = site.night(exp=1.03).runs
+    assert max(row["pairs"] for row in run.comparisons if row["stage"] == "screen") <= 8
+    assert (run.run["status"], run.run["out_of_time"]) == ("complete", False)

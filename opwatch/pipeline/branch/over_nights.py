@@ -15,13 +15,12 @@ from opwatch.settings import Settings
 from opwatch.verdicts.findings import is_alarm
 from opwatch.verdicts.lasting import FEWEST_NIGHTS, NIGHTS, Nights, lasting_slowdowns, pairs_for_next_night
 from opwatch.verdicts.metrics import TIME
-from opwatch.verdicts.rules import METHOD_VERSION, MIN_PAIRS
+from opwatch.verdicts.rules import METHOD_VERSION
 from opwatch.verdicts.samples import OWN, TimingId
 
-SPARE_SECONDS = 900  # of its budget that a night must have left, so that more pairs cannot make the next incomplete
-# Roughly what one more pair costs: starting it for every category, and in it a timing's set-up and calls.
-STARTS_SECONDS, VISIT_SECONDS, VISIT_CALLS = 60, 0.06, 12
-MOST_SECONDS_A_TIMING = 20
+# What a night must have left of its budget, so that more pairs cannot make the next incomplete.
+SPARE_SHARE, SPARE_SECONDS = 1 / 3, 900
+CALLS_A_PAIR, MOST_NS_A_TIMING = 12, 20e9  # or a few long calls would take all the spare time
 Ratios = Sequence[Comparison]  # one run's verdicts that have a ratio of times
 
 
@@ -59,28 +58,19 @@ def least_pairs(history: History, flavor: str, baseline_key: str, settings: Sett
     last = next(screened, None)
     if not last or key_of(last["baseline_pin"]) != baseline_key:
         return None
-    spent = last["measure_seconds"] or 0
-    spare_seconds = settings.measure.budget_seconds - spent
-    if spare_seconds < max(spent, SPARE_SECONDS):
+    budget = settings.measure.budget_seconds
+    if budget - (last["measure_seconds"] or 0) < max(SPARE_SHARE * budget, SPARE_SECONDS):
         return None
     runs = [*_earlier_runs(last, history), last]
     ratios = [history.time_ratios(run) for run in runs]
     named = [column for column, row in enumerate(ratios[-1]) if row["slower_since"]]
     chosen = pairs_for_next_night(_nights(ratios, runs)[0], named, settings.verdicts.threshold)
-    return _affordable([(ratios[-1][column], pairs) for column, pairs in chosen.items()], spare_seconds)
-
-
-def _affordable(wanted: Sequence[tuple[Comparison, int]], spare_seconds: float) -> dict[str, int]:
-    """The first come first. Together they take about a third of the spare time, and their processes' starts another."""
-    granted, seconds_left = {}, spare_seconds / 3
-    for row, pairs in wanted:
-        pair_seconds = VISIT_SECONDS + VISIT_CALLS * (row["baseline_value"] or 0) / 1e9
-        fitting = min(MOST_SECONDS_A_TIMING, seconds_left) / pair_seconds
-        extra = int(min(pairs - MIN_PAIRS[TIME], fitting, spare_seconds / STARTS_SECONDS))
-        if extra > 0:
-            granted[TimingId(row["case_id"], row["phase"]).key] = MIN_PAIRS[TIME] + extra
-            seconds_left -= extra * pair_seconds
-    return granted
+    least = {}
+    for column, pairs in chosen.items():
+        row = ratios[-1][column]
+        affordable = int(MOST_NS_A_TIMING / CALLS_A_PAIR / (row["baseline_value"] or 1))
+        least[TimingId(row["case_id"], row["phase"]).key] = min(pairs, affordable)
+    return least
 
 
 def _earlier_runs(run: Run, history: History) -> list[Run]:

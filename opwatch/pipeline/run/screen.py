@@ -4,12 +4,14 @@ Starting processes is most of a small category's time. So the first task of seve
 """
 
 import secrets
+import time
 from collections import Counter
 
 from opwatch.builds.build import Build
 from opwatch.catalog.case import Case, context_of, timings_of
 from opwatch.errors import InputError
 from opwatch.hunt.changed_code import changed_families
+from opwatch.pipeline.branch.over_nights import SPARE_SHARE
 from opwatch.pipeline.run import columns, order
 from opwatch.pipeline.run.build import built
 from opwatch.pipeline.run.failures import reason_for
@@ -25,7 +27,6 @@ from opwatch.verdicts.sampling import Counted, Screen
 SCREEN_SHARE = 0.75  # of the budget; the rest is kept for confirming
 BUNDLE_CASES = 300  # at most: a few minutes of work, which a killed task loses and a backfill makes a night wait for
 CHANGED_CODE_PAIRS = 6
-MOST_OWN_PAIRS = 16  # for a case that pays for the start of each pair by itself
 SURVEY_PROCESSES = 3  # for one build's numbers: the median of three outvotes one unlucky process
 
 
@@ -102,9 +103,15 @@ def _least_pairs(plan: RunPlan, builds: dict[str, Build], cases: list[Case]) -> 
     least = dict(plan.purpose.least_pairs)
     for timing in timings:
         least[timing.key] = max(CHANGED_CODE_PAIRS, least.get(timing.key, 0))
-    for timing in timings_of([case for case in cases if case.needs_own_processes]):
-        least[timing.key] = min(MOST_OWN_PAIRS, least.get(timing.key, 0))
-    return {key: pairs for key, pairs in least.items() if pairs}
+    return least
+
+
+def _screen_of(staging: Staging, plan: RunPlan, builds: dict[str, Build], cases: list[Case]) -> Screen:
+    """It takes more pairs than usual only while the whole screen is on course to end within its spare time."""
+    least_pairs = _least_pairs(plan, builds, cases)
+    reached = (len(plan.cases_in(*arrived(staging.names(), plan))) + len(cases)) / max(1, len(plan.cases))
+    until = time.monotonic() + reached * SPARE_SHARE * plan.measure.budget_seconds - seconds_spent(staging, plan)
+    return Screen(plan.rules(), least_pairs, has_spare_time=lambda: time.monotonic() < until)
 
 
 def _measure(workspace: Workspace, plan: RunPlan, builds: dict[str, Build], categories: list[str]) -> None:
@@ -116,7 +123,7 @@ def _measure(workspace: Workspace, plan: RunPlan, builds: dict[str, Build], cate
         place = f"{plan.label}: [{count}/{len(plan.categories)}] {first_few(categories, 3)}: "
     say(f"{place}measuring {plural(len(cases), 'case')}")
     calls = plan.purpose.call_counts
-    stage = Counted(SURVEY_PROCESSES, calls) if calls else Screen(plan.rules(), _least_pairs(plan, builds, cases))
+    stage = Counted(SURVEY_PROCESSES, calls) if calls else _screen_of(staging, plan, builds, cases)
     seconds_left = plan.measure.budget_seconds * SCREEN_SHARE - seconds_spent(staging, plan)
     sampled = workspace.lab.measure(builds, cases, stage, plan.measure, seconds_left)
     host = workspace.lab.host(context_of(plan.cases), sampled.gpu_clocks_mhz)
