@@ -89,6 +89,6 @@ def test_more_pairs_stop_when_the_spare_time_is_used_and_leave_the_night_complet
     site.lab.noise["exp"] = 0.03
     site.night(exp=1.03)
     monkeypatch.setattr(screen, "SPARE_SHARE", 0)
-    (run,) = site.night(exp=1.03).runs
-    assert max(row["pairs"] for row in run.comparisons if row["stage"] == "screen") <= 8
-    assert (run.run["status"], run.run["out_of_time"]) == ("complete", False)
+    summary = site.night(exp=1.03)
+    assert max(row["pairs"] for row in summary.runs[0].comparisons if row["stage"] == "screen") <= 8
+    assert summary.missing == []

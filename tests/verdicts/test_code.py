@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opwatch.verdicts.overall.code import CodeVerdict, Seen, Sighting, judge_code
+from opwatch.verdicts.overall.code import CodeVerdict, Profiled, Seen, Sighting, judge_code, like_the_moved
 
 pytestmark = pytest.mark.quick
 
@@ -57,3 +57,17 @@ SIGHTINGS = st.builds(
 @given(st.lists(SIGHTINGS), st.lists(SIGHTINGS), st.floats(0.01, 20))
 def test_code_that_stayed_where_it_was_has_never_moved(baseline, candidate, rise):
     assert judge_code(seen(*baseline), seen(*candidate), rise) != CodeVerdict.MOVED
+
+
+def test_a_case_whose_profile_says_nothing_goes_with_a_slower_one_whose_kernel_has_only_moved():
+    ceil, pooling = ("ceil", "forward", "float32"), ("Pooling", "forward", "float32")
+    profiled = {
+        "large": Profiled(ceil, 0.2, CodeVerdict.MOVED),
+        "small": Profiled(ceil, 0.1, None),
+        "steeper": Profiled(ceil, 0.9, None),
+        "other type": Profiled(("ceil", "forward", "float16"), 0.1, None),
+        "max": Profiled(pooling, 0.3, CodeVerdict.MOVED),
+        "average": Profiled(pooling, 0.3, CodeVerdict.DIFFERS),
+        "tiny": Profiled(pooling, 0.1, None),
+    }
+    assert like_the_moved(profiled) == {"small"}

@@ -20,7 +20,7 @@ from opwatch.measure.why.attribution import TracedCall, TracedStep
 from opwatch.measure.why.profile import CodeChange
 from opwatch.measure.why.sides import Sides
 from opwatch.settings import MeasureSettings
-from opwatch.verdicts.overall.code import CodeVerdict
+from opwatch.verdicts.overall.code import CodeVerdict, Profiled, like_the_moved
 from opwatch.verdicts.overall.grouping import Clue, Clues
 from opwatch.verdicts.samples import BASELINE, CANDIDATE, FORWARD, SIDES, TimingId
 
@@ -164,23 +164,27 @@ class _Gathering:
         if not (readable := [each for each in timed if placement.applies_to(self._builds, each.case)]):
             return
         program = perf.find()
-        moved: set[str] = set()
+        profiled: dict[str, Profiled] = {}
 
         def compare_code(workers: Sides, slowdown: Slowdown) -> None:
             for worker in workers.values():
                 sides.prepare(worker, slowdown.case, slowdown.phase)
-            if placement.compare(program, workers, slowdown.rise) == CodeVerdict.MOVED:
-                moved.add(slowdown.key)
+            kernel = (self._clue(slowdown).operator or slowdown.case.op, slowdown.phase, slowdown.case.dtype)
+            profiled[slowdown.key] = Profiled(kernel, slowdown.rise, placement.compare(program, workers, slowdown.rise))
 
         def compare_calls(workers: Sides, slowdown: Slowdown) -> None:
             self._clue(slowdown).has_only_moved = placement.make_the_same_calls(workers, slowdown.case, slowdown.phase)
 
+        one_by_one = self._builds[CANDIDATE].framework.tracing_variables
         # In parts, so that the deadline leaves the costliest with both answers.
         for start in range(0, len(readable), PART):
             part = readable[start : start + PART]
             self._for_each(part, compare_code, {})
-            one_by_one = self._builds[CANDIDATE].framework.tracing_variables
+            moved = {key for key, each in profiled.items() if each.verdict == CodeVerdict.MOVED}
             self._for_each([each for each in part if each.key in moved], compare_calls, one_by_one)
+        alike = like_the_moved(profiled)
+        operators = [each for each in readable if each.key in alike and not each.case.is_program]
+        self._for_each(operators, compare_calls, one_by_one)
 
     def _find_primitive(self, workers: Sides, slowdown: Slowdown) -> None:
         spent: dict[str, dict[str, float]] = {}

@@ -1,7 +1,7 @@
 """What the machine code that a slower case was seen to run says about its slowdown."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -33,6 +33,28 @@ class Seen(NamedTuple):
 
     functions: Sequence[Sighting]
     hits: int  # also those in no function that could be read
+
+
+class Profiled(NamedTuple):
+    """A slower timing, and what its own profile said."""
+
+    kernel: tuple[str, str, str]  # its operator, phase and type
+    rise: float
+    verdict: CodeVerdict | None
+
+
+def like_the_moved(profiled: Mapping[str, Profiled]) -> set[str]:
+    """The timings whose profile said nothing, though their kernel has only moved in one that is slower still.
+
+    A small input spends too little of its call in the kernel for a profile to tell.
+    """
+    steepest: dict[tuple[str, str, str], float] = defaultdict(float)
+    for each in profiled.values():
+        if each.verdict == CodeVerdict.MOVED:
+            steepest[each.kernel] = max(steepest[each.kernel], each.rise)
+    differing = {each.kernel for each in profiled.values() if each.verdict not in (None, CodeVerdict.MOVED)}
+    unclear = {key: each for key, each in profiled.items() if each.verdict is None and each.kernel not in differing}
+    return {key for key, each in unclear.items() if each.rise <= steepest[each.kernel]}
 
 
 def judge_code(baseline: Seen, candidate: Seen, rise: float) -> CodeVerdict | None:
