@@ -58,11 +58,16 @@ def problems():
 
 
 def _new_page(browser, problems, **options):
+    def note_failure(request):
+        if request.failure != "net::ERR_ABORTED":  # a reload or a new address cancels whatever was still loading
+            problems.append(f"{request.url}: {request.failure}")
+
     with browser.new_context(offline=True, **options) as context:
         page = context.new_page()
         page.set_default_timeout(10_000)
-        for event in ("pageerror", "dialog", "requestfailed"):
+        for event in ("pageerror", "dialog"):
             page.on(event, lambda problem: problems.append(problem))
+        page.on("requestfailed", note_failure)
         yield page
 
 
