@@ -50,7 +50,7 @@ def bench_scorer():
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=CHECKS, help="repeatable; by default, all")
-    parser.add_argument("--model", default="conv_block", help="for the upgrade and the copies")
+    parser.add_argument("--model", default="conv_block", help="for the upgrade; the other checks share a small workload")
     parser.add_argument("--copies", type=int, default=10)
     options = parser.parse_args()
     cells, problems = [], []
@@ -80,7 +80,7 @@ def _runs(checks: Collection[str], model: str, copies: int, folder: Path) -> Ite
     if "copies" in checks:
         copy = Copy(NEW, folder / "copy")
         for _ in range(copies):
-            yield "copies", compare(NEW, copy.python, of_model, folder)
+            yield "copies", compare(NEW, copy.python, planted, folder)
 
 
 def _problem(check: str, run: CompareRun) -> str | None:

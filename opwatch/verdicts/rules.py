@@ -58,13 +58,22 @@ class Rules:
     def step(self, thresholds: float = 1) -> float:
         return math.log1p(self.threshold * thresholds)
 
+    @property
+    def has_dear_pairs(self) -> bool:
+        """Then it is enough to rule out a slowdown, and no pair is spent on the size of a gain."""
+        return self.last_look < LOOKS[-1]
+
     def is_unchanged(self, found: Estimate, tail: float = PLAIN_TAIL) -> bool:
+        if self.has_dear_pairs and found.centre < 0:
+            return found.centre + found.margin(tail) < self.step(2) and not self.has_changed(found)
         return abs(found.centre) <= self.step() and abs(found.centre) + found.margin(tail) < self.step(2)
 
     def exceeds(self, centre: float, corrected_bound: float) -> bool:
         return centre > self.step() and corrected_bound > self.step(0.5)
 
     def has_changed(self, found: Estimate) -> bool:
+        if self.has_dear_pairs and found.centre < 0:  # a gain is no alarm, so the plain interval will do
+            return -found.centre > max(self.step(), found.margin())
         return self.exceeds(abs(found.centre), abs(found.centre) - found.margin(self.tail))
 
     def verdict(self, metric: str, log_ratios: Sequence[float], confirming: bool) -> str:

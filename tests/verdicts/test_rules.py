@@ -40,6 +40,22 @@ def test_verdicts(ratio, scatter, pairs, confirming, verdict):
     assert RULES.verdict("time", around(ratio, scatter, pairs), confirming) == verdict
 
 
+@pytest.mark.parametrize(
+    ("ratio", "scatter", "verdict"),
+    [
+        (0.89, 0.08, "improved"),
+        (0.89, 0.15, "unchanged"),
+        (0.93, 0.13, "unchanged"),
+        (0.89, 0.35, "inconclusive"),  # it may yet be a fifth slower
+        (1.12, 0.08, "inconclusive"),  # an alarm needs as much evidence as ever
+    ],
+)
+def test_a_cold_compile_is_settled_once_a_slowdown_is_ruled_out(ratio, scatter, verdict):
+    ratios = around(ratio, scatter, 6)
+    assert RULES.of("compile").verdict("compile", ratios, confirming=True) == verdict
+    assert Rules(0.1, 0.002, 30).verdict("time", ratios, confirming=True) == "inconclusive"
+
+
 def test_a_larger_family_needs_more_evidence():
     ratios = around(1.10, 0.02, 10)
     assert [Rules(0.05, 0.002, size).verdict("time", ratios, True) for size in (1, 2500)] == [
