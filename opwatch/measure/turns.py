@@ -17,7 +17,8 @@ STREAMED_BYTES, BYTES_A_NS, REFILL_NS, REFILL_CALLS = 4 << 20, 4, 3_500_000, 7
 SAMPLE_NS, MAX_ROUNDS = 600_000, 24
 WARM_UP_NS = 800_000
 LEAST_ROUNDS = 5  # where there is time, since fewer often agree by chance
-FEWEST_ROUNDS, OVERRUN = 3, 10  # for rounds that have taken this many times the effort's seconds
+HURRIED_ROUNDS = 3  # where there is none
+OVERRUN = 10  # times the effort's seconds, after which those are enough for any effort
 FINEST = 0.004  # two processes of one build differ by more than this, however long they are sampled
 SHARE_OF_CHANGE = 0.08  # a large change needs no more precision than this
 ROUGH = 0.025  # a pair with a larger standard error mostly leads to further pairs, which cost more than further rounds
@@ -31,7 +32,7 @@ class Effort:
 
     precision: float
     seconds: float
-    rounds: int = FEWEST_ROUNDS
+    rounds: int = HURRIED_ROUNDS
     patience: float = 0  # seconds, for as long as the ratio is still rough
     depth: int = 1  # lengthens the turns of a streaming case, for warmer caches and so a truer size of a change
 
@@ -53,7 +54,7 @@ class Effort:
             return is_precise and count >= LEAST_ROUNDS
         doubt = error if count >= LEAST_ROUNDS else (max(log_ratios) - min(log_ratios)) / count
         is_rough = doubt > max(ROUGH, 2 * SHARE_OF_CHANGE * abs(centre)) and seconds < self.patience
-        rounds = self.rounds if seconds < OVERRUN * self.seconds else FEWEST_ROUNDS
+        rounds = self.rounds if seconds < OVERRUN * self.seconds else HURRIED_ROUNDS
         return not is_rough and (is_precise or count >= rounds)
 
 

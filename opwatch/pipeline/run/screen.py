@@ -106,25 +106,25 @@ def _least_pairs(plan: RunPlan, builds: dict[str, Build], cases: list[Case]) -> 
     return least
 
 
-def _screen_of(staging: Staging, plan: RunPlan, builds: dict[str, Build], cases: list[Case]) -> Screen:
+def _screen_of(plan: RunPlan, builds: dict[str, Build], cases: list[Case], done: list[str], spent: float) -> Screen:
     """It takes more pairs than usual only while the whole screen is on course to end within its spare time."""
     least_pairs = _least_pairs(plan, builds, cases)
-    reached = (len(plan.cases_in(*arrived(staging.names(), plan))) + len(cases)) / max(1, len(plan.cases))
-    until = time.monotonic() + reached * SPARE_SHARE * plan.measure.budget_seconds - seconds_spent(staging, plan)
+    reached = (len(plan.cases_in(*done)) + len(cases)) / max(1, len(plan.cases))
+    until = time.monotonic() + reached * SPARE_SHARE * plan.measure.budget_seconds - spent
     return Screen(plan.rules(), least_pairs, has_spare_time=lambda: time.monotonic() < until)
 
 
 def _measure(workspace: Workspace, plan: RunPlan, builds: dict[str, Build], categories: list[str]) -> None:
     """Stages each category under the name of its own task. The first has the time that they took together."""
     staging, cases, first = workspace.staging(plan.run), plan.cases_in(*categories), categories[0]
-    place = ""
+    done, spent, place = arrived(staging.names(), plan), seconds_spent(staging, plan), ""
     if first != ALL_CATEGORIES:
-        count = len(arrived(staging.names(), plan)) + len(categories)
+        count = len(done) + len(categories)
         place = f"{plan.label}: [{count}/{len(plan.categories)}] {first_few(categories, 3)}: "
     say(f"{place}measuring {plural(len(cases), 'case')}")
     calls = plan.purpose.call_counts
-    stage = Counted(SURVEY_PROCESSES, calls) if calls else _screen_of(staging, plan, builds, cases)
-    seconds_left = plan.measure.budget_seconds * SCREEN_SHARE - seconds_spent(staging, plan)
+    stage = Counted(SURVEY_PROCESSES, calls) if calls else _screen_of(plan, builds, cases, done, spent)
+    seconds_left = plan.measure.budget_seconds * SCREEN_SHARE - spent
     sampled = workspace.lab.measure(builds, cases, stage, plan.measure, seconds_left)
     host = workspace.lab.host(context_of(plan.cases), sampled.gpu_clocks_mhz)
     warnings = workspace.lab.ignored_variables(builds, plan.cases, plan.measure)
