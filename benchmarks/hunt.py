@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import json
+import math
 import os
 import re
 import statistics
@@ -37,6 +38,7 @@ SETTINGS = settings.load(settings.DEFAULTS)
 TORCH = [f"torch=={version}" for version in ("2.5.1", "2.6.0", "2.7.0", "2.8.0")]
 MXNET = [("mxnet-mkl==1.5.1.post0", "mxnet-mkl==1.6.0"), ("mxnet==1.7.0.post2", "mxnet==1.9.1")]
 SCRIPT_PAIRS, HOLDING_RATIO = 3, 1.15
+DIES, RAISES = "dies", "raises"
 Row = dict[str, Any]
 
 
@@ -166,17 +168,23 @@ def _in_its_script(row: Row, pythons: list[str]) -> str | None:
     def printed(python: str) -> str:
         command, variables = [python, "-c", row["script"]], inheritance.for_probe(True)
         done = subprocess.run(command, capture_output=True, text=True, env=variables)
-        return "" if done.returncode else re.sub(r"^\d+\.\d+\.\S+ ", "", done.stdout, flags=re.MULTILINE)
+        if done.returncode:
+            return DIES if done.returncode < 0 else RAISES
+        return re.sub(r"^\d+\.\d+\.\S+ ", "", done.stdout, flags=re.MULTILINE)
 
     with hostlock.exclusive("running a hunt's scripts"):
         if row["metric"] == "output":
             before, again, after = map(printed, (pythons[0], *pythons))
-            return ("differs" if after else "fails") if before == again != after else None
+            return (after if after in (DIES, RAISES) else "differs") if before == again != after else None
         ratios: list[float] = []
         while len(ratios) < SCRIPT_PAIRS and (not ratios or min(ratios) < 2 * HOLDING_RATIO):
-            values = [float(printed(python).partition(" ")[0] or "nan") for python in pythons]
+            values = [_first_number(printed(python)) for python in pythons]
             ratios.append(values[1] / max(values[0], 0.1))
     return f"{statistics.median(ratios):.2f}" if statistics.median(ratios) >= HOLDING_RATIO else None
+
+
+def _first_number(printed: str) -> float:
+    return math.nan if printed in (DIES, RAISES) else float(printed.partition(" ")[0])
 
 
 class PlainRandomSearch(Hunt):

@@ -161,6 +161,7 @@ class Case(BaseModel, frozen=True):
     tf32: bool = False  # a GPU may run it on matrix units, which round float32
     picks: Picks | None = None  # which of several equal elements it picks is not defined; see probe/ties.py
     seeded: bool = False  # both builds draw from the same seed, so random values can be compared
+    invalid: bool = False  # a build may refuse it with any error, but must not die of it
 
     @model_validator(mode="before")
     @classmethod
@@ -349,6 +350,8 @@ class Case(BaseModel, frozen=True):
             parts.append(self.picks)
         if self.tf32 and self.is_on_gpu:
             parts.append("tf32")
+        if self.invalid:
+            parts.append("invalid")
         return short_hash(*parts)
 
     def check_for(self, phase: str) -> str:

@@ -40,6 +40,7 @@ class WrittenCase(documents.Section):
     tf32: bool | None = None
     picks: Picks | None = None
     seeded: bool | None = None
+    invalid: bool | None = None
     dtype: Dtype | None = None
     ctx: Context | None = None
     threads: PositiveInt | None = None

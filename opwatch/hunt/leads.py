@@ -11,6 +11,7 @@ from opwatch.hunt.finds import Find, Reach
 from opwatch.hunt.forms import Point
 from opwatch.hunt.looks import QuickLook, Symptom
 from opwatch.probe.values import LAYOUTS
+from opwatch.verdicts.samples import BASELINE
 
 MOST_OF_A_SUBJECT = 3  # finds of one operator, phase and symptom
 FAR_STRONGER = 2  # a lead whose log ratio is so many times a find's has another cause, whatever that find reaches
@@ -22,7 +23,7 @@ class Lead(NamedTuple):
     point: Point
     symptom: Symptom
     strength: float
-    look: QuickLook | None = None  # until it has been followed
+    look: QuickLook | None = None  # the first, until it has been followed; and the last, in new processes
     reach: Reach | None = None
     hangs: bool = False
 
@@ -130,4 +131,7 @@ class Leads:
 
 
 def as_find(lead: Lead) -> Find:
-    return Find(case=lead.point.case, phase=lead.point.phase, metric=lead.symptom.metric, reach=lead.reach)
+    case = lead.point.case
+    if lead.look and BASELINE in lead.look.failures:  # so the candidate dies of what the baseline refuses
+        case = case.but(invalid=True)
+    return Find(case=case, phase=lead.point.phase, metric=lead.symptom.metric, reach=lead.reach)

@@ -17,6 +17,7 @@ from opwatch.hunt.forms import Point
 from opwatch.measure import host
 from opwatch.measure.answer_check import AnswerCheck, AnswerFolder
 from opwatch.measure.workers import Worker
+from opwatch.probe.threads import may_pin
 from opwatch.probe.timing import LONG_NS
 from opwatch.settings import MeasureSettings
 from opwatch.verdicts import metrics
@@ -200,9 +201,14 @@ class Lanes:
                 raise
 
         case, phase = look.point.case, look.point.phase
-        look.add_round({side: reply["call_ns"] for side, reply in replies.items()})
-        most = MOST_LONG_ROUNDS if max(map(look.call_ns, SIDES)) > LONG_NS else MOST_ROUNDS
-        least_ns = WAKING_NS if len(lookout.cores) > 1 else 0
+        first_round = {side: reply["call_ns"] for side, reply in replies.items()}
+        is_long, least_ns = max(first_round.values()) > LONG_NS, WAKING_NS if len(lookout.cores) > 1 else 0
+        if least_ns and not (is_long or case.is_on_gpu) and may_pin([ask(side, "find_team") for side in SIDES]):
+            for side in SIDES:
+                ask(side, "pin_team")
+            first_round = {side: ask(side, "fastest_call", least_ns=least_ns) for side in SIDES}
+        look.add_round(first_round)
+        most = MOST_LONG_ROUNDS if is_long else MOST_ROUNDS
         while len(look.log_ratios) < most and not is_settled(look.log_ratios):
             order = SIDES[::-1] if len(look.log_ratios) % 2 else SIDES
             look.add_round({side: ask(side, "fastest_call", least_ns=least_ns) for side in order})

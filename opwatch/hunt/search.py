@@ -115,7 +115,7 @@ class Hunt:
                     continue
                 look = self._lanes.look(core, lead.point, lambda _: False, lead.symptom == Symptom.MEMORY)
                 if (strength := look.strength(lead.symptom) or 0) >= STILL_A_LEAD:
-                    self._leads.found.append(lead._replace(strength=strength))
+                    self._leads.found.append(lead._replace(strength=strength, look=look))
 
     def _run_lane(self, core: int) -> None:
         self._measure_fixed_cost(core)

@@ -15,6 +15,7 @@ from opwatch.measure.gpu_rounds import Clock, GpuRounds
 from opwatch.measure.pair import Pair
 from opwatch.measure.turns import LEAST_ROUNDS, Effort, Round, Turns
 from opwatch.measure.workers import Worker
+from opwatch.probe.threads import may_pin
 from opwatch.probe.timing import FAULT_NS
 from opwatch.verdicts.metrics import (
     COMPILE,
@@ -120,14 +121,10 @@ class Visit:
             self._alternate(call_ns, effort)
 
     def _part_threads(self) -> None:
-        """In a short turn the kernel often leaves two threads on one core, which halves a side's speed by chance.
-
-        So each gets a core, but only if both sides use their threads alike, lest that favours one of them.
-        """
+        """In a short turn the kernel often leaves two threads on one core, which halves a side's speed by chance."""
         if all(case.threads_of(side) == 1 for side, (case, _) in self._job.sides.items()):
             return
-        teams = list(self._each("find_team").values())
-        if all(team and team == teams[0] for team in teams):
+        if may_pin(list(self._each("find_team").values())):
             self._each("pin_team")
 
     def _finish_check(self, check: AnswerCheck, call_ns: float) -> None:
@@ -310,7 +307,8 @@ class Visit:
         self._live.remove(side)
         self.spoiled |= error.is_fatal
         reason = self._pair.workers[side].why_it_failed(self._case, error)
-        self._record(OUTPUT, side, status=error.status, reason=reason)
+        status = "unsupported" if self._case.invalid and not error.is_fatal else error.status
+        self._record(OUTPUT, side, status=status, reason=reason)
 
     def _ask_if_live(self, side: str, method: str, **arguments: Any) -> Any:
         if side not in self._live:

@@ -77,7 +77,7 @@ class Probe:
         self._adapter.seed(seed)
         gc.freeze()  # later collections then look only at what the cases made
         self._code_pages.unmap_shared()
-        self._pin(cores)
+        threads.keep_all_on(cores)
         return os.getpid()
 
     def prepare(
@@ -141,6 +141,8 @@ class Probe:
         self.__dict__.pop("call", None)
         self._answers.clear()
         glances.collect_garbage()
+        if self._team:
+            threads.keep_all_on(self.cores)
         self.case, self._phase = case, phase
         try:
             self._make_call(case)
@@ -202,7 +204,7 @@ class Probe:
         return [thread == os.getpid() for thread in self._team]
 
     def pin_team(self) -> None:
-        """Until the next untimed work."""
+        """Until the next untimed work, or the next glance."""
         threads.give_each_a_core(self._team, self.cores)
 
     def trace(self, case: dict[str, Any]) -> list[str]:
@@ -255,19 +257,11 @@ class Probe:
     @contextlib.contextmanager
     def _working(self, elsewhere: list[int] | None) -> Iterator[None]:
         """Untimed work, on another core if the other side is using ours."""
-        self._pin(elsewhere or self.cores)
+        threads.keep_all_on(elsewhere or self.cores)
         try:
             yield
         finally:
-            self._pin(self.cores)  # in any case, since engines and OpenMP start threads on first use
-
-    def _pin(self, cores: list[int]) -> None:
-        for thread in map(int, os.listdir("/proc/self/task")):
-            with contextlib.suppress(ProcessLookupError):
-                os.sched_setaffinity(thread, cores)
-                if len(cores) == 1:
-                    # Without this, an engine's thread may or may not preempt its caller, by chance.
-                    os.sched_setscheduler(thread, os.SCHED_BATCH, os.sched_param(0))
+            threads.keep_all_on(self.cores)  # in any case, since engines and OpenMP start threads on first use
 
 
 def serve(adapter: Adapter, request_fd: int, reply_fd: int) -> None:

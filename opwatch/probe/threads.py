@@ -33,6 +33,20 @@ def team(work: Work, cores: int) -> list[int]:
     return found if 1 < len(found) <= cores and sum(used.values()) > NEARLY_ALL * total else []
 
 
+def may_pin(teams: list[list[bool]]) -> bool:
+    """Only if both sides use their threads alike, lest a core for each thread favours one of them."""
+    return all(each and each == teams[0] for each in teams)
+
+
+def keep_all_on(cores: list[int]) -> None:
+    for thread in _threads():
+        with contextlib.suppress(ProcessLookupError):
+            os.sched_setaffinity(thread, cores)
+            if len(cores) == 1:
+                # Without this, an engine's thread may or may not preempt its caller, by chance.
+                os.sched_setscheduler(thread, os.SCHED_BATCH, os.sched_param(0))
+
+
 def give_each_a_core(threads: list[int], cores: list[int]) -> None:
     os.sched_setaffinity(os.getpid(), cores[:1])  # if it is not among them, it only waits for the first
     for thread, core in zip(threads, cores):
@@ -40,10 +54,14 @@ def give_each_a_core(threads: list[int], cores: list[int]) -> None:
             os.sched_setaffinity(thread, [core])
 
 
+def _threads() -> list[int]:
+    return [int(name) for name in os.listdir("/proc/self/task")]
+
+
 def _cpu_times() -> dict[int, int]:
     """By thread. The files in /proc lag behind for one that is running."""
     times = {}
-    for thread in map(int, os.listdir("/proc/self/task")):
+    for thread in _threads():
         with contextlib.suppress(OSError):  # it has ended
             times[thread] = time.clock_gettime_ns(~thread << 3 | 6)  # how Linux numbers a thread's CPU clock
     return times

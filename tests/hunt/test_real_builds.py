@@ -38,6 +38,16 @@ def test_an_input_that_aborts_hangs_or_takes_all_memory_costs_only_itself(tmp_pa
     }
 
 
+def test_a_candidate_that_dies_of_an_invalid_input_has_broken_and_one_that_refuses_it_has_not(tmp_path):
+    misfit = {"inputs": {"lhs": [2, 3], "rhs": [4, 5]}, "invalid": True, "backward": False}
+    listed = json.dumps([{"op": op, **misfit} for op in ("dot", "elemwise_add")])
+    found = rows("compare", OLD, faulty(tmp_path / "faulty", {"dot": "aborts"}), "--cases", listed, status=1)
+    assert {row["op"]: (row["verdict"], row["reason_kind"]) for row in found if row["metric"] == "output"} == {
+        "dot": ("broke", "crashes"),
+        "elemwise_add": ("skipped", "unsupported"),
+    }
+
+
 @pytest.mark.acceptance
 def test_a_hunt_from_a_workload_confirms_each_kind_of_fault_and_writes_its_case(tmp_path):
     candidate = faulty(tmp_path / "faulty", {"exp": "aborts", "tanh": "wrong", "sin": 4})

@@ -33,8 +33,10 @@ class SimulatedLanes:
         self.now += 0.01
         self.cases.append(case)
         is_misfit = case.op == "torch.mm" and case.inputs["input"][-1:] != case.inputs["mat2"][-2:-1]
-        if is_misfit or self._refuses(case):
+        if is_misfit or (refusal := self._refuses(case)):
             look.failures = dict.fromkeys(look.times, ProbeError("error", "refused"))
+            if not is_misfit and refusal == "by dying":
+                look.failures["candidate"] = ProbeError("crashed", "ended by signal 11")
             return look
         usual = 2e4 + point.work / 10
         while len(look.log_ratios) < 7 and not (look.log_ratios and is_settled(look.log_ratios)):
@@ -146,6 +148,12 @@ def test_what_an_open_finding_stands_for_is_not_found_again_but_what_is_far_wors
     (find,) = hunt(slow, seconds=5)[0].finds
     assert hunt(slow, seconds=5, seed=2, known=[(find.case, find.phase, find.metric, 2)])[0].finds == []
     assert hunt(slow, seconds=5, seed=2, known=[(find.case, find.phase, find.metric, 1.1)])[0].finds
+
+
+def test_a_crash_on_what_the_baseline_refuses_is_a_find_of_an_invalid_input(hunt):
+    (find,) = hunt(refuses=lambda case: case.op == "torch.sum" and case.dtype == "int8" and "by dying")[0].finds
+    assert (find.case.op, find.case.dtype, find.metric, find.case.invalid) == ("torch.sum", "int8", "output", True)
+    assert files.read(files.inline([find.case]), TORCH)[0].invalid
 
 
 def test_the_users_own_calls_are_looked_at_as_they_stand(hunt):
