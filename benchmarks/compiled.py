@@ -50,7 +50,7 @@ def bench_scorer():
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=CHECKS, help="repeatable; by default, all")
-    parser.add_argument("--model", default="conv_block", help="for the upgrade; the other checks share a small workload")
+    parser.add_argument("--model", default="conv_block", help="for the upgrade; the others share a small workload")
     parser.add_argument("--copies", type=int, default=10)
     options = parser.parse_args()
     cells, problems = [], []

@@ -31,9 +31,14 @@ class Conditions(NamedTuple):
         """The cores of each pair that may work side by side with the others.
 
         Pairs would get in each other's way on a GPU, with threads, or in the files of a user's workload. And one
-        build's times are absolute, so no neighbour may slow them.
+        build's times are absolute, so no neighbour may slow them. A pair that compiles leaves a core spare, since its
+        sides do that at once.
         """
+        cases = list(cases)
         shares_host = all(case.ctx == "cpu" and not case.workload for case in cases)
         if not shares_host or self.threads != (1,) * len(SIDES):
             return [host.cores_for(max(self.threads))]
-        return [[core] for core in host.cores_for_jobs(settings.jobs, settings.memory_mb)]
+        cores = host.cores_for_jobs(settings.jobs, settings.memory_mb)
+        if any(case.compile for case in cases):
+            cores = cores[: max(1, len(cores) // 2)]
+        return [[core] for core in cores]

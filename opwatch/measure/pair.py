@@ -11,6 +11,7 @@ from opwatch import room
 from opwatch.builds import process
 from opwatch.builds.build import Build
 from opwatch.measure import host
+from opwatch.measure.trading import trading_cores
 from opwatch.measure.workers import Worker
 from opwatch.probe.baton import GO, STOP
 from opwatch.settings import MeasureSettings
@@ -28,6 +29,7 @@ class Pair:
         self.number, self._timeout = number, settings.timeout_seconds
         self.workers: dict[str, Worker] = {}
         self.spare_core: int | None = None  # where one side can do untimed work while the other does its own
+        self._cores: list[int] = []
         self._batons: dict[str, tuple[str, int]] = {}  # a named pipe for each side, and our own end of it
         with contextlib.ExitStack() as stack:
             stack.enter_context(self)
@@ -36,6 +38,7 @@ class Pair:
             stack.pop_all()
 
     def settle(self, cores: list[int], folder: str) -> None:
+        self._cores = cores
         for side, worker in self.workers.items():
             os.mkfifo(path := f"{folder}/baton-{self.number}-{side}")
             self._batons[side] = path, os.open(path, os.O_RDWR | os.O_NONBLOCK)
@@ -56,6 +59,12 @@ class Pair:
         """From any thread. The one that uses the pair then sees its processes die."""
         for worker in self.workers.values():
             worker.process.kill()
+
+    def sharing_cores_evenly(self, order: Sequence[str]) -> contextlib.AbstractContextManager[None]:
+        """For timed work that the sides do at once, the second of them on the spare core."""
+        if self.spare_core is None:
+            return contextlib.nullcontext()
+        return trading_cores([self.workers[side].pid for side in order], self._cores[0], self.spare_core)
 
     def pass_baton(self, order: Sequence[str], **request: int) -> dict[str, Any]:
         """Have the sides take turns with no word from us in between. Returns each one's reply, or its ProbeError.

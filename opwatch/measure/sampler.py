@@ -8,7 +8,7 @@ import random
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
@@ -144,7 +144,8 @@ class _Sampler:
         self._is_ending, self._uses_gpu = False, bool(contexts)
         with ThreadPoolExecutor(len(lanes)) as pool:
             lane = functools.partial(self._run_lane, agenda, conditions, until, settings, len(lanes) == 1)
-            running = [pool.submit(lane, cores) for cores in lanes]
+            spares = self._spare_cores(lanes, any(group[0].case.compile for group in groups))
+            running = [pool.submit(lane, cores, spare) for cores, spare in itertools.zip_longest(lanes, spares)]
             try:
                 for ended in wait(running, return_when=FIRST_COMPLETED).done:
                     ended.result()
@@ -157,6 +158,15 @@ class _Sampler:
                     pair.kill()
         return agenda.is_finished()
 
+    def _spare_cores(self, lanes: list[list[int]], compiles: bool) -> Sequence[int | None]:
+        """For the first lanes, where a pair's second side can prepare while the first does."""
+        # Two sides that prepared at once on a GPU would choose their kernels in each other's way.
+        if self._uses_gpu or len(lanes[0]) > 1:
+            return []
+        if len(lanes) == 1:
+            return [host.spare_core(lanes[0][0])]
+        return host.cores_apart_from([core for (core,) in lanes])[: len(lanes)] if compiles else []
+
     def _run_lane(
         self,
         agenda: Agenda,
@@ -165,6 +175,7 @@ class _Sampler:
         settings: MeasureSettings,
         is_alone: bool,
         cores: list[int],
+        spare_core: int | None,
     ) -> None:
         threads = dict(zip(self._builds, conditions.threads, strict=True))
         builds = {
@@ -176,9 +187,6 @@ class _Sampler:
         # A GPU has one pair at a time, so the next ones may as well import their framework meanwhile.
         idle_cores = host.cores_apart_from(cores) if self._uses_gpu else []
         with PairSupply(self._numbers, builds, threads, settings, idle_cores) as supply:
-            # Two sides that prepared at once on a GPU would choose their kernels in each other's way.
-            has_spare_core = is_alone and len(cores) == 1 and not self._uses_gpu
-            spare_core = host.spare_core(cores[0]) if has_spare_core else None
             while queue := agenda.open_queue(min(until, self._budget.last_start(conditions))):
                 start = time.monotonic()
                 self._use_pair(agenda, queue, supply, cores, spare_core)

@@ -70,8 +70,11 @@ class Visit:
             worker.allow_time_for(self._job.sides[side].case)
         if COMPILE in metrics:
             self._each("compile_anew")
-        times_first_call = self._confirms and FIRST_CALL in metrics and COMPILE not in metrics
-        prepared = self._untimed("prepare", requests, at_once=not times_first_call)
+            with self._pair.sharing_cores_evenly(self._live):
+                prepared = self._untimed("prepare", requests)
+        else:
+            times_first_call = self._confirms and FIRST_CALL in metrics
+            prepared = self._untimed("prepare", requests, at_once=not times_first_call)
         if any(case.compile or case.workload for case, _ in self._job.sides.values()):
             self._look_at_compiler()
             prepared = {side: reply for side, reply in prepared.items() if side in self._live}

@@ -38,8 +38,8 @@ def may_pin(teams: list[list[bool]]) -> bool:
     return all(each and each == teams[0] for each in teams)
 
 
-def keep_all_on(cores: list[int]) -> None:
-    for thread in _threads():
+def keep_all_on(cores: list[int], process: int | str = "self") -> None:
+    for thread in _threads(process):
         with contextlib.suppress(ProcessLookupError):
             os.sched_setaffinity(thread, cores)
             if len(cores) == 1:
@@ -54,8 +54,8 @@ def give_each_a_core(threads: list[int], cores: list[int]) -> None:
             os.sched_setaffinity(thread, [core])
 
 
-def _threads() -> list[int]:
-    return [int(name) for name in os.listdir("/proc/self/task")]
+def _threads(process: int | str = "self") -> list[int]:
+    return [int(name) for name in os.listdir(f"/proc/{process}/task")]
 
 
 def _cpu_times() -> dict[int, int]:

@@ -34,7 +34,7 @@ RESOLUTIONS = {
     GROWTH: Resolution(2, 6, floor=4 << 10, least_threshold=0.25),
     FIRST_CALL: Resolution(2, 6, floor=20e6, least_threshold=0.25),  # a process has one, which faults its pages in
     DEVICE: Resolution(4, 6, floor=5e3),  # a GPU takes a few microseconds to start any kernel
-    # It is seconds long, so the sides cannot alternate within it.
+    # It is seconds long, so the sides cannot alternate within it, and trade cores instead.
     COMPILE: Resolution(2, 4, floor=20e6, least_threshold=0.1, max_confirm_pairs=10),
     GRAPH_BREAKS: Resolution(2, 6),
     RECOMPILES: Resolution(2, 6),
