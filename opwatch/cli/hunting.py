@@ -31,10 +31,12 @@ from opwatch.hunt.finds import Haul
 from opwatch.pipeline.adhoc import plan_adhoc
 from opwatch.pipeline.run import hunting
 from opwatch.pipeline.run.build import make_builds
+from opwatch.pipeline.run.columns import environment_columns
 from opwatch.pipeline.run.plan import RunPlan
 from opwatch.progress import say
-from opwatch.report import formatting, markdown, tables
+from opwatch.report import environments, formatting, markdown, tables
 from opwatch.report import hunt as words
+from opwatch.report.prose import Sentence
 from opwatch.rows import Comparison
 from opwatch.settings import AddedPackages
 from opwatch.studies import traced_cases
@@ -86,7 +88,8 @@ def hunt(
     account = account_of_steps(["leads"], finished=[] if haul.left_over else ["leads"])
     if outcome:
         account += outcome.account
-    _show(haul, outcome.comparisons if outcome else [], account, form)
+    origins = environments.told(environment_columns(builds[BASELINE], builds[CANDIDATE]), plan.address.flavor)
+    _show(haul, outcome.comparisons if outcome else [], account, origins, form)
     if outcome:
         warn(outcome.run)
     if output_file:
@@ -115,7 +118,7 @@ def _starts(plan: RunPlan, builds: Mapping[str, Build], selection: Selection) ->
     return starts
 
 
-def _show(haul: Haul, rows: Sequence[Comparison], account: Account, form: str) -> None:
+def _show(haul: Haul, rows: Sequence[Comparison], account: Account, origins: Sentence, form: str) -> None:
     found, tried = words.results(account.alarms, haul.finds), " ".join(words.tried(haul))
     others = [row for row in rows if row not in account.alarms]
     tally = f"{formatting.plural(len(found), 'cause')} in {formatting.plural(len(account.alarms), 'confirmed find')}."
@@ -123,9 +126,9 @@ def _show(haul: Haul, rows: Sequence[Comparison], account: Account, form: str) -
         tally = "Nothing was found to be worse."
     if form == "json":
         output.show_json(_json_row(row, haul) for row in rows)
-        say(f"{tally} {tried}")
+        say(f"{tally} {origins.say()} {tried}")
     elif form == "md":
-        parts = [f"{tally} {tried}", *([words.table(found).markdown()] if found else [])]
+        parts = [f"{tally} {origins.markdown()} {tried}", *([words.table(found).markdown()] if found else [])]
         for result in found:
             script = words.script(result.find, result.cause.worst["metric"])
             parts += [f"### {markdown.code(result.headline)}", markdown.block("\n".join(result.details()))]
@@ -145,7 +148,7 @@ def _show(haul: Haul, rows: Sequence[Comparison], account: Account, form: str) -
         if found:
             output.show(words.table(found))
             output.line()
-        output.paragraph(f"{tally} {tried}")
+        output.paragraph(f"{tally} {origins.say()} {tried}")
 
 
 def _json_row(row: Comparison, haul: Haul) -> dict[str, object]:
@@ -160,7 +163,9 @@ def _json_row(row: Comparison, haul: Haul) -> dict[str, object]:
 
 
 def _write_cases(path: Path, cases: Sequence[Case]) -> None:
-    entries = [files.entry_of(case) for case in {case.id: case for case in cases}.values()]
+    # The last of an id counts, and one with a backward pass has the forward pass too.
+    by_id = {case.id: case for case in (*cases, *(case for case in cases if case.backward))}
+    entries = list(map(files.entry_of, by_id.values()))
     if entries:
         path.write_text(traced_cases.text(entries, files.language(path)), encoding="utf-8")
     say(f"Wrote {formatting.plural(len(entries), 'case')} to {path}" if entries else f"There is no case for {path}")

@@ -3,18 +3,18 @@
 import math
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from opwatch.catalog.case import Case
-from opwatch.hunt.finds import Find, Reach
+from opwatch.hunt.finds import AxisRange, Find, Reach
 from opwatch.hunt.forms import Point
 from opwatch.hunt.looks import QuickLook, Symptom
 from opwatch.probe.values import LAYOUTS
-from opwatch.verdicts.samples import BASELINE
 
 MOST_OF_A_SUBJECT = 3  # finds of one operator, phase and symptom
 FAR_STRONGER = 2  # a lead whose log ratio is so many times a find's has another cause, whatever that find reaches
+NEAR_AN_EDGE = 2  # a size within this factor of where a find's reach ends may still have its cause
 
 Subject = tuple[str, str, Symptom]
 
@@ -23,7 +23,7 @@ class Lead(NamedTuple):
     point: Point
     symptom: Symptom
     strength: float
-    look: QuickLook | None = None  # the first, until it has been followed; and the last, in new processes
+    look: QuickLook | None = None  # until it has been followed
     reach: Reach | None = None
     hangs: bool = False
 
@@ -48,17 +48,46 @@ class Lead(NamedTuple):
             and other.threads not in reach.threads.quiet
             and (not needs_layout or any(word.partition(":")[0] in LAYOUTS for word in words))
             and set(reach.values.values()) <= set(words)
+            and all(other.inputs.get(name) == value for name, value in reach.arguments.items())
+            and _is_near(other.elements, reach.least_elements, reach.most_elements)
+            and all(_is_near(_length(other, axis), axis.least, axis.most) for axis in reach.axes)
         )
+
+    def known_as(self, dtype: str) -> "Known":
+        op, phase, symptom = self.subject
+        return Known(op, phase, symptom.metric, dtype, is_invalid=symptom == Symptom.DIES)
+
+
+class Known(NamedTuple):
+    """The leads that one open finding may stand for."""
+
+    op: str
+    phase: str
+    metric: str
+    dtype: str
+    is_invalid: bool
+
+
+def _is_near(size: int | None, least: int | None, most: int | None) -> bool:
+    return size is None or (least or 0) / NEAR_AN_EDGE <= size <= (most or math.inf) * NEAR_AN_EDGE
+
+
+def _length(point: Point, axis: AxisRange) -> int | None:
+    """None if the point has no such axis."""
+    value = point.inputs.get(axis.argument)
+    if isinstance(value, list) and axis.axis and -len(value) <= axis.axis < len(value):
+        value = value[axis.axis]
+    return value if isinstance(value, int) else None
 
 
 class Leads:
     """Any thread may use it."""
 
     def __init__(self, known: Sequence[tuple[Case, str, str, float | None]]) -> None:
-        # By operator, phase, metric and type: the strength up to which an open finding stands for a lead.
-        self._known: dict[tuple[str, str, str, str], float] = {}
+        self._known: dict[Known, float] = {}  # the strength up to which an open finding stands for a lead
         for case, phase, metric, ratio in known:
-            self._know((case.op, phase, metric, case.dtype), FAR_STRONGER * math.log(ratio) if ratio else math.inf)
+            strength = FAR_STRONGER * math.log(ratio) if ratio else math.inf
+            self._know(Known(case.op, phase, metric, case.dtype, case.invalid), strength)
         self._waiting: dict[tuple[Subject, str], Lead] = {}  # the strongest of each subject and type
         self._lock = threading.Lock()
         self.found: list[Lead] = []
@@ -87,10 +116,9 @@ class Leads:
 
     def add(self, lead: Lead) -> None:
         """One that has been followed."""
-        op, phase, symptom = lead.subject
         with self._lock:
             types = lead.reach.types.showing if lead.reach else []
-            keys = [(op, phase, symptom.metric, dtype) for dtype in types]
+            keys = [lead.known_as(dtype) for dtype in types]
             covered = max((self._known.get(key, 0) for key in keys), default=0)
             if lead.strength < covered:  # so it is that finding, in further types
                 for key in keys:
@@ -100,14 +128,13 @@ class Leads:
             self._waiting = {key: each for key, each in self._waiting.items() if self.is_news(each)}
 
     def is_news(self, lead: Lead) -> bool:
-        op, phase, symptom = lead.subject
         alike = [each for each in self.found if each.subject == lead.subject]
-        is_known = lead.strength < self._known.get((op, phase, symptom.metric, lead.point.dtype), 0)
+        is_known = lead.strength < self._known.get(lead.known_as(lead.point.dtype), 0)
         if is_known or len(alike) >= MOST_OF_A_SUBJECT:
             return False
         return not any(each.explains(lead.point) and lead.strength < FAR_STRONGER * each.strength for each in alike)
 
-    def _know(self, key: tuple[str, str, str, str], strength: float) -> None:
+    def _know(self, key: Known, strength: float) -> None:
         self._known[key] = max(strength, self._known.get(key, 0))
 
     def hand_over(self) -> list[Lead]:
@@ -130,8 +157,8 @@ class Leads:
         return [lead for _, _, lead in sorted(places)]
 
 
-def as_find(lead: Lead) -> Find:
-    case = lead.point.case
-    if lead.look and BASELINE in lead.look.failures:  # so the candidate dies of what the baseline refuses
-        case = case.but(invalid=True)
-    return Find(case=case, phase=lead.point.phase, metric=lead.symptom.metric, reach=lead.reach)
+def as_finds(lead: Lead) -> Iterator[Find]:
+    """What seems to hang is timed too, since the confirmation waits longer and may see it end."""
+    case = lead.point.case.but(invalid=lead.symptom == Symptom.DIES)
+    for symptom in (lead.symptom, Symptom.SLOWER) if lead.hangs else (lead.symptom,):
+        yield Find(case=case, phase=lead.point.phase, metric=symptom.metric, reach=lead.reach)

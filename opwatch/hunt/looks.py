@@ -37,6 +37,7 @@ class Symptom(StrEnum):
     SLOWER = "slower"
     MEMORY = "memory"
     FAILS = "fails"
+    DIES = "dies"  # of an input that the baseline refuses
     ANSWER = "answer"
 
     @property
@@ -75,9 +76,9 @@ class QuickLook:
     def strength(self, symptom: Symptom) -> float | None:
         """How strongly it shows that, as a log ratio. None if the builds did not get far enough to tell."""
         before, after = (self.failures.get(side) for side in SIDES)
-        if symptom == Symptom.FAILS:
-            if before:  # a build may refuse an input, but never by dying
-                return BROKEN if after and after.status == "crashed" and not before.is_fatal else None
+        if symptom == Symptom.DIES:
+            return BROKEN if before and not before.is_fatal and after and after.status == "crashed" else 0
+        if symptom == Symptom.FAILS and not before:
             return BROKEN if after else 0
         if symptom == Symptom.SLOWER and after and after.status == "timeout" and not before:
             return BROKEN

@@ -23,6 +23,7 @@ SHORTEST_NS, QUICK_NS, LONGEST_NS = 2e4, 1e6, 2e7  # of a reduced call; of one t
 FEWEST_ELEMENTS, MOST_ELEMENTS = 1 << 19, 1 << 22  # between which the largest input lies that is tried
 LENGTHS = (3, 7, 13, 31, 61, 127, 509, 2039, *(2**power for power in range(23)))
 EXACT_UP_TO, PRECISION = 300, 1.12  # of the edge of a range
+HALVINGS = (10, 5, 2)  # of an input that seems to hang, until one still shows that or a slowdown
 _WIDTHS = (2, 4, 8, 16, 32, 64)
 
 Looking = Callable[[Point, IsSettled, bool], QuickLook]
@@ -76,7 +77,8 @@ class Reduction:
         point, reach = self.point, Reach(has_open_sizes=bool(self.point.open_sizes))
         if point.form.heeds_dtype:
             reach.types = self._sweep({dtype: point.but(dtype=dtype) for dtype in self._drawer.types_of(point)})
-        reach.threads = self._sweep({count: point.but(threads=count) for count in self._drawer.threads})
+        counts = sorted({*self._drawer.threads, point.threads})
+        reach.threads = self._sweep({count: point.but(threads=count) for count in counts})
         self._sweep_layouts(reach)
         self._add_needs(reach)
         for number in point.open_sizes:
@@ -145,13 +147,16 @@ class Reduction:
         return False
 
     def _try_far_smaller(self) -> None:
-        smaller = self.point
-        for _ in range(10):
-            smaller = next(iter(halves(smaller)), smaller)
+        halved = [self.point]
+        for _ in range(max(HALVINGS)):
+            halved.append(next(iter(halves(halved[-1])), halved[-1]))
         self.symptom = Symptom.SLOWER
-        self._looks[smaller] = self._look(smaller, self._is_settled, False)
-        if self._shows(smaller):
-            self.point = smaller
+        for smaller in (halved[count] for count in HALVINGS):
+            if smaller not in self._looks:
+                self._looks[smaller] = self._look(smaller, self._is_settled, False)
+            if self._shows(smaller):
+                self.point = smaller
+                break
         if self.hangs:
             self.symptom = Symptom.FAILS
 
@@ -170,19 +175,21 @@ class Reduction:
 
     def _sweep_layouts(self, reach: Reach) -> None:
         point = self.point
-        laid_out = [name for name, word in point.words if word.partition(":")[0] in LAYOUTS]
+        laid_out = [name for name, word in point.words if _is_layout(word)]
         reach.laid_out = next(iter(laid_out or point.form.free_tensors), None)
         if reach.laid_out and (layouts := layouts_for(point, reach.laid_out)):
             plain = with_layout(point, reach.laid_out, "contiguous")
             points = {layout: with_layout(plain, reach.laid_out, layout) for layout in layouts}
-            reach.layouts = self._sweep({"contiguous": plain, **points})
+            own = {word: point for name, word in point.words if name == reach.laid_out and _is_layout(word)}
+            reach.layouts = self._sweep({"contiguous": plain, **points, **own})
 
     def _find_range(self, number: int, reach: Reach) -> None:
         """Tries one size at many lengths. Adds to `reach` where the symptom ends, and whether that axis decides it."""
         home, place = self.point, self.point.open_sizes[number].places[0]
         own = home.sizes[number]
         lengths = sorted({own, *(home.resized(number, length).sizes[number] for length in LENGTHS)})
-        shown = {length: self._shows(home.resized(number, length)) for length in lengths}
+        # A user's own size may lie between the steps to which a new one is rounded.
+        shown = {length: self._shows(home if length == own else home.resized(number, length)) for length in lengths}
         showing, quiet = ([length for length in lengths if shown[length] is wanted] for wanted in (True, False))
         found = AxisRange(argument=place.argument, axis=place.path[-1] if place.path else None)
         among = [length for length in quiet if min(showing) < length < max(showing)]
@@ -268,6 +275,10 @@ class Reduction:
         if self.symptom != Symptom.SLOWER:
             return True
         return len(log_ratios) >= 3 and abs(statistics.median(log_ratios) - 0.8 * self._bar) > DOUBT
+
+
+def _is_layout(word: str) -> bool:
+    return word.partition(":")[0] in LAYOUTS
 
 
 def _find_pattern(found: AxisRange, showing: list[int], quiet: list[int]) -> None:

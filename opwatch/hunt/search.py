@@ -10,7 +10,7 @@ import tempfile
 import threading
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import replace
 from random import Random
@@ -21,7 +21,7 @@ from opwatch.hunt.changed_code import changed_families
 from opwatch.hunt.drawing import Drawer
 from opwatch.hunt.finds import Ground, Haul, Tried
 from opwatch.hunt.forms import Form, Point, form_of, forms_of
-from opwatch.hunt.leads import Lead, Leads, as_find
+from opwatch.hunt.leads import Lead, Leads, as_finds
 from opwatch.hunt.looks import HUNG_SECONDS, IsSettled, Lanes, QuickLook, Symptom
 from opwatch.hunt.reduction import LEAD, OutOfTimeError, Reduction
 from opwatch.hunt.study import study
@@ -44,6 +44,7 @@ STARTS_FOR_CAUSES, SECONDS_A_CAUSE = 2, 0.3  # pairs for each of the first three
 FEWEST_FINDS = 4  # that are confirmed, however short the budget
 LEAST_FIXED_NS = 500
 PROGRESS_SECONDS = 60
+FAILURES = (Symptom.FAILS, Symptom.DIES)
 
 
 def search(builds: Mapping[str, Build], ground: Ground, settings: MeasureSettings, seconds: float) -> Haul:
@@ -66,6 +67,7 @@ class Hunt:
         self._tried = Tried(operators_in_all=len(self._forms))
         self._lock, self._studying = threading.Lock(), defaultdict[Form, threading.Lock](threading.Lock)
         self._studied: dict[Form, Form | None] = {}
+        self._form_count = len({form for forms in self._forms.values() for form in forms})
         self._seen: set[int] = set()
         self._different: dict[str, deque[Point]] = defaultdict(lambda: deque(maxlen=8))  # by operator
         self._near_visits: Counter[str] = Counter()
@@ -84,10 +86,10 @@ class Hunt:
                 self._lanes.kill()
         self._tried.seconds = time.monotonic() - self._began
         ranked = self._leads.ranked()
-        chosen = ranked[: self._affordable(ranked)]
+        chosen = self._affordable(ranked)
         return Haul(
             seed=self._ground.seed,
-            finds=[as_find(lead) for lead in chosen],
+            finds=[find for lead in chosen for find in as_finds(lead)],
             tried=self._tried,
             left_over=len(ranked) - len(chosen),
             seconds_to_confirm=self._seconds_to_confirm(chosen),
@@ -115,12 +117,12 @@ class Hunt:
                     continue
                 look = self._lanes.look(core, lead.point, lambda _: False, lead.symptom == Symptom.MEMORY)
                 if (strength := look.strength(lead.symptom) or 0) >= STILL_A_LEAD:
-                    self._leads.found.append(lead._replace(strength=strength, look=look))
+                    self._leads.found.append(lead._replace(strength=strength))
 
     def _run_lane(self, core: int) -> None:
         self._measure_fixed_cost(core)
         has_visited = False
-        while (left := self._seconds_left()) > 0 or not has_visited:
+        while self._has_ground() and ((left := self._seconds_left()) > 0 or not has_visited):
             is_last_chance = left * len(self._lanes.cores) < SECONDS_A_LEAD * len(self._leads.waiting)
             spent = (time.monotonic() - self._began) * len(self._lanes.cores)
             may_follow = is_last_chance or self._following_seconds < FOLLOWING_SHARE * spent
@@ -134,6 +136,11 @@ class Hunt:
                 has_visited = True
         while len(self._leads.found) < FEWEST_FINDS and (lead := self._leads.take(self._drawer.threads[0])):
             self._follow(core, lead)
+
+    def _has_ground(self) -> bool:
+        """False once the baseline has refused every case that the hunt starts from."""
+        with self._lock:
+            return len(self._studied) < self._form_count or any(self._studied.values())
 
     def _schedule(self) -> Iterator[str]:
         """Every operator in turn, in an order by the seed. Those whose code differs get further turns."""
@@ -164,6 +171,8 @@ class Hunt:
 
     def _visit_near(self, core: int) -> None:
         with self._lock:
+            if not self._different:  # another lane has taken the last
+                return
             op = min(self._different, key=self._near_visits.__getitem__)
             self._near_visits[op] += 1
             random = Random(f"{self._ground.seed} near {op} {self._near_visits[op]}")
@@ -175,7 +184,9 @@ class Hunt:
 
     def _study(self, core: int, form: Form) -> Form | None:
         def runs(point: Point) -> bool:
-            return BASELINE not in self._look(core, point, lambda _: True, with_memory=False).failures
+            look = self._look(core, point, lambda _: True, with_memory=False)
+            self._offer(look, FAILURES)
+            return BASELINE not in look.failures
 
         with self._lock:
             studying = self._studying[form]
@@ -183,7 +194,8 @@ class Hunt:
             if form not in self._studied:
                 studied = study(form, runs)
                 studied = studied and replace(studied, choices=self._lanes.choices(core, form.case))
-                self._studied[form] = studied
+                with self._lock:
+                    self._studied[form] = studied
                 if studied and self._ground.are_own:
                     for phase in form.case.phases:
                         self._explore(core, studied.start.but(phase=phase))
@@ -194,14 +206,17 @@ class Hunt:
         if point.key in self._seen:
             return None
         look = self._look(core, point, _is_plain_enough, point.elements >= MEMORY_FROM)
-        for symptom in (Symptom.FAILS,) if look.failures else Symptom:
-            if (strength := look.strength(symptom) or 0) >= LEAD:
-                self._leads.offer(Lead(point, symptom, strength, look))
+        self._offer(look, FAILURES if look.failures else Symptom)
         ratios = (look.strength(Symptom.SLOWER) or 0, look.memory)
         if not look.failures and (max(map(abs, ratios)) > DIFFERENT or look.distance):
             with self._lock:
                 self._different[point.form.case.op].append(point)
         return look
+
+    def _offer(self, look: QuickLook, symptoms: Iterable[Symptom]) -> None:
+        for symptom in symptoms:
+            if (strength := look.strength(symptom) or 0) >= LEAD:
+                self._leads.offer(Lead(look.point, symptom, strength, look))
 
     def _look(self, core: int, point: Point, is_settled: IsSettled, with_memory: bool) -> QuickLook:
         look = self._lanes.look(core, point, is_settled, with_memory)
@@ -253,11 +268,15 @@ class Hunt:
         kept = min(self._seconds_to_confirm(self._leads.found), CONFIRMING_SHARE * self._seconds)
         return self._began + self._seconds - kept - time.monotonic()
 
-    def _affordable(self, ranked: Sequence[Lead]) -> int:
-        count = len(ranked)
-        while count > FEWEST_FINDS and self._seconds_to_confirm(ranked[:count]) > CONFIRMING_SHARE * self._seconds:
-            count -= 1
-        return count
+    def _affordable(self, ranked: Sequence[Lead]) -> list[Lead]:
+        """A dear one that does not fit leaves its place to those behind it, and costs them none of their time."""
+        chosen, most_seconds = list(ranked[:FEWEST_FINDS]), CONFIRMING_SHARE * self._seconds
+        forced = [lead for lead in chosen if lead.hangs]
+        for lead in ranked[FEWEST_FINDS:]:
+            counted = [each for each in chosen if lead.hangs or each not in forced]
+            if self._seconds_to_confirm([*counted, lead]) <= most_seconds:
+                chosen.append(lead)
+        return chosen
 
     def _seconds_to_confirm(self, leads: Sequence[Lead]) -> float:
         """With the last look at them, and the search for their causes."""

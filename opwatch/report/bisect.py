@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from opwatch.report import formatting, prose
+from opwatch.report import environments, formatting, prose
 from opwatch.report.formatting import plural
 from opwatch.report.prose import Report, Sentence
 from opwatch.rows import Comparison
@@ -65,6 +65,8 @@ class BisectSummary:
         if self.other_cases:
             others = plural(self.other_cases, "milder case")
             also.insert(0, Sentence(f"{others} regressed too, maybe elsewhere. Bisect them with --cases."))
+        if origins := environments.told(self.whole, self.whole["flavor"]):
+            also.append(origins)
         return Report(
             headline,
             {

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from opwatch.builds.inventory import are_unlike
 from opwatch.frameworks import known
 from opwatch.frameworks.framework import Origin
-from opwatch.report.formatting import first_few
+from opwatch.report.prose import Sentence, first_few
 from opwatch.rows import EnvironmentColumns
 
 MAX_PACKAGES = 12
@@ -19,18 +19,24 @@ _ORIGINS = {
 }
 
 
-def sentences(row: EnvironmentColumns, flavor: str, quote: Callable[[str], str] = str) -> list[str]:
-    """Empty for a run that didn't record them. `quote` marks text that comes from a build."""
+def told(row: EnvironmentColumns, flavor: str) -> Sentence:
+    """Empty for a run that didn't record them."""
     if not (row["baseline_origin"] and row["candidate_origin"]):
-        return []
+        return Sentence("")
     before, after = Origin(row["baseline_origin"]), Origin(row["candidate_origin"])
     framework = known.of_flavor(flavor)
     subject = "The code" if framework == known.PLAIN else framework.title
-    found = [f"{subject} is from {_ORIGINS[before]} in both builds."]
+    words = f"{subject} is from {_ORIGINS[before]} in both builds."
     if before != after:
-        found = [f"{subject} is from {_ORIGINS[before]} in the baseline, and from {_ORIGINS[after]} in the candidate."]
+        words = f"{subject} is from {_ORIGINS[before]} in the baseline, and from {_ORIGINS[after]} in the candidate."
     if are_unlike(before, after):
-        found.append("Their compilers and libraries differ, so a change here need not come from their code.")
+        words += " Their compilers and libraries differ, so a change here need not come from their code."
     if changes := row["package_changes"]:
-        return [*found, f"Packages that differ: {first_few(list(map(quote, changes)), MAX_PACKAGES)}."]
-    return [*found, "Their packages have the same versions."]
+        return Sentence(f"{words} Packages that differ: ") + first_few(changes, MAX_PACKAGES) + Sentence(".")
+    return Sentence(f"{words} Their packages have the same versions.")
+
+
+def sentences(row: EnvironmentColumns, flavor: str, quote: Callable[[str], str] = str) -> list[str]:
+    """The same as plain text, if there is any. `quote` marks text that comes from a build."""
+    words = told(row, flavor)
+    return [words.say(lambda piece: quote(str(piece)))] if words else []

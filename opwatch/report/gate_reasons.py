@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
-from opwatch.report import formatting, prose, score
+from opwatch.report import environments, formatting, prose, score
 from opwatch.report.decision import (
     ACCEPTED,
     BLOCKS,
@@ -120,7 +120,7 @@ def about_run(
     """What was measured, what was excused, and how much the run could have missed."""
     words = candidate.sentence() + Sentence(" against {} on {}: ", run["baseline"], run["hardware_class"])
     words += Sentence(f"{formatting.tally(formatting.worth_showing(comparisons))} (run {run['run']}).")
-    words += Sentence(" ") + scope.sentence()
+    words = prose.joined([words, environments.told(run, run["flavor"]), scope.sentence()])
     for sentence in (score.sentences(scores), formatting.sensitivity(comparisons)):
         if sentence:
             words += Sentence(f" {sentence}")

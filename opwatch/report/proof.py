@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from opwatch.builds.build import Build
-from opwatch.report import prose
+from opwatch.report import environments, prose
 from opwatch.report.prose import Report, Sentence
 from opwatch.rows import Comparison
 from opwatch.verdicts.findings import Finding, Judged
@@ -35,10 +35,12 @@ class Proof(NamedTuple):
             if _is_users(made):
                 template += ", as you compiled it"
             loaded.append(Sentence(template, made.library, made.pin.source))
+        origins = environments.told(self.after or self.before, self.before["flavor"])
         return Report(
             Sentence(f"Finding {self.finding.id}, ") + prose.case(self.before) + Sentence(f": {self.answer}."),
             {
                 "Against the finding's baseline": measured,
+                "The builds": [origins] if origins else [],
                 "Hardware": hardware,
                 "Libraries loaded": loaded,
             },

@@ -58,6 +58,14 @@ def test_the_command_confirms_its_finds_and_gives_one_result_for_one_cause(site)
     assert "```python" in site.run("hunt", site.baseline, site.head, "--format", "md")[1]
 
 
+def test_the_cases_file_keeps_a_gradient_whose_forward_pass_is_slower_too(site):
+    site.commit(cbrt=3)
+    forward = find("cbrt")
+    site.finds = [forward.model_copy(update={"case": forward.case.but(backward=True), "phase": "backward"}), forward]
+    assert site.run("hunt", site.baseline, site.head, "-o", "found.yaml")[0] == 1
+    assert [case.backward for case in files.read("found.yaml")] == [True]
+
+
 def test_a_quiet_hunt_says_what_it_tried_and_flags_fix_what_it_would_vary(site):
     status, printed = site.run("hunt", site.baseline, site.baseline, "--op", "exp", "--dtype", "int8", "--threads", "2")
     (ground,) = site.grounds

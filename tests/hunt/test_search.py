@@ -1,5 +1,6 @@
 """The search, on builds that are simulated by what each point would take, and on a clock that only looks move."""
 
+import json
 import os
 import random
 import types
@@ -11,7 +12,9 @@ from opwatch.catalog import files
 from opwatch.frameworks import known
 from opwatch.hunt import reduction, search
 from opwatch.hunt.finds import Ground
-from opwatch.hunt.looks import QuickLook
+from opwatch.hunt.forms import form_of
+from opwatch.hunt.leads import Lead
+from opwatch.hunt.looks import QuickLook, Symptom
 from opwatch.report.hunt import reach
 
 pytestmark = pytest.mark.quick
@@ -154,6 +157,28 @@ def test_a_crash_on_what_the_baseline_refuses_is_a_find_of_an_invalid_input(hunt
     (find,) = hunt(refuses=lambda case: case.op == "torch.sum" and case.dtype == "int8" and "by dying")[0].finds
     assert (find.case.op, find.case.dtype, find.metric, find.case.invalid) == ("torch.sum", "int8", "output", True)
     assert files.read(files.inline([find.case]), TORCH)[0].invalid
+
+
+def test_a_start_that_the_baseline_refuses_is_a_find_if_it_kills_the_candidate_and_no_time_is_wasted(hunt):
+    haul, _ = hunt(refuses=lambda case: "by dying" if case.op == "torch.sum" else True, seconds=600)
+    assert [(find.case.op, find.case.invalid) for find in haul.finds] == [("torch.sum", True)]
+    assert haul.tried.seconds < 30
+
+
+def test_a_find_stands_for_no_input_far_outside_its_reach(hunt):
+    narrow = cliff("torch.sum", lambda case: case.inputs["input"][-1] < 4)
+    (find,) = hunt(narrow)[0].finds
+    lead = Lead(form_of(find.case).start, Symptom.SLOWER, 1, reach=find.reach)
+    others = (form_of(find.case.but(inputs=find.case.inputs | {"input": [64, last]})).start for last in (2, 5, 512))
+    assert list(map(lead.explains, others)) == [True, True, False]
+
+
+def test_a_users_own_size_thread_count_and_layout_are_part_of_the_reach(hunt):
+    own = {"op": "torch.tanh", "inputs": {"input": [96]}, "threads": 4, "values": {"input": "sliced:3"}}
+    (start,) = files.read(json.dumps([own]), TORCH)
+    slow = cliff("torch.tanh", lambda case: (case.elements, case.threads, case.layouts) == (96, 4, ["sliced:3"]))
+    (find,) = hunt(slow, lambda case: case.elements % 32, starts=[start], are_own=True)[0].finds
+    assert "only when input is sliced:3, only with 4 threads" in reach(find.reach)
 
 
 def test_the_users_own_calls_are_looked_at_as_they_stand(hunt):

@@ -86,8 +86,8 @@ class Subjects:
         ]
         if commits := next_step.commits_between(story):
             facts.append(("In between", Sentence("{}", commits)))
-        if origins := environments.sentences(opened, opened["flavor"]):
-            facts.append(("Packages", Sentence("{}", " ".join(origins))))
+        if origins := environments.told(opened, opened["flavor"]):
+            facts.append(("Packages", origins))
         return {
             "state": story.state,
             "label": story.label,
