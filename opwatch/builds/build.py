@@ -15,6 +15,7 @@ from opwatch.errors import InputError
 from opwatch.frameworks import known
 from opwatch.frameworks.framework import Framework, Origin, Reported
 from opwatch.identity import short_hash
+from opwatch.probe import imports
 
 
 class Pin(BaseModel, frozen=True):
@@ -144,6 +145,11 @@ class Build(BaseModel, frozen=True):
     def revision(self) -> str:
         """What the flavors of one commit have in common. Many releases don't record their commit."""
         return self.commit or (self.pin.package.label if self.pin.package else self.version)
+
+    @property
+    def added_modules(self) -> set[str]:
+        """The top-level modules that a workload gets from this build, whatever lies beside it."""
+        return set(imports.added_modules(str(Path(self.python).parents[1]))) if self.pin.additions else set()
 
     def knows(self, op: str) -> bool:
         name = op.removeprefix("_internal.")

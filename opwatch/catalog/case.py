@@ -4,7 +4,7 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -161,7 +161,7 @@ class Case(BaseModel, frozen=True):
     tf32: bool = False  # a GPU may run it on matrix units, which round float32
     picks: Picks | None = None  # which of several equal elements it picks is not defined; see probe/ties.py
     seeded: bool = False  # both builds draw from the same seed, so random values can be compared
-    invalid: bool = False  # a build may refuse it with any error, but must not die of it
+    invalid: bool = False  # any error counts as a lack of support, but dying of it does not
 
     @model_validator(mode="before")
     @classmethod
@@ -230,10 +230,11 @@ class Case(BaseModel, frozen=True):
         has_folder = not self._code or os.path.isdir(self._code.parent)
         return has_folder and UNREADABLE not in (self.files or {}).values()
 
-    def changed_file(self) -> str | None:
+    def changed_file(self, installed: Collection[str] = ()) -> str | None:
         """Says which of its files is no longer what its id stands for, or None if all are.
 
-        A workload's own text is not among them, since the case carries it.
+        A workload's own text is not among them, since the case carries it. Nor is a copy of one of the modules
+        that are `installed` in the builds, since it is never imported.
         """
         if self.library and own_files.digest(library_path(self.library))[:16] != self.library_hash:
             return _change_of(library_path(self.library))
@@ -243,10 +244,15 @@ class Case(BaseModel, frozen=True):
                 return f"{symbol} or {weights.name} has changed" if weights else _change_of(symbol)
         if self.files is None:
             return None
-        for name, digest in self.files.items():
-            if own_files.digest(self._path_of(name)) != digest:
+
+        def counts(name: str) -> bool:
+            *folders, file = Path(name).parts
+            return not (file.endswith((".py", ".so")) and {*folders, file.partition(".")[0]}.intersection(installed))
+
+        for name in filter(counts, self.files):
+            if own_files.digest(self._path_of(name)) != self.files[name]:
                 return _change_of(self._path_of(name))
-        added = self._present_files().keys() - self.files.keys()
+        added = set(filter(counts, self._present_files())) - self.files.keys()
         return f"{self._path_of(min(added))} is new" if added else None
 
     def _present_files(self) -> dict[str, str]:

@@ -115,6 +115,7 @@ class _Sampler:
     ) -> None:
         self._builds, self._stage, self._settings = builds, stage, settings
         self._budget, self._folder, self._effort = budget, folder, effort
+        self._installed = set.intersection(*(build.added_modules for build in builds.values()))
         self._answers = AnswerFolder(folder, remembers=stage.confirms)
         self._evidence: dict[TimingId, Evidence] = defaultdict(Evidence)
         self._leaders: dict[TimingId, int] = defaultdict(lambda: random.randrange(2))
@@ -233,7 +234,8 @@ class _Sampler:
 
     def _has_changed(self, job: Job, pair: Pair, agenda: Agenda) -> bool:
         """Whether a file of the case is no longer what its id says. If so, that is all that this pair reports of it."""
-        changes = (case.changed_file() for case in {case.id: case for case, _ in job.sides.values()}.values())
+        cases = {case.id: case for case, _ in job.sides.values()}.values()
+        changes = (case.changed_file(self._installed) for case in cases)
         if not (change := next(filter(None, changes), None)):
             return False
         samples = [Sample(*job.id, OUTPUT, side, pair.number, status=CHANGED, reason=change) for side in self._builds]

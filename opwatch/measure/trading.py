@@ -4,6 +4,7 @@ Each core of a shared host speeds up and slows down by itself, by a fifth within
 """
 
 import contextlib
+import os
 import threading
 from collections.abc import Iterator, Sequence
 
@@ -16,7 +17,7 @@ TURN_SECONDS = 0.1  # long enough for the caches' refill to be lost in it
 
 @contextlib.contextmanager
 def trading_cores(pids: Sequence[int], home: int, spare: int) -> Iterator[None]:
-    """The first process starts at home. Afterwards both are there, with all that they have started."""
+    """The first process starts at home. Afterwards both are there, with the children that share their core."""
     processes, is_over = [psutil.Process(pid) for pid in pids], threading.Event()
 
     def trade() -> None:
@@ -40,7 +41,8 @@ def _move(processes: Sequence[psutil.Process], cores: Sequence[int]) -> None:
     places = [(pid, core) for process, core in zip(processes, cores, strict=False) for pid in _family(process)]
     for pid, core in places:
         with contextlib.suppress(OSError):  # it has ended
-            keep_all_on([core], pid)
+            if len(os.sched_getaffinity(pid)) == 1:  # a data loader's processes have all cores, and keep them
+                keep_all_on([core], pid)
 
 
 def _family(process: psutil.Process) -> list[int]:

@@ -107,7 +107,7 @@ class Worker:
             ) from error
 
     def prepare(self, case: Case, phase: str) -> Any:
-        if change := case.changed_file():
+        if change := case.changed_file(self._build.added_modules):
             raise ProbeError(CHANGED, change)
         self.allow_time_for(case)
         return self.ask("prepare", case=case.model_dump(), phase=phase, keep_answer=False, elsewhere=None)

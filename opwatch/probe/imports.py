@@ -34,7 +34,7 @@ class _OwnModuleFinder:
     def __init__(self, workload: str, files: dict[str, str], is_test: bool) -> None:
         self._workload, self._folder, self._is_test = workload, os.path.dirname(workload), is_test
         self._hashes = {os.path.realpath(os.path.join(self._folder, name)): files[name] for name in files}
-        self._added = _added_modules()
+        self._added = added_modules(sys.prefix)
         self._of_the_build = tuple(os.path.join(entry, "") for entry in (*STARTING_PATH, os.environ[TOOLS_VARIABLE]))
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
@@ -43,6 +43,8 @@ class _OwnModuleFinder:
         spec = PathFinder.find_spec(name, path, target)
         if self._is_test and path is None and not self._belongs_to_tests(name, spec):  # pytest adds the checkout too
             spec = PathFinder.find_spec(name, STARTING_PATH, target) or spec
+        if self._is_test and path is not None:
+            spec = self._test_code_in_checkout(name) or spec
         if not (spec and spec.origin and spec.has_location):
             return spec
         expected = self._hashes.get(os.path.realpath(spec.origin))
@@ -53,9 +55,22 @@ class _OwnModuleFinder:
             raise UncoveredModuleError(f"it loads {spec.origin}, which its id does not cover. {advice}")
         return spec
 
+    def _test_code_in_checkout(self, name: str) -> ModuleSpec | None:
+        """Tests may lie inside their package, whose other modules are the build's."""
+        *packages, module = name.split(".")
+        if module != "conftest" and not {*packages[1:], module}.intersection(TEST_FOLDERS):
+            return None
+        root = self._folder
+        while os.path.isfile(os.path.join(root, "__init__.py")):
+            root = os.path.dirname(root)
+        spec = PathFinder.find_spec(name, [os.path.join(root, *packages)])
+        return spec if self._is_covered(spec) else None
+
+    def _is_covered(self, spec: ModuleSpec | None) -> bool:
+        return bool(spec and spec.origin and os.path.realpath(spec.origin) in self._hashes)
+
     def _belongs_to_tests(self, name: str, spec: ModuleSpec | None) -> bool:
-        is_covered = bool(spec and spec.origin and os.path.realpath(spec.origin) in self._hashes)
-        return is_covered or name in TEST_FOLDERS
+        return self._is_covered(spec) or name in TEST_FOLDERS
 
     def _is_own(self, name: str, origin: str) -> bool:
         """Whether a module is the user's, as opposed to a part of the build or code that this process generated."""
@@ -68,9 +83,9 @@ class _OwnModuleFinder:
         return "." not in name and (importer == self._workload or os.path.realpath(importer) in self._hashes)
 
 
-def _added_modules() -> list[str]:
+def added_modules(prefix: str) -> list[str]:
     try:
-        with open(os.path.join(sys.prefix, ADDED_MODULES)) as listed:
+        with open(os.path.join(prefix, ADDED_MODULES)) as listed:
             return listed.read().split()
     except FileNotFoundError:
         return []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import faulthandler
 import gc
+import multiprocessing.util
 import os
 import signal
 import sys
@@ -33,7 +34,7 @@ def bind(case: dict[str, Any]) -> Workload:
     faulthandler.enable()
     faulthandler.register(getattr(signal, SIGNAL))
     gc.enable()  # unlike an operator's call, a step may leave cycles that hold tensors
-    os.register_at_fork(after_in_child=_leave_the_pinned_cores)
+    _let_children_leave_the_pinned_cores()
     if case["choices"] is not None:
         return _of_test(case)
     name = os.path.splitext(os.path.basename(path))[0]
@@ -56,10 +57,21 @@ def bind(case: dict[str, Any]) -> Workload:
     return Workload(step, _stated_by(function, case["op"]))
 
 
-def _leave_the_pinned_cores() -> None:
-    """A data loader's processes work beside the step, as they do for users."""
-    os.sched_setaffinity(0, _ALL_CORES)
-    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+def _let_children_leave_the_pinned_cores() -> None:
+    """A data loader's processes work beside the step, as they do for users, however they are started."""
+    spawn = multiprocessing.util.spawnv_passfds
+
+    def release(process: int = 0) -> None:
+        os.sched_setaffinity(process, _ALL_CORES)
+        os.sched_setscheduler(process, os.SCHED_OTHER, os.sched_param(0))
+
+    def spawn_released(*arguments: Any) -> int:
+        child = spawn(*arguments)
+        release(child)
+        return child
+
+    os.register_at_fork(after_in_child=release)
+    multiprocessing.util.spawnv_passfds = spawn_released  # type: ignore[assignment]
 
 
 def _of_test(case: dict[str, Any]) -> Workload:

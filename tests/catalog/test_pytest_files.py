@@ -127,10 +127,10 @@ def cases(name=""):
     return workloads.read(f"tests/test_speed.py{name}", PLAIN)
 
 
-def answer(case):
+def answer(case, cores=None):
     """The text that its step returns, after it has been prepared twice."""
     with contextlib.closing(ProbeProcess(sys.executable, PLAIN.name, True, 4096, QUICK_START)) as probe:
-        probe.ask("settle", 60, cores=sorted(os.sched_getaffinity(0)), seed=0, shared=None)
+        probe.ask("settle", 60, cores=cores or sorted(os.sched_getaffinity(0)), seed=0, shared=None)
         for _ in range(2):
             probe.ask("prepare", 60, case=case.model_dump(), phase="forward", keep_answer=True, elsewhere=None)
         probe.ask("save_answer", 60, path=str(Path("answer.npz").absolute()))
@@ -159,6 +159,42 @@ def test_the_package_under_test_is_the_builds_and_no_part_of_the_id():
     (case,) = cases(":test_package")
     assert sorted(case.files) == ["../conftest.py", "__init__.py", "helpers.py"]
     assert answer(case) == "the build's"
+
+
+def test_tests_and_their_conftest_may_lie_inside_the_package_under_test():
+    fixture = "import pytest\n@pytest.fixture\ndef {0}():\n    return {0!r}\n"
+    test = "import croniter\nfrom . import helpers\ndef test_inside(benchmark, outer, inner):\n"
+    test += "    benchmark(lambda: f'{outer} {inner} {helpers.WORD} {hasattr(croniter, \"croniter\")}')\n"
+    written = {"__init__.py": "", "conftest.py": fixture.format("inner"), "helpers.py": "WORD = 7", "test_in.py": test}
+    Path("croniter/tests").mkdir()
+    Path("croniter/conftest.py").write_text(fixture.format("outer"))
+    for name, text in written.items():
+        Path("croniter/tests", name).write_text(text)
+    (case,) = workloads.read("croniter/tests/test_in.py", PLAIN)
+    assert answer(case) == "outer inner 7 True"
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_a_workloads_own_processes_get_all_cores_however_they_are_started(method):
+    Path("loading.py").write_text(
+        "import multiprocessing, os\ndef bench_loading():\n"
+        f"    pool = multiprocessing.get_context({method!r}).Pool(1)\n"
+        "    return lambda: str([len(os.sched_getaffinity(0)), len(pool.apply(os.sched_getaffinity, [0]))])\n"
+    )
+    (case,) = workloads.read("loading.py", PLAIN)
+    cores = sorted(os.sched_getaffinity(0))
+    assert answer(case, cores[:1]) == str([1, len(cores)])
+
+
+def test_an_edit_of_the_checkout_beside_a_workload_counts_only_if_the_builds_lack_that_package():
+    Path("beside.py").write_text("import croniter, tests.helpers\ndef bench_beside():\n    return dict\n")
+    (case,) = workloads.read("beside.py", PLAIN)
+    Path("croniter/__init__.py").write_text("from . import more")
+    Path("croniter/more.py").write_text("")
+    assert case.changed_file().endswith("croniter/__init__.py has changed")
+    assert case.changed_file({"croniter"}) is None
+    Path("tests/helpers.py").write_text("")
+    assert case.changed_file({"croniter"}).endswith("helpers.py has changed")
 
 
 def counted(found):

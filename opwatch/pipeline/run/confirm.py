@@ -48,7 +48,7 @@ class _Confirming:
         self._gpu_clocks_mhz: list[int] = []
         self._cores_left: list[float] = []
         self._footprints: dict[str, Footprint] = {}
-        self._seconds = self._budget = 0.0
+        self._seconds = self._budget = self._pair_seconds = 0.0
         self.tables: list[pa.Table] = []
         self._pairings = {OWN: Pairing(baseline=self._builds[BASELINE], suspects=list(named.suspects))}
         hardware_class = self._hardware_class()
@@ -71,7 +71,7 @@ class _Confirming:
         news = [alarm for alarm in alarms if plan.purpose.opens_findings and not alarm.muted]
         for issue in plan.purpose.issues if news else ():
             self._compare_with(issue, [alarm.suspect for alarm in news])
-        inquiry = Inquiry(self._workspace.lab, plan, self._builds, budget - self._seconds)
+        inquiry = Inquiry(self._workspace.lab, plan, self._builds, budget - self._seconds, self._pair_seconds)
         clues = inquiry.clues(alarms)
         explanations = inquiry.explanations(news, clues)
         return Confirmation(
@@ -90,7 +90,8 @@ class _Confirming:
 
     def _follow(self, finding: FollowedFinding, hardware_class: str) -> None:
         name = self._plan.pairing_of(finding)
-        if change := finding.suspect.case.changed_file() or finding.steered_otherwise:
+        installed = self._builds[CANDIDATE].added_modules
+        if change := finding.suspect.case.changed_file(installed) or finding.steered_otherwise:
             changed = SKIPPED, ReasonKind.CASE_CHANGED, change
             self._unmeasured[finding.id] = Judgement(finding.suspect.metric, *changed, CONFIRM, pairs=0)
             return
@@ -162,6 +163,8 @@ class _Confirming:
         if sampled.out_of_time:
             pairing.interruption = OUT_OF_TIME
         self._seconds += sampled.seconds
+        if name == OWN and any(case.needs_own_processes for case in cases):
+            self._pair_seconds = sampled.seconds / max(1, len({sample.pair for sample in sampled.samples}))
         if sampled.cores_left is not None:
             self._cores_left.append(sampled.cores_left)
         self._gpu_clocks_mhz += sampled.gpu_clocks_mhz

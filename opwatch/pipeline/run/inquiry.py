@@ -25,6 +25,7 @@ from opwatch.verdicts.rules import Rules
 from opwatch.verdicts.samples import Evidence
 
 MAX_EXPLAINED = 5  # operators a run, and as many models or workloads; each takes a few seconds
+PAIRS_TO_EXPLAIN = 4  # for its calls, its profile, its operators and its Python functions
 
 
 class Alarm(NamedTuple):
@@ -43,9 +44,12 @@ class Alarm(NamedTuple):
 class Inquiry:
     """Alarms come the costliest first. A failure here costs the run nothing but a warning."""
 
-    def __init__(self, lab: Lab, plan: RunPlan, builds: Mapping[str, Build], seconds: float) -> None:
-        """`seconds` are what is left of the run's budget."""
+    def __init__(
+        self, lab: Lab, plan: RunPlan, builds: Mapping[str, Build], seconds: float, pair_seconds: float
+    ) -> None:
+        """`seconds` are what is left of the run's budget. A pair of processes for one case takes `pair_seconds`."""
         self._lab, self._plan, self._builds, self._deadline = lab, plan, builds, time.monotonic() + seconds
+        self._pair_seconds = pair_seconds
         self._where = "" if plan.purpose.origin == ADHOC else f"{plan.label}: "
         self.warnings: list[str] = []
 
@@ -56,7 +60,7 @@ class Inquiry:
             slow.setdefault(alarm.slowdown.key, alarm.slowdown)
         if not slow or not plan.purpose.looks_for_causes:
             return Clues()
-        if (seconds_left := self._deadline - time.monotonic()) <= 0:
+        if (seconds_left := self._deadline - self._pair_seconds - time.monotonic()) <= 0:
             self.warnings.append("The causes go by the operators' names alone: the time budget ran out")
             return Clues()
         say(f"{self._where}looking for the causes of {plural(len(slow), 'regressed timing')}")
@@ -84,7 +88,7 @@ class Inquiry:
             say(f"{self._where}looking into {', '.join(suspect.case.op for suspect in chosen)}")
         explanations = {}
         for suspect in chosen:
-            if time.monotonic() > self._deadline:
+            if time.monotonic() + PAIRS_TO_EXPLAIN * self._pair_seconds > self._deadline:
                 self.warnings.append(f"{suspect.case.op} has no explanation: the time budget ran out")
                 continue
             try:
