@@ -4,6 +4,9 @@ inputs:
   arguments:
     description: More arguments of `opwatch compare`, such as `--workload tests/test_speed.py --with torch==2.7.0`.
     required: true
+  subdirectory:
+    description: The package's folder, if it is not at the top of the repository.
+    default: ""
   token:
     description: It reads the repository and its submodules, and writes the comment.
     default: ${{ github.token }}
@@ -25,6 +28,7 @@ runs:
       shell: bash
       env:
         OPWATCH_ARGUMENTS: ${{ inputs.arguments }}
+        OPWATCH_SUBDIRECTORY: ${{ inputs.subdirectory }}
         OPWATCH_TRACKER_TOKEN: ${{ inputs.token }}
       run: |
         "$RUNNER_TEMP/opwatch/bin/python" -P "$GITHUB_ACTION_PATH/deploy/pull_request.py"

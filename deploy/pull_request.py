@@ -10,6 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from opwatch import documents, settings
 from opwatch.builds.source.git import Remote, remote
@@ -41,15 +42,18 @@ def main() -> int:
     head_repository = pull["head"].get("repo") or {}
     if head_repository.get("full_name") == pull["base"]["repo"]["full_name"]:  # a fork's token cannot comment
         # Two jobs that measure other things each keep a comment of their own.
-        _comment(pull, f"<!-- opwatch {short_hash(os.environ.get('GITHUB_JOB'), arguments)} -->", text)
+        job = short_hash(os.environ.get("GITHUB_JOB"), os.environ.get("OPWATCH_SUBDIRECTORY"), arguments)
+        _comment(pull, f"<!-- opwatch {job} -->", text)
     return status
 
 
 def _compare(pull: dict[str, Any], arguments: list[str]) -> tuple[int, str]:
     """The exit status, and the verdicts or else the error, in Markdown."""
     address = pull["base"]["repo"]["clone_url"]
+    folder = os.environ.get("OPWATCH_SUBDIRECTORY")
+    fragment = f"#subdirectory={quote(folder)}" if folder else ""
     try:
-        builds = [f"git+{address}@{pull['base']['sha']}", f"git+{address}@{_merged(pull)}"]
+        builds = [f"git+{address}@{commit}{fragment}" for commit in (pull["base"]["sha"], _merged(pull))]
     except OpwatchError as error:
         return max(error.exit_status, InputError.exit_status), markdown.block(str(error))
     command = [sys.executable, "-P", "-m", "opwatch", "compare", *builds, "--no-store", "--format", "md", *arguments]

@@ -61,11 +61,10 @@ def pin(text: str, folder: Path, recipe: Recipe | None, tokens: Mapping[str, str
     return settled(base.with_additions(additions)) if additions else base
 
 
-def pin_commit(
-    repository: Repository, commit: str, recipe: Recipe, tokens: Mapping[str, str], added: Sequence[Wanted] = ()
-) -> Pin:
-    """Of a framework's sources, or of a package."""
-    package = naming.of_commit(GitPlace(repository, commit, ""), commit)
+def pin_commit(place: GitPlace, recipe: Recipe, tokens: Mapping[str, str], added: Sequence[Wanted] = ()) -> Pin:
+    """Of a framework's sources, or of a package. The place's ref is a commit."""
+    repository, commit = place.repository, place.ref
+    package = naming.of_commit(place, commit)
     if _is_own(package, recipe.flavor):
         return _with_package(package, recipe, tokens, added)
     pins.require_recipes(known.of_flavor(recipe.flavor), repository.remote.url)
@@ -105,7 +104,18 @@ def framework_of(
     return arguments.framework_of(texts, folder, flavor, told)
 
 
-def as_merged(text: str, others: Iterable[str], folder: Path, tokens: Mapping[str, str]) -> str:
+def all_as_merged(
+    text: str, added: Sequence[Wanted], others: Sequence[str], tokens: Mapping[str, str]
+) -> tuple[str, list[Wanted]]:
+    """A BUILD and its added packages, with each pull request among them merged."""
+    merged = [
+        wanted._replace(texts=[_as_merged(each, others, wanted.folder, tokens) for each in wanted.texts])
+        for wanted in added
+    ]
+    return _as_merged(text, others, Path.cwd(), tokens), merged
+
+
+def _as_merged(text: str, others: Iterable[str], folder: Path, tokens: Mapping[str, str]) -> str:
     """A pull request as merged into whichever of `others` is a commit of its repository. Any other text stays.
 
     By itself it would lack what its base has gained since they parted, and be blamed for that.
@@ -145,6 +155,11 @@ def settled(unsettled: Pin) -> Pin:
         return unsettled
     framework = known.FRAMEWORKS[unsettled.framework]
     texts, version = [each.source for each in requirements], _framework_version(unsettled)
+    base = unsettled.base or unsettled
+    python = installer.python_for(base.source)
+    if base.kind == "interpreter":
+        own = environments.obtain(base)
+        python, version = own.python, version or framework.version_for_packages(own.version)
     limits = layer.limits(framework, version, requirements)
     is_among_them = any(framework.owns_package(each.name) for each in requirements)
     with tempfile.TemporaryDirectory(prefix="opwatch-") as folder:
@@ -156,7 +171,7 @@ def settled(unsettled: Pin) -> Pin:
             except InvalidVersion:  # only the build can tell it
                 left_out.append(framework.name)
         constraints = [*unsettled.constraints, *limits]
-        locked = installer.lock(texts, constraints, unsettled.indexes, left_out=left_out, beside=beside)
+        locked = installer.lock(texts, constraints, unsettled.indexes, python=python, left_out=left_out, beside=beside)
     exact = []
     for each in unsettled.additions:
         if each.kind == "requirement" and not each.version:

@@ -24,6 +24,12 @@ _UNREACHABLE = re.compile(
 )
 
 
+def python_for(wheel: str) -> str:
+    """The version that a wheel's name or address asks for, or else the usual one."""
+    tag = re.search(r"-cp3(\d+)-(?!abi3)[^-/]+-[^-/]+\.whl$", wheel)
+    return f"3.{tag[1]}" if tag else PYTHON_VERSION
+
+
 def resolve(requirement: str, indexes: Indexes = ()) -> str:
     """The one `name==version` that a requirement stands for today."""
     options = ["--no-deps", "--no-header", "--no-annotate", "--only-binary=:all:", "--python-version", PYTHON_VERSION]
@@ -37,13 +43,13 @@ def lock(
     constraints: Iterable[str],
     indexes: Indexes,
     preferred: Iterable[str] = (),
-    python: str | None = None,
+    python: str = PYTHON_VERSION,
     left_out: Iterable[str] = (),
     beside: str = "",
 ) -> dict[str, str]:
     """By name, the one `name==version` or `name @ URL` of each requirement and of all that they depend on.
 
-    The `preferred` versions are kept where they fit. `python` is an interpreter's path.
+    The `preferred` versions are kept where they fit. `python` is an interpreter's path, or a version.
     `beside` names what they are to be installed on, for the error.
     """
     lists = {
@@ -52,7 +58,7 @@ def lock(
         "--output-file": preferred,
     }
     options = ["--no-header", "--no-annotate", "--only-binary=:all:"]
-    options += ["--python", python] if python else ["--python-version", PYTHON_VERSION]
+    options += ["--python" if "/" in python else "--python-version", python]
     with tempfile.TemporaryDirectory(prefix="opwatch-") as folder:
         for flag, lines in lists.items():
             Path(folder, f"{flag[2:]}.txt").write_text("\n".join(lines))

@@ -1,8 +1,6 @@
 """Planning `compare`, `explain`, `bench` and `trace`, whose builds belong to no branch."""
 
-import functools
 from collections.abc import Mapping
-from pathlib import Path
 
 from opwatch.builds import composing
 from opwatch.builds.build import Pin
@@ -67,10 +65,8 @@ def pin_sides(
     texts, added = dict(sides), {side: workspace.added(side, presumed, flags) for side in sides}
     if merges and BASELINE in sides:
         bases = [sides[BASELINE], *(text for wanted in added[BASELINE] for text in wanted.texts)]
-        merged = functools.partial(composing.as_merged, others=bases, tokens=workspace.tokens())
-        texts[CANDIDATE] = merged(sides[CANDIDATE], folder=Path.cwd())
-        for at, wanted in enumerate(added[CANDIDATE]):
-            added[CANDIDATE][at] = wanted._replace(texts=[merged(text, folder=wanted.folder) for text in wanted.texts])
+        merged = composing.all_as_merged(sides[CANDIDATE], added[CANDIDATE], bases, workspace.tokens())
+        texts[CANDIDATE], added[CANDIDATE] = merged
         if (texts[BASELINE], added[BASELINE]) == (texts[CANDIDATE], added[CANDIDATE]):
             return dict.fromkeys(sides, workspace.pin(texts[CANDIDATE], flavor, added=added[CANDIDATE]))
     return {side: workspace.pin(texts[side], flavor, added=added[side]) for side in sides}

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from opwatch import locations, settings
 from opwatch.builds import composing, inspection
+from opwatch.builds.additions.naming import without_subdirectory
 from opwatch.builds.build import Build, Pin
 from opwatch.builds.cache import environments
 from opwatch.builds.cache.sharing import SharedBuilds
@@ -50,7 +51,8 @@ class Workspace:
 
     def tokens(self) -> dict[str, str]:
         """The variable that holds each private repository's token."""
-        return {each.repository: each.token_env for each in self.settings.branches.values() if each.token_env}
+        private = (each for each in self.settings.branches.values() if each.token_env)
+        return {without_subdirectory(each.repository)[0]: each.token_env for each in private}
 
     def added(
         self, side: str, flavor: str | None, flags: AddedPackages | None = None, watched: AddedPackages | None = None

@@ -18,6 +18,7 @@ from opwatch.packages import conda, installer
 from opwatch.pipeline.adhoc import pin_sides
 from opwatch.pipeline.branch.branch import Branch
 from opwatch.pipeline.night.plan import NightRequest, draft_runs
+from opwatch.pipeline.release import proof
 from opwatch.pipeline.release.bisect_plan import BisectRequest, plan_bisection
 from opwatch.pipeline.workspace import Workspace
 from opwatch.report import environments
@@ -272,6 +273,56 @@ def test_a_bisection_changes_one_package_at_a_time():
     assert line(good="old.txt", bad="new.txt")[1:] == ["text==1.1", "text==1.2", "text==2.0"]
 
 
+def test_a_bisection_moves_each_packages_constraint_with_it():
+    indexes.publish("index", "helper", "2.0")
+    for name, pinned in (("old", "1.0 1.0"), ("new", "2.0 2.0"), ("helped", "1.0 2.0")):
+        Path(f"{name}-pins.txt").write_text("text=={}\nhelper=={}".format(*pinned.split()))
+        Path(f"{name}.txt").write_text(f"-c {name}-pins.txt\ntorch==2.7.0\ntext")
+    plan = plan_bisection(Workspace(), BisectRequest(workloads=["ours.py"], good="old.txt", bad="new.txt"))
+    assert [(plan.changes[each.key], sorted(each.constraints)) for each in plan.line[1:]] == [
+        ("text==2.0", ["helper==1.0", "text==2.0"]),
+        ("helper==2.0", ["helper==2.0", "text==2.0"]),
+    ]
+    assert line(good="old.txt", bad="helped.txt")[1:] == ["helper==2.0"]
+
+
+def test_a_package_in_a_requirements_file_is_built_beside_that_files_framework(monkeypatch):
+    package = Package()
+    backend = BACKEND.replace("translator", "torch").replace('os.environ["CC"]', '"true"')
+    system = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+    indexes.wheel(package.folder, "tally", "1.0", {})
+    package.commit("First", {"pyproject.toml": system, "backend.py": backend})
+    indexes.publish("index", "numpy", "1.0")
+    base = base_with().model_copy(update={"pin": composing._plain_python()})
+    described = base.model_dump(exclude={"pin", "installation", "packages", "origin"})
+    monkeypatch.setattr(cached, "_without_additions", lambda *_: base)
+    monkeypatch.setattr(inspection, "inspect", lambda python, *_: {**described, "python": python})
+    Path("own.txt").write_text("-e ./tally\ntorch==2.6.0")
+    python = cached.obtain(pin("own.txt")).python
+    assert subprocess.check_output([python, "-c", "import tally"], text=True).split()[-1] == "2.6.0"
+
+
+def test_a_requirement_fits_the_python_of_a_wheel():
+    indexes.wheel("index/text", "text", "3.0", tag="cp312-cp312-manylinux2014_x86_64")
+    wheel = indexes.wheel("own", "torch", "2.7.0", tag="cp312-cp312-linux_x86_64")
+    assert [sources(pin(build, "text")) for build in (str(wheel), "pypi:torch==2.7.0")] == [
+        ["text==3.0"],
+        ["text==2.0"],
+    ]
+
+
+def test_a_branch_may_watch_a_package_in_a_folder_of_its_repository():
+    package = Package()
+    Path("tally/python").mkdir()
+    Path("tally/pyproject.toml").rename("tally/python/pyproject.toml")
+    commit = package.commit("First")
+    Path("opwatch.toml").write_text(
+        '[branches.main]\nrepository = "tally#subdirectory=python"\nbaseline = "main"\nflavors.python = {}'
+    )
+    head = Branch(Workspace(), "main").head("python").pin
+    assert head.key == pin(f"{package.at(commit)}#subdirectory=python").key
+
+
 def test_conda_forge_against_a_wheel_is_not_blamed_on_the_code():
     Path("opwatch.toml").write_text(branch("ours", "torch==2.6.0", "pypi:torch==2.7.0", "cpu_mkl"))
     (draft,) = draft_runs(Workspace(), "night", NightRequest(), "nightly")
@@ -360,6 +411,19 @@ def test_a_pull_request_is_judged_as_merged_into_its_base(as_flag):
     pins = pin_sides(workspace, sides, workspace.framework_of(sides.values()), None, flags, on_gpu=False)
     package.git("merge", "--quiet", "--no-edit", "topic")
     assert pins["candidate"].additions[0].key == pin(package.at("main")).package.key
+
+
+def test_a_pull_request_that_is_to_fix_a_finding_is_merged_into_the_commit_that_had_it():
+    package = Package()
+    package.commit("First")
+    package.git("checkout", "--quiet", "-b", "topic")
+    package.git("update-ref", "refs/pull/1/head", package.commit("Topic", {"tally/topic.py": ""}))
+    package.git("checkout", "--quiet", "main")
+    slow = pin(package.at(package.commit("Be slow", {"tally/slow.py": ""})))
+    opened = {"flavor": "python", "candidate_pin": slow.model_dump_json()}
+    fix = proof._pin(Workspace(), package.at("pull/1"), None, opened, None)
+    package.git("merge", "--quiet", "--no-edit", "topic")
+    assert fix.key == pin(package.at("main")).key
 
 
 def test_where_models_are_kept_reaches_a_workload_and_the_token_does_not(monkeypatch):

@@ -72,6 +72,8 @@ def test_a_job_that_runs_late_judges_the_commit_of_its_event(monkeypatch):
     assert judge(slow) == 0
     place = naming.git_place(candidates.pop(), Path.cwd(), {})
     assert place.repository.commit(place.repository.resolve(place.ref)).parents == [base["sha"], slow]
+    monkeypatch.setenv("OPWATCH_SUBDIRECTORY", "python/a&b")
+    assert (judge(slow), naming.git_place(candidates.pop(), Path.cwd(), {}).subdirectory) == (0, "python/a&b")
     assert (judge("1234567890" * 4), candidates) == (2, [])  # as after a forced push
 
 

@@ -69,15 +69,21 @@ def named(text: str, folder: Path, tokens: Mapping[str, str]) -> Named | None:
 
 
 def git_place(text: str, folder: Path, tokens: Mapping[str, str]) -> GitPlace:
-    text, _, fragment = text.removeprefix("git+").partition("#")
+    text, subdirectory = without_subdirectory(text.removeprefix("git+"))
     address, _, ref = text.rpartition("@")
     if not address or ":" in ref or re.fullmatch(r"\w+://[^/]*", address):  # the @ is a login's
         raise InputError("A build from git needs a ref. Write it as git+URL@REF.")
+    return GitPlace(Repository(git.remote(address, folder, tokens.get(address, ""))), ref, subdirectory)
+
+
+def without_subdirectory(text: str) -> tuple[str, str]:
+    """What comes before #subdirectory=FOLDER, and that folder."""
+    rest, _, fragment = text.partition("#")
     written = parse_qs(fragment).get("subdirectory", [""])[0]
     subdirectory = "/".join(part for part in written.split("/") if part not in ("", "."))
     if ".." in subdirectory.split("/"):
         raise InputError(f"The subdirectory {subdirectory} leads out of the repository. Correct it.")
-    return GitPlace(Repository(git.remote(address, folder, tokens.get(address, ""))), ref, subdirectory)
+    return rest, subdirectory
 
 
 def of_commit(place: GitPlace, commit: str) -> Named:

@@ -7,6 +7,7 @@ import tempfile
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from opwatch import locations
 from opwatch.builds import downloads, inheritance
@@ -27,15 +28,22 @@ _ERROR = re.compile(r"(?i:\berror\b( \w+)?:)|undefined reference|^[\w.]+(Error|E
 _TOOLS = "tools.txt"  # beside a wheel that was built here
 
 
-def wheel_of(addition: Addition, base: Build, constraints: Sequence[str], indexes: installer.Indexes) -> Path:
-    """`constraints` limit what it may be built with."""
+class FrameworkPackages(NamedTuple):
+    """The framework that a requirements file brings, and that its base therefore lacks."""
+
+    requirements: list[str]
+    hashes: dict[str, Sequence[str]]
+    keys: list[str]
+
+
+def wheel_of(addition: Addition, base: Build, beside: FrameworkPackages, indexes: installer.Indexes) -> Path:
     if not addition.needs_building:
         wheel = Path(addition.place)
         if addition.kind == "url":
             wheel = downloads.kept(addition.content) or downloads.fetch(addition.place)
         _require_unchanged(addition, file_hash(wheel)[:16] if wheel.is_file() else None)
         return wheel
-    key = short_hash(addition.content, base.id, constraints, host_tools.identity(), length=16)
+    key = short_hash(addition.content, base.id, beside.keys, host_tools.identity(), length=16)
     kept = locations.cache() / "wheels" / key
     eviction.hold(kept)
     if built := downloads.kept(key):
@@ -45,7 +53,7 @@ def wheel_of(addition: Addition, base: Build, constraints: Sequence[str], indexe
     say(f"Building {addition.label}")
     kept.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="building-", dir=kept) as work:
-        wheel, tools = _Building(addition, base, Path(work), key).wheel(constraints, indexes)
+        wheel, tools = _Building(addition, base, Path(work), key).wheel(beside, indexes)
         (kept / _TOOLS).write_text("\n".join(tools))
         return wheel.rename(kept / wheel.name)
 
@@ -65,7 +73,7 @@ class _Building:
         self._addition, self._base, self._work = addition, base, work
         self._tools, self._log = work / "tools", locations.cache() / "logs" / f"{key}.log"
 
-    def wheel(self, constraints: Sequence[str], indexes: installer.Indexes) -> tuple[Path, list[str]]:
+    def wheel(self, beside: FrameworkPackages, indexes: installer.Indexes) -> tuple[Path, list[str]]:
         """The wheel, and the packages that were installed to build it."""
         import build as frontend  # every command imports this module, and few build anything
 
@@ -76,11 +84,9 @@ class _Building:
         try:
             with warnings.catch_warnings(action="ignore"):
                 builder = frontend.ProjectBuilder(source, str(self._tools / "bin" / "python"), self._run)
-                needed = sorted(builder.build_system_requires)
-                tools = layer.install(self._tools, self._base, needed, constraints, indexes)
+                tools = self._install(builder.build_system_requires, beside, indexes)
                 if more := builder.get_requires_for_build("wheel"):
-                    needed = sorted(builder.build_system_requires | more)
-                    tools = layer.install(self._tools, self._base, needed, constraints, indexes)
+                    tools = self._install(builder.build_system_requires | more, beside, indexes)
                 layer.remember(tools)
                 return Path(builder.build("wheel", self._work / "wheel")), tools
         except (frontend.BuildException, frontend.BuildBackendException, UnbuildableError) as error:
@@ -89,6 +95,10 @@ class _Building:
             cause = printable(first.replace(f"{source}/", "").strip())[:500].rstrip(".")
             advice = f"The log is {self._log}." if printed else "Check its pyproject.toml."
             raise UnbuildableError(f"{self._addition.label} does not build ({cause}). {advice}") from None
+
+    def _install(self, needed: set[str], beside: FrameworkPackages, indexes: installer.Indexes) -> list[str]:
+        requirements = [*sorted(needed), *beside.requirements]
+        return layer.install(self._tools, self._base, requirements, [], indexes, beside.hashes)
 
     def _sources(self) -> Path:
         addition, target = self._addition, self._work / "source"

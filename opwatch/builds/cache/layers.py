@@ -64,18 +64,22 @@ def _make(pin: Pin, base: Build, folder: Path) -> Build:
     shutil.rmtree(folder, ignore_errors=True)
     framework = FRAMEWORKS[pin.framework]
     own_framework = [each for each in pin.additions if framework.owns_package(each.name)]
-    requirements, by_name, tools = [], {}, []
-    for addition in pin.additions:
+    requirements: list[str] = []
+    by_name, tools, beside = {}, [], wheels.FrameworkPackages([], {}, [])
+    for addition in sorted(pin.additions, key=lambda each: each not in own_framework):
         name, requirement = addition.name, addition.source
         if addition.kind != "requirement":
-            built_with = [each.name + each.place for each in own_framework if each.version]
-            wheel = wheels.wheel_of(addition, base, built_with, pin.indexes)
+            wheel = wheels.wheel_of(addition, base, beside, pin.indexes)
             if addition.needs_building:
                 tools += wheels.tools_of(wheel)
             name = str(projects.in_wheel(wheel).name)
             requirement = f"{name}[{','.join(addition.extras)}] @ {wheel.as_uri()}"
         requirements.append(requirement)
         by_name[name] = addition
+        if addition in own_framework:
+            beside.requirements.append(requirement)
+            beside.hashes[name] = addition.hashes
+            beside.keys.append(addition.key)
     say(f"Installing {pin.package.label if pin.package else pin.name}")
     version = own_framework[0].version if own_framework else base.version
     constraints = [*pin.constraints, *layer.limits(framework, version, pin.additions)]

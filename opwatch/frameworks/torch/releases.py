@@ -77,12 +77,11 @@ def _on_conda_forge(requirement: str) -> str:
 def install_wheel(path: str, folder: Path, afresh: bool, indexes: installer.Indexes) -> None:
     """On the Python that it was built for, with the dependencies that it names."""
     try:
-        _, version, _, tags = parse_wheel_filename(Path(path).name)
+        version = parse_wheel_filename(Path(path).name)[1]
     except InvalidWheelFilename as error:
         raise UnbuildableError(f"{error}. Give the wheel the name that it was built with.") from None
     _require_recent(path, version)
-    minors = (found[1] for tag in tags if tag.abi != "abi3" and (found := re.fullmatch(r"cp3(\d+)", tag.interpreter)))
-    installer.make_environment(folder, next((f"3.{minor}" for minor in minors), installer.PYTHON_VERSION))
+    installer.make_environment(folder, installer.python_for(path))
     _install_with_numpy(path, str(version), folder, afresh, indexes if _needs_own_index(path) else ())
 
 

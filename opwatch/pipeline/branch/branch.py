@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from opwatch.builds import composing
-from opwatch.builds.additions import projects
+from opwatch.builds.additions import naming, projects
 from opwatch.builds.build import Pin
 from opwatch.builds.source import git
 from opwatch.builds.source.repository import Commit, Repository
@@ -32,6 +32,7 @@ class Branch:
     def __init__(self, workspace: Workspace, name: str) -> None:
         self.workspace, self.name = workspace, choose("branch", name, workspace.settings.branches)
         self.settings = workspace.settings.branches[self.name]
+        self._address, self._subdirectory = naming.without_subdirectory(self.settings.repository or "")
 
     @cached_property
     def repository(self) -> Repository:
@@ -39,7 +40,7 @@ class Branch:
             raise InputError(
                 f"{self.name} is built from wheels, so it has no commits. Give it a repository in the settings."
             )
-        return Repository(git.remote(self.settings.repository, self.workspace.config.parent, self.settings.token_env))
+        return Repository(git.remote(self._address, self.workspace.config.parent, self.settings.token_env))
 
     @cached_property
     def commits(self) -> list[Commit]:
@@ -85,7 +86,7 @@ class Branch:
         """Whether its repository holds the framework itself, and not a package."""
         if not self.settings.repository or not known.of_flavor(flavor).has_recipes:
             return False
-        project = projects.at_commit(self.repository, self.commits[-1].id)
+        project = projects.at_commit(self.repository, self.commits[-1].id, self._subdirectory)
         return bool(project.sources_of) or not project.is_package
 
     def head(self, flavor: str) -> DatedBuild:
@@ -110,7 +111,8 @@ class Branch:
 
     def pin(self, flavor: str, commit: str, side: str = CANDIDATE, flags: AddedPackages | None = None) -> Pin:
         recipe, tokens = self.workspace.recipe(flavor), self.workspace.tokens()
-        return composing.pin_commit(self.repository, commit, recipe, tokens, self._added(flavor, side, flags))
+        place = naming.GitPlace(self.repository, commit, self._subdirectory)
+        return composing.pin_commit(place, recipe, tokens, self._added(flavor, side, flags))
 
     def _added(self, flavor: str, side: str, flags: AddedPackages | None = None) -> list[composing.Wanted]:
         return self.workspace.added(side, flavor, flags, self.settings.flavors[flavor])

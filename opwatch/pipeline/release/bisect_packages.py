@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from opwatch.builds import inventory, pins
@@ -16,29 +18,57 @@ class PackageChange(NamedTuple):
     words: str  # what is new in it, as --with or a BUILD would name it
 
 
+class _Choice(NamedTuple):
+    """What an environment says about one package."""
+
+    addition: Addition | None
+    constraints: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> tuple[str | None, tuple[str, ...]]:
+        """A package's constraints have had their effect once it has a version of its own."""
+        return (self.addition.key, ()) if self.addition else (None, self.constraints)
+
+    @property
+    def words(self) -> str:
+        return self.addition.source if self.addition else " and ".join(self.constraints)
+
+
 def between_environments(good: Pin, bad: Pin) -> list[PackageChange]:
     """The last is `bad`. If only one requirement differs, they are its releases. Empty if no added package differs."""
-    present, wanted = ({each.name: each for each in pin.additions} for pin in (good, bad))
-    keys = [{name: each.key for name, each in side.items()} for side in (present, wanted)]
-    differing = [name for name in {**wanted, **present} if keys[0].get(name) != keys[1].get(name)]
+    present, wanted, nothing = _choices(good), _choices(bad), _Choice(None)
+    differing = [name for name in wanted | present if present.get(name, nothing).key != wanted.get(name, nothing).key]
+    have_one_base = (good.base or good).key == (bad.base or bad).key
     if not differing:
-        return []
+        return [PackageChange(bad, f"the indexes and constraints of {bad.name}")] if have_one_base and bad.file else []
+
+    def mixed(choices: dict[str, _Choice]) -> Pin:
+        constraints = tuple(line for each in choices.values() for line in each.constraints)
+        indexes = tuple(dict.fromkeys([*good.indexes, *bad.indexes]))
+        described = bad.model_copy(update={"constraints": constraints, "indexes": indexes})
+        return described.with_additions([each.addition for each in choices.values() if each.addition])
+
     changes = []
-    if (good.base or good).key != (bad.base or bad).key:
-        changes.append(PackageChange(bad.with_additions(good.additions), (bad.base or bad).name))
+    if not have_one_base:
+        changes.append(PackageChange(mixed(present), (bad.base or bad).name))
     elif len(differing) == 1:
-        for release in _releases(present.get(differing[0]), wanted.get(differing[0]), bad):
-            changes.append(
-                PackageChange(bad.with_additions([*{**present, release.name: release}.values()]), release.source)
-            )
+        older, newer = (side.get(differing[0], nothing).addition for side in (present, wanted))
+        for release in _releases(older, newer, bad):
+            changes.append(PackageChange(mixed(present | {release.name: _Choice(release)}), release.source))
     for name in differing:
-        if name in wanted:
-            present[name] = wanted[name]
-        else:
-            del present[name]
-        words = wanted[name].source if name in wanted else f"leaving out {name}"
-        changes.append(PackageChange(bad.with_additions(list(present.values())), words))
+        present[name] = wanted.get(name, nothing)
+        changes.append(PackageChange(mixed(present), present[name].words or f"leaving out {name}"))
     return [*changes[:-1], PackageChange(bad, changes[-1].words)]
+
+
+def _choices(environment: Pin) -> dict[str, _Choice]:
+    """By the package's name."""
+    choices = {each.name: _Choice(each) for each in environment.additions}
+    for line in environment.constraints:
+        name: str = canonicalize_name(Requirement(line).name)
+        known = choices.get(name, _Choice(None))
+        choices[name] = known._replace(constraints=(*known.constraints, line))
+    return choices
 
 
 def between_interpreters(good: Build, bad: Build) -> list[PackageChange]:

@@ -129,9 +129,12 @@ def _from_finding(workspace: Workspace, request: BisectRequest) -> Bisection:
         )
     (finding,) = find_findings(workspace.store, request.findings)
     opened = restated(workspace, finding).opened
-    if change := case_of(opened).changed_file():
-        raise InputError(f"Finding {finding.id} cannot be bisected, since {change}. Restore its case's files.")
     good, bad = pin_of(opened["baseline_pin"]), pin_of(opened["candidate_pin"])
+    change = case_of(opened).changed_file()
+    if change and bad.additions:
+        change = case_of(opened).changed_file(workspace.obtain(bad).added_modules)
+    if change:
+        raise InputError(f"Finding {finding.id} cannot be bisected, since {change}. Restore its case's files.")
     repository = Repository(bad.remote) if bad.remote and good.remote == bad.remote else None
 
     def end(ref: str | None, stored: Pin) -> Pin:

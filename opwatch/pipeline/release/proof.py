@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from opwatch.builds import pins
+from opwatch.builds import composing, pins
 from opwatch.builds.build import Build, Pin
 from opwatch.builds.composing import Wanted
 from opwatch.errors import InputError
@@ -44,7 +44,7 @@ def prove(
 
 def _proof(workspace: Workspace, finding: Finding, fix: Build, store: bool) -> Proof:
     opened, builds = finding.opened, {"candidate": fix}
-    if change := case_of(opened).changed_file():
+    if change := case_of(opened).changed_file(fix.added_modules):
         return _unjudged(finding, ReasonKind.CASE_CHANGED, change, builds)
     baseline = _unless_changed(workspace, pin_of(opened["baseline_pin"]).like(fix.pin))
     if not baseline:
@@ -91,8 +91,12 @@ def _unjudged(finding: Finding, kind: ReasonKind, reason: str, builds: dict[str,
 
 def _pin(workspace: Workspace, text: str, flavor: str | None, opened: FindingEvent, flags: AddedPackages | None) -> Pin:
     """With the packages that the finding's build had. A checkout's own library serves, unless a flavor is asked for."""
-    found_in, had = opened["flavor"], pin_of(opened["candidate_pin"]).added_arguments
-    added = [Wanted(had, Path.cwd(), is_default=True), *workspace.added(CANDIDATE, None, flags)]
+    found_in, slow = opened["flavor"], pin_of(opened["candidate_pin"])
+    # A pull request that parted before the slowdown would seem to fix it, whatever it changes.
+    text, asked = composing.all_as_merged(
+        text, workspace.added(CANDIDATE, None, flags), [slow.source, *slow.added_arguments], workspace.tokens()
+    )
+    added = [Wanted(slow.added_arguments, Path.cwd(), is_default=True), *asked]
     if not flavor and known.of_flavor(found_in).is_checkout(Path(text).expanduser()):
         try:
             return workspace.pin(text, added=added)
