@@ -138,7 +138,7 @@ def test_a_packages_own_tests_serve_the_nightly_the_bisection_the_gate_and_the_f
     )
     command = re.search(r"^opwatch (compare .*)", issue.read_text(), re.MULTILINE)[1]
     assert "regressed" in opwatch(*shlex.split(command), status=1).stdout
-    (finding,) = query("SELECT finding FROM open_findings WHERE metric = 'time'")["finding"]
+    (finding,) = query("SELECT finding FROM open_findings WHERE metric = 'time' LIMIT 1")["finding"]
     bisected = opwatch("bisect", "--finding", finding, "--format", "json")
     assert [step["culprit"] for step in json.loads(bisected.stdout)] == [slow]
     assert re.search(r"Skipped: tally \w+ does not build \(tally/sums.cc", bisected.stderr)

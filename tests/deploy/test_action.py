@@ -93,7 +93,7 @@ def test_its_steps_judge_a_pull_request_as_merged_and_keep_one_comment(gitea):
     asked = {"title": "$(touch injected)", "base": "main", "head": "topic"}
     servers.wait_until(lambda: gitea.post("/repos/team/tally/pulls", json=asked).is_success, 60, "the push")
     arguments = yaml.safe_load(JOB)["jobs"]["speed"]["steps"][-1]["with"]["arguments"] + " --threshold 0.5"
-    inputs = {"arguments": arguments, "token": token, "python": sys.executable}
+    inputs = {"arguments": arguments, "token": token, "python": sys.executable, "subdirectory": ""}
     runner = {
         "GITHUB_ACTION_PATH": ROOT,
         "GITHUB_API_URL": gitea.base_url,

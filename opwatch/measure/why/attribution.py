@@ -174,11 +174,11 @@ def account(rounds: Sequence[Round]) -> Attribution:
                 calls[key][side] += each.calls / len(rounds)
                 inputs[key] = each.inputs if key[2] else None
     whole = time_change({side: [turns[side].step_ns for turns in rounds] for side in SIDES})
-    shares, in_operators = [], 0.0
+    shares, in_operators, longer_step_ns = [], 0.0, whole.baseline_ns + max(0, whole.change_ns)
     for key, by_side in times.items():
         own, change, margin, noise = time_change(by_side)
         in_operators += change
-        if abs(change) > max(noise, LEAST_SHARE * whole.baseline_ns):
+        if abs(change) > max(noise, LEAST_SHARE * longer_step_ns):
             figures = {
                 "baseline_ns": own,
                 "candidate_ns": max(0, own + change),
@@ -190,7 +190,7 @@ def account(rounds: Sequence[Round]) -> Attribution:
     largest = sorted(shares, key=lambda share: -abs(share.change_ns))[:MAX_SHARES]
     rest = whole._replace(change_ns=whole.change_ns - in_operators)
     profiles = [{side: turn.functions for side, turn in turns.items()} for turns in rounds]
-    functions = python_functions.shares(profiles, whole.baseline_ns, rest)
+    functions = python_functions.shares(profiles, longer_step_ns, rest)
     return Attribution(
         baseline_ns=whole.baseline_ns,
         candidate_ns=whole.baseline_ns + whole.change_ns,
