@@ -198,18 +198,19 @@ class Reduction:
         below = max((length for length in quiet if length < min(showing)), default=None)
         above = min((length for length in quiet if length > max(showing)), default=None)
         has_no_strides = below == 1 and "contiguous" in reach.layouts.quiet  # which the layout says already
+        most_work = math.inf
+        if above and not found.no_multiple_of:
+            edge = self._edge(number, max(showing), above)
+            if self._ends_with_axis(number, above):
+                found.most = edge.sizes[number]
+            else:
+                reach.most_elements, most_work = max(edge.elements, reach.most_elements or 0), edge.work
         if below and not (found.multiple_of or has_no_strides):
             edge = self._edge(number, min(showing), below)
-            if self._depends_on_axis(number, below):
+            if self._hides_it_anyway(number, below, edge.work, most_work):
                 found.least = edge.sizes[number]
             else:
                 reach.least_elements = min(edge.elements, reach.least_elements or edge.elements)
-        if above and not found.no_multiple_of:
-            edge = self._edge(number, max(showing), above)
-            if self._depends_on_axis(number, above):
-                found.most = edge.sizes[number]
-            else:
-                reach.most_elements = max(edge.elements, reach.most_elements or 0)
         if found != AxisRange(argument=found.argument, axis=found.axis):
             reach.axes.append(found)
 
@@ -225,17 +226,20 @@ class Reduction:
                 quiet = middle.sizes[number]
         return self.point.resized(number, showing)
 
-    def _depends_on_axis(self, number: int, quiet: int) -> bool:
-        """Whether that length hides the symptom even if another size makes up for the work."""
-        hidden, others = self.point.resized(number, quiet), set(self.point.open_sizes) - {number}
-        factor, answers = self.point.work / hidden.work, []
-        for other in others:
-            made_up = hidden.resized(other, hidden.sizes[other] * factor)
-            if abs(math.log(made_up.work / self.point.work)) < abs(math.log(factor)) / 2:
-                answers.append(self._shows(made_up))
-                if answers[-1]:
-                    return False
-        return False in answers
+    def _ends_with_axis(self, number: int, above: int) -> bool:
+        """Whether it is that length that hides the symptom, and not the work that comes with it."""
+        work = self.point.resized(number, above).work
+        answers = [self._shows(each) for each in _made_up(self.point, number, 2 * work) if each.work >= work]
+        if True in answers or False in answers:
+            return True in answers
+        return self._hides_it_anyway(number, above, self.point.work / 2, self.point.work * 2)
+
+    def _hides_it_anyway(self, number: int, length: int, least_work: float, most_work: float) -> bool:
+        """Whether that length hides the symptom even if another size brings the work to where it shows."""
+        wanted = math.sqrt(least_work * most_work) if most_work < math.inf else max(self.point.work, 2 * least_work)
+        made_up = _made_up(self.point.resized(number, length), number, wanted)
+        answers = [self._shows(each) for each in made_up if least_work <= each.work <= most_work]
+        return False in answers and True not in answers
 
     def _longer_than(self, call_ns: float) -> bool:
         return max(map(self._looks[self.point].call_ns, SIDES)) > call_ns
@@ -275,6 +279,16 @@ class Reduction:
         if self.symptom != Symptom.SLOWER:
             return True
         return len(log_ratios) >= 3 and abs(statistics.median(log_ratios) - 0.8 * self._bar) > DOUBT
+
+
+def _made_up(point: Point, number: int, work: float) -> Iterator[Point]:
+    """With about that much work, by a change of each size but one. A vector gets a second axis for that."""
+    if len(point.open_sizes) == 1 and point.form.tensors and not point.form.keeps_axes:
+        point = (
+            point.but(dropped_axes=point.dropped_axes - 1) if point.dropped_axes else point.but(sizes=(*point.sizes, 1))
+        )
+    for other in point.open_sizes.keys() - {number}:
+        yield point.resized(other, math.ceil(point.sizes[other] * work / point.work))
 
 
 def _is_layout(word: str) -> bool:

@@ -114,6 +114,14 @@ def test_a_cliff_is_one_find_with_a_small_input_and_its_reach(hunt, op, applies,
     assert find.case.elements <= 8192
 
 
+@pytest.mark.parametrize("shape", [[96], [1, 96], [4, 65], [64, 127]])
+def test_a_range_of_one_axis_is_told_from_one_of_elements_whatever_the_other_sizes(hunt, shape):
+    starts = files.read(json.dumps([{"op": "torch.tanh", "inputs": {"input": shape}}]), TORCH)
+    slow = cliff("torch.tanh", lambda case: 65 <= case.inputs["input"][-1] <= 127)
+    (find,) = hunt(slow, starts=starts, are_own=True)[0].finds
+    assert reach(find.reach) == "only when the last axis of input is from 65 to 127, in every type"
+
+
 def test_noise_is_no_find_and_a_quiet_hunt_counts_what_it_tried(hunt):
     haul, cases = hunt()
     tried = haul.tried

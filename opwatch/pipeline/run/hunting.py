@@ -21,6 +21,8 @@ from opwatch.verdicts.samples import SIDES
 
 HAUL = "haul"  # the staged note of a night's search
 LONGEST_NAME = 200
+# Half of what a lead must show. A finer one would spend most of the time on leads that were only noise.
+LEAST_THRESHOLD = 0.15
 
 
 def can_start_from(case: Case) -> bool:
@@ -72,6 +74,8 @@ def confirming_plan(workspace: Workspace, plan: RunPlan, haul: Haul, seconds: fl
     confirming = new_plan(workspace, purpose, branch, flavor, plan.pins, night=plan.night, date=plan.address.date)
     confirming.address = confirming.address._replace(run=f"{plan.address.date}-{short_hash(plan.run, order.HUNT.name)}")
     confirming.measure = plan.measure.model_copy(update={"budget_seconds": max(left, haul.seconds_to_confirm)})
+    threshold = max(plan.verdicts.threshold, LEAST_THRESHOLD)
+    confirming.verdicts = plan.verdicts.model_copy(update={"threshold": threshold})
     return confirming
 
 
