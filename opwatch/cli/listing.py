@@ -98,7 +98,7 @@ def findings(
         output.line("There are no findings." if recovered else "There are no open findings.")
         return
     if form in ("table", "md"):
-        output.show_as(form, [], causes.table([each.cause for each in told]))
+        output.show_as(form, [], causes.table_of_stories(told))
         output.line()
     output.show_as(form, list(map(_row, stories)), _findings_table(stories))
 

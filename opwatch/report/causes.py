@@ -6,6 +6,7 @@ from typing import Any
 from opwatch.report import formatting
 from opwatch.report.grid import Table
 from opwatch.report.prose import Sentence
+from opwatch.report.story import CauseStory
 from opwatch.verdicts.findings import difference
 from opwatch.verdicts.overall.causes import Cause
 
@@ -59,3 +60,13 @@ def table(causes: Sequence[Cause[Any]]) -> Table:
     header = ["Cause", "What they share", "Cost", "Alarms", "At worst", "Operators"]
     outside = frozenset({"Cause", "What they share", "Operators"})
     return Table(header, rows, outside, ("Operators", "At worst", "What they share"))
+
+
+def table_of_stories(told: Sequence[CauseStory]) -> Table:
+    """What blocks comes before what costs more, so the table says which do, unless all do."""
+    listed = table([each.cause for each in told])
+    if all(each.blocks for each in told):
+        return listed
+    states = ("blocks" if each.blocks else each.findings[0].state for each in told)
+    rows = [[*row, state] for row, state in zip(listed.rows, states, strict=True)]
+    return listed._replace(header=[*listed.header, "State"], rows=rows)

@@ -44,6 +44,9 @@ def of_finding(story: FindingStory) -> Advice:
     if not story.blocks:
         return Advice(story.way_out())
     opened, background = story.finding.opened, story.background
+    if story.was_last_clear:
+        measure = shlex.join(["opwatch", "gate", "--branch", opened["branch_name"], "--measure"])
+        return Advice(Sentence("Its last measurement was clear. Show that it is fixed in this build too:"), measure)
     baseline, candidate = pins_of(opened)
     prove, bisect = f"opwatch compare --finding {story.id} BUILD", f"opwatch bisect --finding {story.id}"
     if culprit := story.finding.culprit:
@@ -52,16 +55,24 @@ def of_finding(story: FindingStory) -> Advice:
     among = Sentence(", which is among {}", commits) if commits else Sentence("")
     if candidate.remote and candidate.remote == baseline.remote and candidate.commit != baseline.commit:
         return Advice(Sentence("Find the commit") + among + Sentence(":"), bisect)
-    if len(why.other_packages(opened)) > 1:
+    if len(why.other_packages(opened)) > 1 and _can_be_mixed(baseline, candidate):
         return Advice(Sentence("Several packages differ between the builds. Find the one that is to blame:"), bisect)
     first = story.first_bad_night
     start = background.last_good["date"] if background.last_good else first - datetime.timedelta(BACKFILL_DAYS)
-    if background.moves and (first - start).days > 1:
+    between = (start + datetime.timedelta(days) for days in range(1, (first - start).days))
+    if background.moves and any(date not in background.nights for date in between):
         words = ["opwatch", "backfill", "--branch", opened["branch_name"], "--flavor", opened["flavor"]]
         words += ["--from", str(start), "--to", str(first), "--finding", story.id]
-        return Advice(Sentence("Measure the nights before it, to find the first bad one:"), shlex.join(words))
+        place = Sentence("The change is among {}. ", commits) if commits else Sentence("")
+        return Advice(place + Sentence("Measure the nights before it, to find the first bad one:"), shlex.join(words))
     place = Sentence("among {}", commits) if commits else Sentence("between the two builds")
     return Advice(Sentence("Look for the change ") + place + Sentence(". Then prove a fix on your build:"), prove)
+
+
+def _can_be_mixed(baseline: Pin, candidate: Pin) -> bool:
+    """Whether a bisection can change their packages one at a time. A release's own dependencies come and go with it."""
+    chosen = [({each.key for each in pin.additions}, pin.constraints) for pin in (baseline, candidate)]
+    return chosen[0] != chosen[1] or baseline.kind == candidate.kind == "interpreter"
 
 
 def commits_between(story: FindingStory) -> Link | str | None:

@@ -2,7 +2,7 @@
 
 import datetime
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -39,6 +39,7 @@ class Background(NamedTuple):
     models: Sequence[Comparison] = ()  # the verdicts on the models' times, in the run that found it
     builds: Explanation | None = None  # of any case between the same two builds
     moves: bool = False  # whether the branch's candidate depends on the date
+    nights: Collection[datetime.date] = ()  # those on which its flavor was measured
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class FindingStory:
     latest: Comparison | None  # the verdict on that build, which may say less than `shown`
     background: Background
     is_head: bool = True
+    last_known: Comparison | None = None  # on an earlier build, if that one has no verdict
 
     @property
     def id(self) -> str:
@@ -83,6 +85,11 @@ class FindingStory:
         """Its state in a few words."""
         return f"recovered on {self.finding.recovered['date']}" if self.finding.recovered else _LABELS[self.state]
 
+    @property
+    def was_last_clear(self) -> bool:
+        """Then all that it lacks is a measurement of the present build."""
+        return self.finding.is_cleared_by(self.last_known)
+
     def what(self) -> Sentence:
         words = prose.alarm(self.shown) + Sentence(f", since {self.first_bad_night}")
         if self.shown["verdict"] == BROKE or self.shown["metric"] in COUNTED:
@@ -91,7 +98,7 @@ class FindingStory:
 
     def news(self) -> Sentence:
         """The latest verdict, if it is not the one that is shown."""
-        row = self.finding.recovered or self.latest
+        row = self.finding.recovered or self.latest or self.last_known
         if row is None or is_alarm(row):
             return Sentence("")
         where = Sentence(f"On {row['date']}, {{}} on {{}}: ", prose.build(row["candidate"]), row["hardware_class"])
@@ -122,6 +129,9 @@ class FindingStory:
 
     def _how_to_settle(self) -> Sentence:
         accept, verdict = prose.accept_command(self.id), self.latest
+        if self.last_known and self.was_last_clear:
+            clear = prose.build(self.last_known["candidate"])
+            return Sentence(f"It was fixed in {{}}, and was not measured on this build. {_MEASURE}.", clear)
         if verdict is None or verdict["method_version"] != METHOD_VERSION:
             return Sentence(f"It was not measured on this build. {_MEASURE}.")
         if is_bad(verdict) is False and verdict["hardware_class"] != self.finding.hardware_class:
@@ -148,12 +158,13 @@ def tell(
     alarms.sort(key=lambda row: row["hardware_class"] != finding.hardware_class)
     shown: Judged = alarms[0] if alarms else finding.confirmed
     latest = alarms[0] if alarms and verdicts else max(verdicts, key=merging.weight, default=None)
+    last_known = None if verdicts or alarms else max(earlier, key=merging.weight, default=None)
     entry = finding_status.entry(finding, verdicts, status)
     if finding.recovered:
         status, entry, shown, latest = RECOVERED, Entry(Standing.CLEAR), finding.confirmed, None
     shown = with_cause(shown, finding.opened)
     shown["finding"] = finding.id
-    return FindingStory(finding, status, entry, shown, latest, background, is_head)
+    return FindingStory(finding, status, entry, shown, latest, background, is_head, last_known)
 
 
 @dataclass(frozen=True)

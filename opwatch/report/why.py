@@ -43,7 +43,9 @@ def what_changed(story: FindingStory) -> Sentence:
         words += Sentence(f"; on {last['date']}, {{}} was still clear", prose.build(last["candidate"]))
     else:
         words += Sentence(", or before: no earlier night rules it out")
-    return words + (Sentence("; between the builds, ") + changes if changes else Sentence("")) + Sentence(".")
+    return (
+        words + (Sentence("; at some time since the baseline, ") + changes if changes else Sentence("")) + Sentence(".")
+    )
 
 
 def other_packages(row: Judged) -> list[str]:
@@ -59,6 +61,8 @@ def _between_builds(story: FindingStory) -> Sentence:
         return Sentence("these packages changed: ") + prose.first_few(packages, MAX_NAMED)
     if builds and (libraries := builds.candidate.only_libraries):
         return Sentence("these libraries are new: ") + prose.first_few(libraries, MAX_NAMED)
+    if builds and (dropped := [*builds.baseline.only_libraries, *builds.baseline.only_features]):
+        return Sentence("these libraries or features are gone: ") + prose.first_few(dropped, MAX_NAMED)
     return Sentence("no library was added or replaced, so the change is in their own code") if builds else Sentence("")
 
 
@@ -131,9 +135,14 @@ def _moved(change: CodeChange, verb: str) -> Sentence:
     return place + Sentence(f"{{}} {verb} {times}", change.library)
 
 
-def about_models(stories: Iterable[FindingStory], causes: Sequence[Cause[Judged]]) -> Sentence:
-    """An operator alone can mislead: inside a model it gets other layouts, and may not matter."""
-    verdicts = _on_models(stories)
+def about_models(
+    stories: Iterable[FindingStory], causes: Sequence[Cause[Judged]], others: Iterable[FindingStory] = ()
+) -> Sentence:
+    """An operator alone can mislead: inside a model it gets other layouts, and may not matter.
+
+    `others` are further findings of the branch, which may be those of the models.
+    """
+    verdicts = _on_models(stories, others)
     if not verdicts:
         return Sentence("No model was measured with these builds, so it is not known whether one suffers.")
     judged = {_name(row) for row in verdicts if row["verdict"] in (REGRESSED, IMPROVED, UNCHANGED)}
@@ -157,16 +166,17 @@ def about_models(stories: Iterable[FindingStory], causes: Sequence[Cause[Judged]
     return words + Sentence(".")
 
 
-def _on_models(stories: Iterable[FindingStory]) -> list[Judged]:
+def _on_models(stories: Iterable[FindingStory], others: Iterable[FindingStory]) -> list[Judged]:
     """Those of the runs that made the findings. A model that has a finding itself counts as that stands now."""
     stories = list(stories)
     verdicts: dict[tuple[str, str], Judged] = {}
     for story in stories:
         verdicts |= {(row["flavor"], row["case_id"]): row for row in story.background.models}
-    for story in stories:
+    runs = {story.finding.opened["run"] for story in stories}
+    for story in (*(each for each in others if each.finding.opened["run"] in runs), *stories):
         key = story.shown["flavor"], story.shown["case_id"]
         if key in verdicts and story.shown["metric"] == TIME:
-            verdicts[key] = story.finding.recovered or story.latest or story.shown
+            verdicts[key] = story.finding.recovered or story.latest or story.last_known or story.shown
     return list(verdicts.values())
 
 

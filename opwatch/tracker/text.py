@@ -44,7 +44,8 @@ def title(stories: Sequence[FindingStory]) -> str:
 def body(stories: Sequence[FindingStory], place: Surroundings) -> str:
     told = by_cause(stories)
     urgent = _most_urgent(told)
-    lead = _lead_of(_leading(urgent)[0])
+    leading = _leading(urgent)
+    lead, others = _lead_of(leading[0]), [each for each in urgent if each not in leading]
     parts = [opening(stories).markdown()]
     if lead.blocks:
         parts += [next_step.of_finding(lead).markdown(), _where_to_run(place).markdown()]
@@ -54,11 +55,12 @@ def body(stories: Sequence[FindingStory], place: Surroundings) -> str:
     wanted = []
     if lead.blocks:
         wanted.append("## The costliest causes" if len(urgent) > 1 else "## The cause")
-        wanted += [_about_cause(each, place) for each in urgent[:LEADING_CAUSES]]
-        wanted += [_about_fixed_cost(each) for each in urgent[LEADING_CAUSES:] if each.cause.is_fixed_cost]
+        in_order = [*leading, *others]
+        wanted += [_about_cause(each, place) for each in in_order[:LEADING_CAUSES]]
+        wanted += [_about_fixed_cost(each) for each in in_order[LEADING_CAUSES:] if each.cause.is_fixed_cost]
     wanted += ["## Details", _all_causes(told), findings]
     wanted += [_about_builds(own, place.threshold) for own in _by_builds(told)]
-    wanted.append(_other_ways(urgent[0].cause.id))
+    wanted.append(_other_ways(leading[0]))
     room = MAX_BODY - sum(len(part) + 2 for part in [*parts, findings])
     for part in wanted:
         if part is findings:  # their ids show which of them the issue has been told of
@@ -156,10 +158,11 @@ def _about_fixed_cost(story: CauseStory) -> str:
 
 
 def _all_causes(told: Sequence[CauseStory]) -> str:
-    parts = [causes.table([each.cause for each in told[:MAX_CAUSES]]).markdown()]
+    parts = [causes.table_of_stories(told[:MAX_CAUSES]).markdown()]
     if len(told) > MAX_CAUSES:
         parts.append(f"{len(told) - MAX_CAUSES} more causes cost less.")
-    return folded(f"{plural(len(told), 'cause')}, the costliest first", *parts)
+    order = "the costliest first" if all(each.blocks for each in told) else "by state, and then the costliest first"
+    return folded(f"{plural(len(told), 'cause')}, {order}", *parts)
 
 
 def _findings(told: Sequence[CauseStory], dashboard: str) -> str:
@@ -241,9 +244,10 @@ def _about_builds(stories: Sequence[FindingStory], threshold: float) -> str:
     return folded(f"The builds of {first['flavor']} on {first['date']}, and their profiles", *parts)
 
 
-def _other_ways(cause: str) -> str:
+def _other_ways(story: CauseStory) -> str:
     ways = [
-        f"Let a cause, or one finding, ship: {code(prose.accept_command(cause))}",
+        f"Let {code(story.cause.name)} ship: {code(prose.accept_command(story.cause.id))}. The id of another cause, or "
+        "of one finding, works too.",
         "Mute this issue by closing it as not planned, or with the mute label; the gate still counts its findings.",
         f"To keep a case from raising new findings, add a mute under {code('[[rules]]')} in the settings.",
     ]

@@ -109,6 +109,9 @@ def test_flavors_names_no_winner_where_a_time_says_nothing_or_the_hardware_diffe
     for op, mark in {"tanh": "too noisy in mkl", "relu": "broken in native", "sigmoid": "broken in native"}.items():
         expect(rows.filter(has_text=op)).to_contain_text(f"no winner: {mark}")
     expect(page.locator("main")).to_contain_text("Of 1 timing, mkl is faster in 0 and native in 1. It leaves out 3")
+    page.get_by_role("link", name="sigmoid", exact=True).click()
+    expect(page.locator("main")).to_contain_text(re.compile("v1 native.*crashed", re.DOTALL))
+    page.go_back()
 
     site.lab.cpu = "CPU two"
     site.commit()

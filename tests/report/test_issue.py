@@ -11,6 +11,7 @@ from opwatch.builds.build import Pin
 from opwatch.builds.source.git import Remote
 from opwatch.measure.why.explain import Explanation, Side
 from opwatch.measure.why.profile import CodeChange
+from opwatch.report import next_step
 from opwatch.report.story import Background, tell
 from opwatch.tracker import text
 from opwatch.verdicts import finding_status
@@ -22,6 +23,7 @@ from tests.support.events import START, comparison
 pytestmark = pytest.mark.quick
 
 GOOD, BAD = "a" * 40, "b" * 40
+MXNET, TWO_PACKAGES = "https://github.com/apache/mxnet", {"package_changes": ["numpy 1 to 2", "timm 1 to 2"]}
 PROFILED = Explanation(
     baseline=Side(page_faults=0, only_libraries=["libmklml_intel.so"]),
     candidate=Side(page_faults=0, only_features=["BLAS_OPEN"]),
@@ -50,6 +52,11 @@ def from_git(url):
     return dict(zip(("baseline_pin", "candidate_pin"), (pin.model_dump_json() for pin in pins), strict=True))
 
 
+def interpreters():
+    pins = (Pin(kind="interpreter", source=f"/{name}/python", key=name).model_dump_json() for name in ("old", "new"))
+    return dict(zip(("baseline_pin", "candidate_pin"), pins, strict=True))
+
+
 def test_it_opens_with_what_is_slower_whether_a_model_suffers_and_what_changed():
     events = [found("dot", 2.6, explanation=PROFILED.model_dump_json())]
     events[0]["cause_model_ns"] = 2e5
@@ -73,9 +80,11 @@ def test_it_opens_with_what_is_slower_whether_a_model_suffers_and_what_changed()
 @pytest.mark.parametrize(
     ("changes", "background", "command", "link"),
     [
-        ({}, {}, "compare --finding exp BUILD", "https://github.com/apache/mxnet"),
-        ({}, {"moves": True}, "backfill --branch v1 --flavor mkl --from 2024-01-03 --to 2024-01-10", None),
-        ({"package_changes": ["numpy 1 to 2", "timm 1 to 2"]}, {}, "bisect --finding exp", None),
+        ({}, {}, "compare --finding exp BUILD", MXNET),
+        ({}, {"moves": True}, "backfill --branch v1 --flavor mkl --from 2024-01-03 --to 2024-01-10", MXNET),
+        ({}, {"moves": True, "nights": [datetime.date(2024, 1, day) for day in range(1, 11)]}, "compare", MXNET),
+        (TWO_PACKAGES, {}, "compare --finding exp BUILD", MXNET),  # they came with the release
+        (TWO_PACKAGES | interpreters(), {}, "bisect --finding exp", None),
         (from_git("https://git.example.org:3000/ml/core.git"), {}, "bisect", "https://git.example.org:3000/ml/core"),
         (from_git("git@git.example.org:ml/core.git"), {"moves": True}, "bisect", "https://git.example.org/ml/core"),
         (from_git("/srv/core"), {}, "bisect", None),
@@ -105,6 +114,36 @@ def test_a_fixed_cost_has_a_lead_though_it_is_not_among_the_costliest():
 def test_a_feature_that_is_only_named_anew_is_no_change_of_library():
     builds = Explanation(baseline=Side(), candidate=Side(only_features=["BLAS_OPEN"]))
     assert "Between the builds, no library was added or replaced" in issue(found("exp", 2), builds=builds)
+
+
+def test_a_dropped_library_is_not_blamed_on_the_code():
+    builds = Explanation(baseline=Side(only_libraries=["libmkldnn.so.1"]), candidate=Side())
+    assert "these libraries or features are gone: `libmkldnn.so.1`." in issue(found("exp", 2), builds=builds)
+
+
+def test_the_slowdown_that_it_opens_with_has_the_first_script_and_is_what_it_offers_to_accept():
+    broke = {"verdict": "broke", "metric": "output", "reason": "wrong", "baseline_value": None, "candidate_value": None}
+    breaks = [found(op, 1, **broke) | {"ratio": None} for op in ("log", "sin", "cos")]
+    slow = found("exp", 2)
+    body = issue(*breaks, slow)
+    assert re.search(r"result = mx\.nd\.(\w+)", body)[1] == "exp"
+    assert re.findall(r"Let `(.*?)` ship: `opwatch accept (\w+)", body) == [(slow["cause_name"], slow["cause"])]
+
+
+def test_a_table_of_causes_gives_their_states_if_it_is_ordered_by_them():
+    cheap, dear = replay([found("exp", 1.2), found("log", 9)]).values()
+    states = ((cheap, finding_status.OPEN), (dear, finding_status.FIXED))
+    stories = [tell(finding, state, [], Background(finding.opened)) for finding, state in states]
+    body = text.body(stories, text.Surroundings(0.05, "store"))
+    assert re.findall(r"`the operator (\w+)` \|.* (\w+) \|\n", body) == [("exp", "blocks"), ("log", "fixed")]
+
+
+def test_a_finding_that_was_last_clear_needs_only_a_measurement_of_the_new_head():
+    (finding,) = replay([found("exp", 2)]).values()
+    story = tell(finding, finding_status.UNSETTLED, [], Background(finding.opened), [comparison("exp", 1, night=10)])
+    assert next_step.of_finding(story).command == "opwatch gate --branch v1 --measure"
+    assert story.way_out().say().startswith("It was fixed in mxnet==1.9.1, and was not measured on this build.")
+    assert "unchanged" in story.news().say()
 
 
 def test_the_readme_shows_how_the_issue_of_a_real_first_night_begins():

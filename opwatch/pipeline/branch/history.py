@@ -202,12 +202,17 @@ class History:
         return self._store.scores(address_of(run))
 
     def model_verdicts(self, findings: Iterable[Finding]) -> dict[str, list[Comparison]]:
-        """On the models' times, by each run that opened one of these findings. A hunt has those of its night."""
+        """On the models' times, by each run that opened one of these findings.
+
+        One that screened nothing, as a hunt's or the gate's, has those of the last run that did on the same builds.
+        """
         found = {}
         for name in {finding.opened["run"] for finding in findings}:
             run = self.run(name)
-            if run["request_id"] == HUNTED:
-                run = next((each for each in self.nights(run["flavor"]) if each["night"] == run["night"]), run)
+            if run["suite"] == PAIRED:
+                keys = (key_of(pin) or "" for pin in (run["baseline_pin"], run["candidate_pin"]))
+                alike = reversed(self.runs_between(run["flavor"], *keys))
+                run = next((each for each in alike if each["suite"] != PAIRED), run)
             found[name] = self._open(run).where(category=[MODELS], metric=[TIME], pairing=[OWN]).rows()
         return found
 

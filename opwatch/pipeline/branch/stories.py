@@ -55,7 +55,8 @@ class Stories:
             self._models |= self._history.model_verdicts([finding])
         explained = self._explanations.get((opened["run"], opened["baseline_id"]))
         models = self._models[opened["run"]] if finding.is_open else []
-        return Background(self._first_bad(finding), models=models, builds=explained, moves=self._moves(opened))
+        nights = {run["date"] for run in self._nights(opened["flavor"])} if finding.is_open else set()
+        return Background(self._first_bad(finding), None, models, explained, self._moves(opened), nights)
 
     def _moves(self, opened: FindingEvent) -> bool:
         watched = self._workspace.settings.branches.get(opened["branch_name"])

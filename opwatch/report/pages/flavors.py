@@ -17,6 +17,7 @@ from opwatch.verdicts.rules import INCONCLUSIVE
 from opwatch.verdicts.standing import looks_worse
 
 ALIKE = 1.05  # times from two runs cannot tell a smaller difference from noise
+BROKEN = "broken"
 Key = tuple[object, ...]
 
 
@@ -25,6 +26,7 @@ class FlavorTiming(NamedTuple):
 
     row: Comparison
     trouble: str | None  # why its time says nothing about the flavor
+    telling: Comparison  # the verdict whose page shows that, or else its time
 
 
 class FlavorNight(NamedTuple):
@@ -42,13 +44,15 @@ def timings(verdicts: Iterable[Comparison]) -> dict[Key, FlavorTiming]:
         inputs = json.dumps(json.loads(row["inputs"]), sort_keys=True)
         key = row["op"], inputs, row["dtype"], row["training"], row["threads"], row["phase"]
         seen[key] += 1
-        found[*key, seen[key]] = FlavorTiming(row, _trouble(row, answers.get((row["case_id"], row["phase"]))))
+        answer = answers.get((row["case_id"], row["phase"]))
+        trouble = _trouble(row, answer)
+        found[*key, seen[key]] = FlavorTiming(row, trouble, answer if answer and trouble == BROKEN else row)
     return found
 
 
 def _trouble(time: Comparison, answer: Comparison | None) -> str | None:
     if answer and (is_alarm(answer) or looks_worse(answer)):
-        return "broken"
+        return BROKEN
     if not time["candidate_value"]:
         return "not timed"
     return "too noisy" if time["verdict"] == INCONCLUSIVE or time["too_busy"] else None
@@ -76,9 +80,12 @@ def _row(one: FlavorTiming, other: FlavorTiming, names: tuple[str, str]) -> Cell
     if not marks and one.row["hardware_class"] != other.row["hardware_class"]:
         marks = ["on different hardware"]
     over = times[0] / times[1] if times[0] and times[1] and not marks else None
+    linked = next((each for each in (one, other) if each.trouble), one).telling
     return {
         **cells.case(one.row),
-        **cells.case_address(one.row),
+        **cells.case_address(linked),
+        "flavor": linked["flavor"],
+        "metric": linked["metric"],
         "lead": _lead(over, names) if over else f"no winner: {' and '.join(marks)}",
         "over": over,
         "times": times,

@@ -4,6 +4,7 @@ import datetime
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from opwatch.catalog.case import MODELS
 from opwatch.measure.why import symbols
 from opwatch.measure.why.explain import Explanation
 from opwatch.report import causes, environments, explanation, formatting, next_step, prose, why
@@ -28,6 +29,7 @@ class Subjects:
     """Of one branch. `wanted` and `behind` say what must be looked up before `pages` is asked for."""
 
     def __init__(self, branch: BranchFacts) -> None:
+        self._of_models = [each for each in branch.stories if each.shown["category"] == MODELS]
         self._branch = branch
         self._events: dict[str, list[FindingEvent]] = defaultdict(list)
         for event in sorted(branch.events, key=lambda event: event["at"]):
@@ -75,7 +77,7 @@ class Subjects:
         opened = story.finding.opened
         said = [story.what(), story.news(), story.way_out()]
         if story.finding.is_open:
-            said.append(prose.joined([why.about_models([story], []), why.what_changed(story)]))
+            said.append(prose.joined([why.about_models([story], [], self._of_models), why.what_changed(story)]))
         facts = [
             *_builds(story.shown),
             (
@@ -114,7 +116,9 @@ class Subjects:
             + (lead.what() if lead else prose.alarm(cause.worst))
         )
         if lead and lead.finding.is_open:
-            said.append(prose.joined([why.about_models(story.findings, [cause]), why.what_changed(lead)]))
+            said.append(
+                prose.joined([why.about_models(story.findings, [cause], self._of_models), why.what_changed(lead)])
+            )
         if story.blocks:
             said.append(Sentence("To let all of it ship, run {}.", prose.accept_command(cause.id)))
         script = next_step.script_of_cause(story) if story.blocks else None
@@ -190,11 +194,12 @@ def _why(story: FindingStory | None, sentence: Sentence) -> Cells:
 
 
 def _profile(story: FindingStory, found: Explanation) -> Cells | None:
-    """Where the time moved: among a program's operators, or else among libraries and functions."""
+    """Where the time moved: among a program's operators and Python functions, or else among libraries and functions."""
     parts: list[tuple[str, float, float]] = []
-    if (steps := found.attribution) and steps.shares:
+    if (steps := found.attribution) and steps.by_change():
         whole = "A whole step", steps.baseline_ns, steps.candidate_ns
         parts = [(f"{each.op}, {each.phase}", each.baseline_ns, each.candidate_ns) for each in steps.shares]
+        parts += [(f"{each.name} in {each.file}", each.baseline_ns, each.candidate_ns) for each in steps.functions]
     else:
         whole = "A whole call", found.baseline.time_ns or 0, found.candidate.time_ns or 0
         for each in (*found.grown, *found.shrunk):

@@ -2,7 +2,7 @@
 "use strict";
 
 const operatorColumn = (night) => {
-  const cell = (row) => (row.id ? link("finding", { id: row.id }, row.op) : row.case_id ? link("case", caseKey(night, row), row.op) : row.op);
+  const cell = (row) => (row.id ? link("finding", { id: row.id }, row.op) : row.case_id ? link("case", caseKey({ ...night, flavor: row.flavor ?? night.flavor }, row), row.op) : row.op);
   return column("Operator", "op", { plain: true, kind: "lead", cell });
 };
 const figureColumn = (title, name, at, more) => ({ title, value: (row) => row.sort[at], cell: (row) => row[name], ...more });
