@@ -147,6 +147,7 @@ def real(options: argparse.Namespace, scratch: Path) -> str:
             size = f"{worst['metric']} {worst['ratio']:.2f}" if worst["ratio"] else worst["reason"]
             in_catalog = ("yes" if is_known else "no") if earlier else "not asked"
             lines.append([pair[1], worst["cause_name"], worst["op"], size, worst["reach"], shown or "no", in_catalog])
+            print(*lines[-1], sep=" | ", file=sys.stderr, flush=True)
         totals.append(f"{' to '.join(pair)}: {len(causes)} causes, {holding} hold in a script, {missed} are new.")
     header = ["Candidate", "Cause", "Operator", "Found", "Reach", "In its script", "The catalog finds it"]
     return "\n".join([table(header, lines), "", *totals])

@@ -92,3 +92,4 @@ class Haul(BaseModel):
     tried: Tried
     left_over: int = 0  # inputs that looked worse, and that the budget had no room to confirm
     seconds_to_confirm: float = 0  # as estimated
+    seconds_for_causes: float = 0  # a part of those

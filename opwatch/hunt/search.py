@@ -39,8 +39,9 @@ NEAR_EVERY, CHANGED_EVERY = 4, 4  # one visit in so many stays near what differe
 # Of the time, at most: for following leads, for those with more threads than usual, and for the confirmation.
 FOLLOWING_SHARE, THREADED_SHARE, CONFIRMING_SHARE = 0.5, 0.2, 0.6
 SECONDS_A_LEAD, MOST_SECONDS_A_LEAD = 1.5, 15
+PAIRS_A_FIND = LOOKS[1] + 2  # with the last quick look; most finds need fewer, and some more
 SECONDS_A_PAIR = 0.12  # that a pair of the confirmation spends on one find
-STARTS_FOR_CAUSES, SECONDS_A_CAUSE = 2, 0.3  # pairs for each of the first three finds; and for each find
+STARTS_FOR_CAUSES, SECONDS_A_CAUSE = 2, 0.8  # pairs for each of the first three finds; and for each find
 FEWEST_FINDS = 4  # that are confirmed, however short the budget
 LEAST_FIXED_NS = 500
 PROGRESS_SECONDS = 60
@@ -93,6 +94,7 @@ class Hunt:
             tried=self._tried,
             left_over=len(ranked) - len(chosen),
             seconds_to_confirm=self._seconds_to_confirm(chosen),
+            seconds_for_causes=self._seconds_for_causes(chosen),
         )
 
     def _in_every_lane(self, pool: ThreadPoolExecutor, work: Callable[[int], None]) -> None:
@@ -278,12 +280,15 @@ class Hunt:
                 chosen.append(lead)
         return chosen
 
+    def _seconds_for_causes(self, leads: Sequence[Lead]) -> float:
+        return min(len(leads), 3) * STARTS_FOR_CAUSES * self._lanes.start_seconds + len(leads) * SECONDS_A_CAUSE
+
     def _seconds_to_confirm(self, leads: Sequence[Lead]) -> float:
         """With the last look at them, and the search for their causes."""
-        seconds = min(len(leads), 3) * STARTS_FOR_CAUSES * self._lanes.start_seconds + len(leads) * SECONDS_A_CAUSE
+        seconds = self._seconds_for_causes(leads)
         for threads, count in Counter(lead.point.threads for lead in leads).items():
             lanes = len(self._lanes.cores) if threads == 1 else 1
-            seconds += (LOOKS[0] + 2) * (self._lanes.start_seconds / threads + count * SECONDS_A_PAIR) / lanes
+            seconds += PAIRS_A_FIND * (self._lanes.start_seconds / threads + count * SECONDS_A_PAIR) / lanes
         return seconds + 2 * self._timeout * sum(lead.hangs for lead in leads)
 
 

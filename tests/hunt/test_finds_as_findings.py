@@ -66,6 +66,14 @@ def test_the_cases_file_keeps_a_gradient_whose_forward_pass_is_slower_too(site):
     assert [case.backward for case in files.read("found.yaml")] == [True]
 
 
+def test_a_confirmation_that_takes_all_its_time_leaves_that_for_the_causes(site, monkeypatch):
+    site.commit(cbrt=3)
+    tried, given, measure = Tried(compared=1, seconds=50), [], site.lab.measure
+    site.lab.hunt = lambda *_: Haul(seed=1, finds=[find("cbrt")], tried=tried, seconds_for_causes=20)
+    monkeypatch.setattr(site.lab, "measure", lambda *asked: given.append(asked[-1]) or measure(*asked))
+    assert (site.run("hunt", site.baseline, site.head, "--budget", "100")[0], given) == (1, [30])
+
+
 def test_a_quiet_hunt_says_what_it_tried_and_flags_fix_what_it_would_vary(site):
     status, printed = site.run("hunt", site.baseline, site.baseline, "--op", "exp", "--dtype", "int8", "--threads", "2")
     (ground,) = site.grounds

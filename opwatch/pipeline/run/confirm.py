@@ -60,7 +60,8 @@ class _Confirming:
         self._screened = gather(columns.read_samples(samples, OWN, SCREEN, list(suspected)))
 
     def run(self, budget: float) -> Confirmation:
-        self._budget, plan = budget, self._plan
+        plan = self._plan
+        self._budget = budget - plan.purpose.seconds_for_causes
         asked = sum(len(pairing.asked()) for pairing in self._pairings.values())
         if asked and not plan.purpose.is_quiet:
             where = "" if plan.purpose.origin == ADHOC else f"{plan.label}: "

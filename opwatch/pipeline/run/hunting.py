@@ -67,7 +67,7 @@ def confirming_plan(workspace: Workspace, plan: RunPlan, haul: Haul, seconds: fl
     """For the builds of `plan`. It has what the search has left of `seconds`, and never less than its finds need."""
     suspects = [Suspect(case=find.case, phase=find.phase, metric=find.metric) for find in haul.finds]
     left = seconds - haul.tried.seconds
-    purpose = purposes.hunt(plan.purpose, suspects)
+    purpose = purposes.hunt(plan.purpose, suspects, haul.seconds_for_causes)
     branch, flavor = plan.address.branch, plan.address.flavor
     if purpose.opens_findings:
         purpose.issues = list(open_issues(History(workspace.store, branch), flavor, plan.pins))

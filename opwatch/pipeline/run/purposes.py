@@ -65,6 +65,7 @@ class Purpose(BaseModel):
     call_counts: CallCounts | None = None  # for one build's numbers, where there is nothing to judge
     least_pairs: dict[str, int] | None = None  # of the screen, by a timing's key; None if it has no time to spare
     looks_for_causes: bool = True
+    seconds_for_causes: float = 0  # of the budget, which the confirmation must leave for them
     hunt_seconds: float = 0  # for a search of its builds afterwards
     is_quiet: bool = False  # its caller says what is being measured
     # How it bears on a branch.
@@ -120,7 +121,7 @@ def settle(origin: str, suspects: list[Suspect], opens_findings: bool) -> Purpos
     )
 
 
-def hunt(of: Purpose, suspects: list[Suspect]) -> Purpose:
+def hunt(of: Purpose, suspects: list[Suspect], seconds_for_causes: float) -> Purpose:
     """Confirms what a hunt has found in the builds of a night or of the command. Its search was the screen."""
     return Purpose(
         origin=of.origin,
@@ -129,6 +130,7 @@ def hunt(of: Purpose, suspects: list[Suspect]) -> Purpose:
         suspects=suspects,
         is_on_branch=of.is_on_branch,
         opens_findings=of.opens_findings,
+        seconds_for_causes=seconds_for_causes,
         request_id=HUNTED,
     )
 
