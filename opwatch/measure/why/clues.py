@@ -216,6 +216,7 @@ class _Gathering:
                 times = profile.call_times(own)
                 blamed = (each.symbol or "" for each in profile.changes(own, hits) if is_to_blame(each, times))
                 self._clue(slowdown).shared |= {name: f"the function {symbols.short(name)}" for name in blamed}
+                self._clue(slowdown).was_profiled = True
 
 
 def is_to_blame(change: CodeChange, call_ns: Mapping[str, float]) -> bool:

@@ -22,6 +22,7 @@ class Clue:
     calls: float = 1  # of that operator, or else of all
     # A new primitive or a function that has most of its slowdown: in words, by its full name.
     shared: dict[str, str] = field(default_factory=dict)
+    was_profiled: bool = False  # so that what `shared` lacks was looked for
     has_only_moved: bool = False  # both builds run the same machine code for it, at other addresses
     is_workload: bool = False
     caller: str | None = None  # in a workload: the operator that its code calls, and that runs `operator`
@@ -48,6 +49,7 @@ def assign(alarms: Sequence[Comparison], clues: Clues) -> Iterator[CauseColumns]
             sharing[thing].add(operator)
     groups = _joined(sharing)
     words = {thing: said for clue in found for thing, said in clue.shared.items()}
+    types = {(thing, row["dtype"]) for row, clue in zip(alarms, found, strict=True) for thing in clue.shared}
     callers: dict[str, set[str | None]] = defaultdict(set)
     for operator, clue in zip(operators, found, strict=True):
         callers[operator].add(clue.caller)
@@ -62,6 +64,8 @@ def assign(alarms: Sequence[Comparison], clues: Clues) -> Iterator[CauseColumns]
         if len(callers[operator]) == 1 and (caller := next(iter(callers[operator]))):
             own_name += f" inside {caller}"
         thing, members = groups.get(operator, ("", {operator}))
+        if clue.was_profiled and (thing, row["dtype"]) not in types:  # another type runs another kernel
+            thing, members = "", {operator}
         name = words.get(thing, own_name)
         yield causes.named(row["branch_name"], name, sum(clues.model_ns.get(each, 0) for each in members) or None)
 
