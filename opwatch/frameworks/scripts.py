@@ -107,8 +107,12 @@ class Script(ABC):
     def is_on_both_sides(self, variable: str) -> bool:
         return bool(self.case["base_env"].get(variable) == self.case["candidate_env"].get(variable))
 
+    def ending(self, metric: str) -> tuple[list[str], str]:
+        """The modules that it needs, and the lines that make the call and print that metric."""
+        return _ENDINGS[metric]
+
     def text(self, metric: str) -> str:
-        modules, ending = _ENDINGS[metric]
+        modules, ending = self.ending(metric)
         statements, variables = self.body(), self.environment()
         if variables:
             modules = [*modules, "os"]

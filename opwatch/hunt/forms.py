@@ -175,6 +175,13 @@ class Point:
         shapes += [value for name, value in self.inputs.items() if _SHAPES.fullmatch(name) and _is_shape(value)]
         return max(map(math.prod, shapes), default=self._product)
 
+    def length(self, argument: str, axis: int | None) -> int | None:
+        """Of that axis, or the argument itself if it is a number. None if this call has neither."""
+        value = self.inputs.get(argument)
+        if isinstance(value, list) and axis and -len(value) <= axis < len(value):
+            value = value[axis]
+        return value if isinstance(value, int) else None
+
     @property
     def work(self) -> int:
         """About what its time grows with: the elements of a sum, or the multiplications of a matrix product.

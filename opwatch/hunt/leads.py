@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from opwatch.catalog.case import Case
-from opwatch.hunt.finds import AxisRange, Find, Reach
+from opwatch.hunt.finds import Find, Reach
 from opwatch.hunt.forms import Point
 from opwatch.hunt.looks import QuickLook, Symptom
 from opwatch.probe.values import LAYOUTS
@@ -50,7 +50,7 @@ class Lead(NamedTuple):
             and set(reach.values.values()) <= set(words)
             and all(other.inputs.get(name) == value for name, value in reach.arguments.items())
             and _is_near(other.elements, reach.least_elements, reach.most_elements)
-            and all(_is_near(_length(other, axis), axis.least, axis.most) for axis in reach.axes)
+            and all(_is_near(other.length(axis.argument, axis.axis), axis.least, axis.most) for axis in reach.axes)
         )
 
     def known_as(self, dtype: str) -> "Known":
@@ -70,14 +70,6 @@ class Known(NamedTuple):
 
 def _is_near(size: int | None, least: int | None, most: int | None) -> bool:
     return size is None or (least or 0) / NEAR_AN_EDGE <= size <= (most or math.inf) * NEAR_AN_EDGE
-
-
-def _length(point: Point, axis: AxisRange) -> int | None:
-    """None if the point has no such axis."""
-    value = point.inputs.get(axis.argument)
-    if isinstance(value, list) and axis.axis and -len(value) <= axis.axis < len(value):
-        value = value[axis.axis]
-    return value if isinstance(value, int) else None
 
 
 class Leads:

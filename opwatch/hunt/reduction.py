@@ -95,6 +95,15 @@ class Reduction:
         while self._take((each for each in halves(self.point) if not self._is_too_short(each)), least=least):
             pass
 
+    def drop_refuted_bounds(self, reach: Reach) -> None:
+        """Its own input shows the symptom, so a bound that leaves it out came from noise or from the values drawn."""
+        point = self.point
+        reach.least_elements, reach.most_elements = _around(point.elements, reach.least_elements, reach.most_elements)
+        for axis in reach.axes:
+            if length := point.length(axis.argument, axis.axis):
+                axis.least, axis.most = _around(length, axis.least, axis.most)
+        reach.axes = [axis for axis in reach.axes if axis != AxisRange(argument=axis.argument, axis=axis.axis)]
+
     def _plainer(self) -> Iterator[tuple[object, Point]]:
         """Each unusual thing of the point, with the point that lacks it."""
         point, form = self.point, self.point.form
@@ -289,6 +298,14 @@ def _made_up(point: Point, number: int, work: float) -> Iterator[Point]:
         )
     for other in point.open_sizes.keys() - {number}:
         yield point.resized(other, math.ceil(point.sizes[other] * work / point.work))
+
+
+def _around(size: int, least: int | None, most: int | None) -> tuple[int | None, int | None]:
+    """Those of the two bounds that the size keeps to, as precisely as they were found."""
+    return (
+        least if least and size * PRECISION >= least else None,
+        most if most and size <= most * PRECISION else None,
+    )
 
 
 def _is_layout(word: str) -> bool:

@@ -244,8 +244,10 @@ class Hunt:
                 if not found.hangs:
                     reduction.make_plain()
                 if not found.hangs and self._leads.is_news(found._replace(point=reduction.point)):
-                    found = found._replace(reach=reduction.reach())
+                    reach = reduction.reach()
+                    found = found._replace(reach=reach)
                     reduction.make_small()
+                    reduction.drop_refuted_bounds(reach)
         if found:
             self._leads.add(found._replace(point=reduction.point, strength=reduction.strength))
         self._following_seconds += time.monotonic() - began

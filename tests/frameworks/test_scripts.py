@@ -91,6 +91,12 @@ def test_the_catalogs_scripts_give_answers_of_the_probes_shapes(framework, step)
     assert not wrong, "\n".join(wrong)
 
 
+def test_pytorchs_script_for_memory_counts_the_tensors_of_a_call():
+    case = Case(op="torch.exp", inputs={"input": [64, 1024]})
+    command = [obtain(TORCH).python, "-c", known.FRAMEWORKS["torch"].script(case.model_dump(), "forward", "memory")]
+    assert subprocess.check_output(command, text=True, env=inheritance.for_probe(True)).split()[1:3] == ["256", "kB"]
+
+
 @pytest.mark.quick
 @pytest.mark.parametrize("metric", [*METRICS, "device"])
 @pytest.mark.parametrize("op", ["torch.sum", "sum"])

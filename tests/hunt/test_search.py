@@ -11,7 +11,7 @@ from opwatch.builds.process import ProbeError
 from opwatch.catalog import files
 from opwatch.frameworks import known
 from opwatch.hunt import reduction, search
-from opwatch.hunt.finds import Ground
+from opwatch.hunt.finds import AxisRange, Ground, Reach
 from opwatch.hunt.forms import form_of
 from opwatch.hunt.leads import Lead
 from opwatch.hunt.looks import QuickLook, Symptom
@@ -120,6 +120,14 @@ def test_a_range_of_one_axis_is_told_from_one_of_elements_whatever_the_other_siz
     slow = cliff("torch.tanh", lambda case: 65 <= case.inputs["input"][-1] <= 127)
     (find,) = hunt(slow, starts=starts, are_own=True)[0].finds
     assert reach(find.reach) == "only when the last axis of input is from 65 to 127, in every type"
+
+
+def test_a_reach_never_leaves_out_the_finds_own_input():
+    (case,) = files.read('[{"op": "torch.tanh", "inputs": {"input": [16, 2]}}]', TORCH)
+    axes = [AxisRange(argument="input", axis=-2, least=3000), AxisRange(argument="input", axis=-1, most=2)]
+    found = Reach(least_elements=6000, axes=axes)
+    reduction.Reduction(QuickLook(form_of(case).start), Symptom.ANSWER, None, None, 0).drop_refuted_bounds(found)
+    assert reach(found) == "only when the last axis of input is under 3"
 
 
 def test_noise_is_no_find_and_a_quiet_hunt_counts_what_it_tried(hunt):

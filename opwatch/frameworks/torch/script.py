@@ -19,6 +19,13 @@ def as_array(value):
     tensor = torch.as_tensor(value).detach().cpu()
     tensor = tensor.int_repr() if tensor.is_quantized else tensor.to_dense().resolve_conj()
     return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy()"""
+# The pages of a process would hide a rise that fits into blocks which it already has.
+_MEMORY = """\
+call()
+with torch.autograd.profiler.profile(profile_memory=True, use_kineto=True) as seen:
+    call()
+changes = [each.nbytes() for each in seen.kineto_results.events() if each.name() == "[memory]"]
+print({version}, np.cumsum([0, *changes]).max() // 1024, "kB of tensors at the peak of a call")"""
 
 
 class TorchScript(Script):
@@ -37,6 +44,9 @@ class TorchScript(Script):
             self.import_line += "\nfrom torch.utils._pytree import tree_flatten"
         self._shows_answer = metric == "output"
         return super().text(metric)
+
+    def ending(self, metric: str) -> tuple[list[str], str]:
+        return ([], _MEMORY) if metric == "memory" else super().ending(metric)
 
     @property
     def _device(self) -> str:
