@@ -142,7 +142,7 @@ def real(options: argparse.Namespace, scratch: Path) -> str:
         holding = missed = 0
         for worst, *others in causes.values():
             shown = _in_its_script(worst, [obtain(each).python for each in pair])
-            is_known = any((row["op"], row["phase"], row["metric"]) in known for row in (worst, *others))
+            is_known = any(not known.isdisjoint(_within_reach(row)) for row in (worst, *others))
             holding, missed = holding + bool(shown), missed + bool(shown and not is_known)
             size = f"{worst['metric']} {worst['ratio']:.2f}" if worst["ratio"] else worst["reason"]
             in_catalog = ("yes" if is_known else "no") if earlier else "not asked"
@@ -153,14 +153,20 @@ def real(options: argparse.Namespace, scratch: Path) -> str:
     return "\n".join([table(header, lines), "", *totals])
 
 
-def _known_to(code: releases.Code, pair: Sequence[str], ops: set[str], scratch: Path) -> set[tuple[str, str, str]]:
+def _known_to(code: releases.Code, pair: Sequence[str], ops: set[str], scratch: Path) -> set[tuple[str, ...]]:
     """The alarms that another commit's catalog raises on these operators."""
     flavor = obtain(pair[1]).flavor
     listing = [sys.executable, "-m", "opwatch", "cases", "--suite", "full", "--flavor", flavor, "--format", "json"]
     listed = {row["op"] for row in json.loads(subprocess.check_output(listing, cwd=code.folder))}
     flags = [f"--op={op}" for op in ops & listed]
     rows = compare(pair[0], pair[1], flags, scratch / pair[1], code=code).rows if flags else []
-    return {(row["op"], row["phase"], row["metric"]) for row in rows if row["verdict"] in ALARMS}
+    return {(row["op"], row["phase"], row["metric"], row["dtype"]) for row in rows if row["verdict"] in ALARMS}
+
+
+def _within_reach(row: Row) -> list[tuple[str, ...]]:
+    """The alarms that may have this one's cause. One in a type that is free of it has another."""
+    types = row["conditions"]["types"]["showing"] if row["conditions"] else []
+    return [(row["op"], row["phase"], row["metric"], dtype) for dtype in (row["dtype"], *types)]
 
 
 def _in_its_script(row: Row, pythons: list[str]) -> str | None:

@@ -65,6 +65,7 @@ class Find(BaseModel):
     phase: str
     metric: str
     reach: Reach | None = None  # None if there was no time to learn it
+    is_of_its_type: bool = False  # trivial calls of other operators are slower in that type too
 
 
 class Tried(BaseModel):

@@ -149,8 +149,10 @@ class Leads:
         return [lead for _, _, lead in sorted(places)]
 
 
-def as_finds(lead: Lead) -> Iterator[Find]:
+def as_finds(lead: Lead, is_of_its_type: bool) -> Iterator[Find]:
     """What seems to hang is timed too, since the confirmation waits longer and may see it end."""
     case = lead.point.case.but(invalid=lead.symptom == Symptom.DIES)
     for symptom in (lead.symptom, Symptom.SLOWER) if lead.hangs else (lead.symptom,):
-        yield Find(case=case, phase=lead.point.phase, metric=symptom.metric, reach=lead.reach)
+        yield Find(
+            case=case, phase=lead.point.phase, metric=symptom.metric, reach=lead.reach, is_of_its_type=is_of_its_type
+        )

@@ -5,7 +5,6 @@ import functools
 import itertools
 import math
 import os
-import statistics
 import tempfile
 import threading
 import time
@@ -16,20 +15,20 @@ from dataclasses import replace
 from random import Random
 
 from opwatch.builds.build import Build
-from opwatch.catalog.case import Case, context_of
+from opwatch.catalog.case import context_of
 from opwatch.hunt.changed_code import changed_families
 from opwatch.hunt.drawing import Drawer
+from opwatch.hunt.everywhere import TrivialCalls
 from opwatch.hunt.finds import Ground, Haul, Tried
-from opwatch.hunt.forms import Form, Point, form_of, forms_of
+from opwatch.hunt.forms import Form, Point, forms_of
 from opwatch.hunt.leads import Lead, Leads, as_finds
 from opwatch.hunt.looks import HUNG_SECONDS, IsSettled, Lanes, QuickLook, Symptom
 from opwatch.hunt.reduction import LEAD, OutOfTimeError, Reduction
 from opwatch.hunt.study import study
 from opwatch.progress import say
 from opwatch.settings import MeasureSettings
-from opwatch.verdicts.overall.grouping import FIXED_COST_SPREAD
 from opwatch.verdicts.rules import LOOKS
-from opwatch.verdicts.samples import BACKWARD, BASELINE, CANDIDATE, FORWARD, SIDES
+from opwatch.verdicts.samples import BACKWARD, BASELINE, CANDIDATE, SIDES
 
 POINTS_A_VISIT = 6
 DIFFERENT = math.log(1.15)  # a ratio beyond this, either way, makes its surroundings worth more looks
@@ -43,7 +42,6 @@ PAIRS_A_FIND = LOOKS[1] + 2  # with the last quick look; most finds need fewer, 
 SECONDS_A_PAIR = 0.12  # that a pair of the confirmation spends on one find
 STARTS_FOR_CAUSES, SECONDS_A_CAUSE = 2, 0.8  # pairs for each of the first three finds; and for each find
 FEWEST_FINDS = 4  # that are confirmed, however short the budget
-LEAST_FIXED_NS = 500
 PROGRESS_SECONDS = 60
 FAILURES = (Symptom.FAILS, Symptom.DIES)
 
@@ -83,6 +81,7 @@ class Hunt:
                 self._lanes.renew()
                 unchecked = deque(self._leads.hand_over())
                 self._in_every_lane(pool, functools.partial(self._look_again, unchecked))
+                of_slow_types = self._trivial_calls(self._lanes.cores[0]).of_slow_types(self._leads.found)
             finally:  # also after an error or Ctrl-C
                 self._lanes.kill()
         self._tried.seconds = time.monotonic() - self._began
@@ -90,7 +89,7 @@ class Hunt:
         chosen = self._affordable(ranked)
         return Haul(
             seed=self._ground.seed,
-            finds=[find for lead in chosen for find in as_finds(lead)],
+            finds=[find for lead in chosen for find in as_finds(lead, lead in of_slow_types)],
             tried=self._tried,
             left_over=len(ranked) - len(chosen),
             seconds_to_confirm=self._seconds_to_confirm(chosen),
@@ -122,7 +121,7 @@ class Hunt:
                     self._leads.found.append(lead._replace(strength=strength))
 
     def _run_lane(self, core: int) -> None:
-        self._measure_fixed_cost(core)
+        self._lanes.fixed_ns.update(self._trivial_calls(core).fixed_ns())
         has_visited = False
         while self._has_ground() and ((left := self._seconds_left()) > 0 or not has_visited):
             is_last_chance = left * len(self._lanes.cores) < SECONDS_A_LEAD * len(self._leads.waiting)
@@ -254,18 +253,11 @@ class Hunt:
         if reduction.point.threads > 1:
             self._threaded_seconds += (time.monotonic() - began) * len(self._lanes.cores)
 
-    def _measure_fixed_cost(self, core: int) -> None:
-        """What the candidate adds to every call would make each small input a lead. The catalog's cases show it."""
-        like, added = self._ground.starts[0], defaultdict(list)
-        shared = like.model_dump(include={"framework", "ctx", "base_env", "candidate_env"})
-        for op, inputs in self._builds[CANDIDATE].framework.trivial_calls.items():
-            start = form_of(Case(op=op, inputs=inputs, threads=self._ground.threads[0], **shared)).start
-            for phase in (FORWARD, BACKWARD):
-                look = self._lanes.look(core, start.but(phase=phase), lambda _: False, with_memory=False)
-                if not look.failures:
-                    added[phase].append(look.call_ns(CANDIDATE) - look.call_ns(BASELINE))
-        for phase, differences in added.items():
-            self._lanes.fixed_ns[phase] = max(LEAST_FIXED_NS, FIXED_COST_SPREAD * statistics.median(differences))
+    def _trivial_calls(self, core: int) -> TrivialCalls:
+        def look(point: Point) -> QuickLook:
+            return self._lanes.look(core, point, lambda _: False, with_memory=False)
+
+        return TrivialCalls(self._ground.starts[0], self._ground.threads[0], look)
 
     def _seconds_left(self) -> float:
         """For searching."""

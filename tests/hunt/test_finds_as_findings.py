@@ -74,6 +74,12 @@ def test_a_confirmation_that_takes_all_its_time_leaves_that_for_the_causes(site,
     assert (site.run("hunt", site.baseline, site.head, "--budget", "100")[0], given) == (1, [30])
 
 
+def test_finds_that_lie_in_their_type_are_one_result(site):
+    site.commit(cbrt=3, erf=2)
+    site.finds = [find(op).model_copy(update={"is_of_its_type": True}) for op in ("cbrt", "erf")]
+    assert "Also in erf. They share all arithmetic in float16." in site.run("hunt", site.baseline, site.head)[1]
+
+
 def test_a_quiet_hunt_says_what_it_tried_and_flags_fix_what_it_would_vary(site):
     status, printed = site.run("hunt", site.baseline, site.baseline, "--op", "exp", "--dtype", "int8", "--threads", "2")
     (ground,) = site.grounds

@@ -130,6 +130,16 @@ def test_a_reach_never_leaves_out_the_finds_own_input():
     assert reach(found) == "only when the last axis of input is under 3"
 
 
+@pytest.mark.parametrize("is_everywhere", [False, True])
+def test_finds_in_one_type_are_put_down_to_it_only_if_trivial_calls_are_slower_in_it_too(hunt, is_everywhere):
+    def factor(case):
+        is_hit = is_everywhere or case.op in ("torch.tanh", "torch.sum", "torch.mm")
+        return 3 if is_hit and case.dtype == "float16" else 1
+
+    finds = hunt(factor, seconds=12)[0].finds
+    assert (len(finds) >= 3, {find.is_of_its_type for find in finds}) == (True, {is_everywhere})
+
+
 def test_noise_is_no_find_and_a_quiet_hunt_counts_what_it_tried(hunt):
     haul, cases = hunt()
     tried = haul.tried

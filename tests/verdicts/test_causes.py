@@ -43,7 +43,7 @@ def test_operators_that_share_a_function_are_one_cause_and_namesakes_are_not():
 
 
 def test_a_function_is_no_cause_in_a_type_whose_profile_lacks_it():
-    rows = [alarm("dot", 100, 90), alarm("gemm", 100, 80), alarm("dot", 100, 70) | {"dtype": "int32"}]
+    rows = [alarm("dot", 100, 90), alarm("gemm", 100, 80), alarm("dot", 90, 70, dtype="int32")]
     clues = [Clue(row["op"], 1, {"sgemm(float)": "the function sgemm"}, was_profiled=True) for row in rows[:2]]
     assert names(rows, [*clues, Clue("dot", was_profiled=True)]) == [
         ("the function sgemm", ["dot", "gemm"]),

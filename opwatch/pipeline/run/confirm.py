@@ -1,5 +1,7 @@
 """The stage that measures the suspects and the open findings again, in new processes, and judges them."""
 
+import dataclasses
+
 import pyarrow as pa
 
 from opwatch.catalog.case import Case, context_of
@@ -73,7 +75,8 @@ class _Confirming:
         for issue in plan.purpose.issues if news else ():
             self._compare_with(issue, [alarm.suspect for alarm in news])
         inquiry = Inquiry(self._workspace.lab, plan, self._builds, budget - self._seconds, self._pair_seconds)
-        clues = inquiry.clues(alarms)
+        unexplained = [alarm for alarm in alarms if alarm.slowdown.key not in plan.purpose.known_causes]
+        clues = dataclasses.replace(inquiry.clues(unexplained), known=plan.purpose.known_causes)
         explanations = inquiry.explanations(news, clues)
         return Confirmation(
             host=self._workspace.lab.host(context_of(plan.cases), self._gpu_clocks_mhz),

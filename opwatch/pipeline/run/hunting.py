@@ -17,7 +17,7 @@ from opwatch.pipeline.run.purposes import Suspect
 from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import rough_time, say
 from opwatch.report.hunt import reach
-from opwatch.verdicts.samples import SIDES
+from opwatch.verdicts.samples import SIDES, TimingId
 
 HAUL = "haul"  # the staged note of a night's search
 LONGEST_NAME = 200
@@ -68,6 +68,8 @@ def confirming_plan(workspace: Workspace, plan: RunPlan, haul: Haul, seconds: fl
     suspects = [Suspect(case=find.case, phase=find.phase, metric=find.metric) for find in haul.finds]
     left = seconds - haul.tried.seconds
     purpose = purposes.hunt(plan.purpose, suspects, haul.seconds_for_causes)
+    for find in (each for each in haul.finds if each.is_of_its_type):
+        purpose.known_causes[TimingId(find.case.id, find.phase).key] = f"all arithmetic in {find.case.dtype}"
     branch, flavor = plan.address.branch, plan.address.flavor
     if purpose.opens_findings:
         purpose.issues = list(open_issues(History(workspace.store, branch), flavor, plan.pins))

@@ -66,6 +66,7 @@ class Purpose(BaseModel):
     least_pairs: dict[str, int] | None = None  # of the screen, by a timing's key; None if it has no time to spare
     looks_for_causes: bool = True
     seconds_for_causes: float = 0  # of the budget, which the confirmation must leave for them
+    known_causes: dict[str, str] = Field(default_factory=dict)  # their names, by a timing's key
     hunt_seconds: float = 0  # for a search of its builds afterwards
     is_quiet: bool = False  # its caller says what is being measured
     # How it bears on a branch.

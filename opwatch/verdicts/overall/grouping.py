@@ -32,6 +32,7 @@ class Clue:
 class Clues:
     timings: dict[str, Clue] = field(default_factory=dict)  # by the timing's key
     fixed_ns: dict[str, float] = field(default_factory=dict)  # by phase: what trivial calls have become slower by
+    known: dict[str, str] = field(default_factory=dict)  # causes of slower calls that a search has named, by timing
     model_ns: dict[str, float] = field(default_factory=dict)  # by operator: what it adds to the steps of the models
 
 
@@ -76,6 +77,8 @@ def _general_cause(row: Comparison, clue: Clue, clues: Clues) -> str | None:
         return causes.of_operator(row["op"], broke=True)
     if row["metric"] in COMPILER_METRICS:
         return f"the compiling of {row['op']}"
+    if row["metric"] == TIME and (known := clues.known.get(TimingId(row["case_id"], row["phase"]).key)):
+        return known
     if _is_fixed_cost(row, clue, clues):
         return causes.FIXED_COST
     return causes.MOVED_CODE if clue.has_only_moved and row["metric"] == TIME else None
