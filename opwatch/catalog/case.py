@@ -233,8 +233,8 @@ class Case(BaseModel, frozen=True):
     def changed_file(self, installed: Collection[str] = ()) -> str | None:
         """Says which of its files is no longer what its id stands for, or None if all are.
 
-        A workload's own text is not among them, since the case carries it. Nor is a copy of one of the modules
-        that are `installed` in the builds, since it is never imported.
+        A workload's own text is not among them, since the case carries it. Nor is the Python source of a package
+        that is `installed` in the builds, since it is imported from there.
         """
         if self.library and own_files.digest(library_path(self.library))[:16] != self.library_hash:
             return _change_of(library_path(self.library))
@@ -246,8 +246,8 @@ class Case(BaseModel, frozen=True):
             return None
 
         def counts(name: str) -> bool:
-            *folders, file = Path(name).parts
-            return not (file.endswith((".py", ".so")) and {*folders, file.partition(".")[0]}.intersection(installed))
+            top = next((part for part in Path(name).parts if part not in ("..", "src")), "")
+            return not (name.endswith(".py") and top.removesuffix(".py") in installed)
 
         for name in filter(counts, self.files):
             if own_files.digest(self._path_of(name)) != self.files[name]:

@@ -41,6 +41,7 @@ SECONDS_A_LEAD, MOST_SECONDS_A_LEAD = 1.5, 15
 PAIRS_A_FIND = LOOKS[1] + 2  # with the last quick look; most finds need fewer, and some more
 SECONDS_A_PAIR = 0.12  # that a pair of the confirmation spends on one find
 STARTS_FOR_CAUSES, SECONDS_A_CAUSE = 2, 0.8  # pairs for each of the first three finds; and for each find
+TIMEOUTS_A_HANG = 3  # one in the pair that weighs it, and two to confirm it
 FEWEST_FINDS = 4  # that are confirmed, however short the budget
 PROGRESS_SECONDS = 60
 FAILURES = (Symptom.FAILS, Symptom.DIES)
@@ -283,7 +284,7 @@ class Hunt:
         for threads, count in Counter(lead.point.threads for lead in leads).items():
             lanes = len(self._lanes.cores) if threads == 1 else 1
             seconds += PAIRS_A_FIND * (self._lanes.start_seconds / threads + count * SECONDS_A_PAIR) / lanes
-        return seconds + 2 * self._timeout * sum(lead.hangs for lead in leads)
+        return seconds + TIMEOUTS_A_HANG * self._timeout * sum(lead.hangs for lead in leads)
 
 
 def _is_plain_enough(log_ratios: Sequence[float]) -> bool:

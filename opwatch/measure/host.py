@@ -128,13 +128,23 @@ def cores_apart_from(busy: Sequence[int]) -> list[int]:
     return [core for core in sorted(os.sched_getaffinity(0)) if _siblings(core) not in taken]
 
 
-def spare_core(busy: int) -> int | None:
+def spare_core(busy: int, among: Sequence[int] | None = None) -> int | None:
     """Another core near the same memory: pages first touched from a far one would be slow from ours."""
 
     def node(core: int) -> list[str]:
         return [path.name for path in (CPUS / f"cpu{core}").glob("node*")]
 
-    return next((core for core in sorted(os.sched_getaffinity(0)) if core != busy and node(core) == node(busy)), None)
+    cores = sorted(os.sched_getaffinity(0)) if among is None else among
+    return next((core for core in cores if core != busy and node(core) == node(busy)), None)
+
+
+def spare_cores(busy: Sequence[int]) -> list[int | None]:
+    """One for each, while there are physical cores left."""
+    spares: list[int | None] = []
+    for core in busy:
+        taken = [*busy, *(spare for spare in spares if spare is not None)]
+        spares.append(spare_core(core, among=cores_apart_from(taken)))
+    return spares
 
 
 @contextlib.contextmanager

@@ -160,13 +160,13 @@ class _Sampler:
         return agenda.is_finished()
 
     def _spare_cores(self, lanes: list[list[int]], compiles: bool) -> Sequence[int | None]:
-        """For the first lanes, where a pair's second side can prepare while the first does."""
+        """For each lane, if for any: where a pair's second side can prepare while the first does."""
         # Two sides that prepared at once on a GPU would choose their kernels in each other's way.
         if self._uses_gpu or len(lanes[0]) > 1:
             return []
         if len(lanes) == 1:
             return [host.spare_core(lanes[0][0])]
-        return host.cores_apart_from([core for (core,) in lanes])[: len(lanes)] if compiles else []
+        return host.spare_cores([core for (core,) in lanes]) if compiles else []
 
     def _run_lane(
         self,

@@ -194,7 +194,7 @@ def test_an_edit_of_the_checkout_beside_a_workload_counts_only_if_the_builds_lac
     assert case.changed_file().endswith("croniter/__init__.py has changed")
     assert case.changed_file({"croniter"}) is None
     Path("tests/helpers.py").write_text("")
-    assert case.changed_file({"croniter"}).endswith("helpers.py has changed")
+    assert case.changed_file({"croniter", "helpers"}).endswith("helpers.py has changed")
 
 
 def counted(found):

@@ -34,6 +34,7 @@ class FrameworkPackages(NamedTuple):
     requirements: list[str]
     hashes: dict[str, Sequence[str]]
     keys: list[str]
+    limits: list[str]  # on the packages that it imports
 
 
 def wheel_of(addition: Addition, base: Build, beside: FrameworkPackages, indexes: installer.Indexes) -> Path:
@@ -98,7 +99,7 @@ class _Building:
 
     def _install(self, needed: set[str], beside: FrameworkPackages, indexes: installer.Indexes) -> list[str]:
         requirements = [*sorted(needed), *beside.requirements]
-        return layer.install(self._tools, self._base, requirements, [], indexes, beside.hashes)
+        return layer.install(self._tools, self._base, requirements, beside.limits, indexes, beside.hashes)
 
     def _sources(self) -> Path:
         addition, target = self._addition, self._work / "source"

@@ -65,7 +65,7 @@ def _make(pin: Pin, base: Build, folder: Path) -> Build:
     framework = FRAMEWORKS[pin.framework]
     own_framework = [each for each in pin.additions if framework.owns_package(each.name)]
     requirements: list[str] = []
-    by_name, tools, beside = {}, [], wheels.FrameworkPackages([], {}, [])
+    by_name, tools, beside = {}, [], wheels.FrameworkPackages([], {}, [], [])
     for addition in sorted(pin.additions, key=lambda each: each not in own_framework):
         name, requirement = addition.name, addition.source
         if addition.kind != "requirement":
@@ -80,6 +80,7 @@ def _make(pin: Pin, base: Build, folder: Path) -> Build:
             beside.requirements.append(requirement)
             beside.hashes[name] = addition.hashes
             beside.keys.append(addition.key)
+            beside.limits.extend(layer.limits(framework, addition.version, ()))
     say(f"Installing {pin.package.label if pin.package else pin.name}")
     version = own_framework[0].version if own_framework else base.version
     constraints = [*pin.constraints, *layer.limits(framework, version, pin.additions)]

@@ -204,7 +204,7 @@ class History:
     def model_verdicts(self, findings: Iterable[Finding]) -> dict[str, list[Comparison]]:
         """On the models' times, by each run that opened one of these findings.
 
-        One that screened nothing, as a hunt's or the gate's, has those of the last run that did on the same builds.
+        One that screened nothing, as a hunt's or the gate's, has those of the last whole run on the same builds.
         """
         found = {}
         for name in {finding.opened["run"] for finding in findings}:
@@ -212,7 +212,8 @@ class History:
             if run["suite"] == PAIRED:
                 keys = (key_of(pin) or "" for pin in (run["baseline_pin"], run["candidate_pin"]))
                 alike = reversed(self.runs_between(run["flavor"], *keys))
-                run = next((each for each in alike if each["suite"] != PAIRED), run)
+                screening = (each for each in alike if each["suite"] != PAIRED)
+                run = max(screening, key=lambda each: each["covers_suite"], default=run)
             found[name] = self._open(run).where(category=[MODELS], metric=[TIME], pairing=[OWN]).rows()
         return found
 

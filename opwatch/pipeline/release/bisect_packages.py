@@ -44,8 +44,7 @@ def between_environments(good: Pin, bad: Pin) -> list[PackageChange]:
 
     def mixed(choices: dict[str, _Choice]) -> Pin:
         constraints = tuple(line for each in choices.values() for line in each.constraints)
-        indexes = tuple(dict.fromkeys([*good.indexes, *bad.indexes]))
-        described = bad.model_copy(update={"constraints": constraints, "indexes": indexes})
+        described = bad.model_copy(update={"constraints": constraints, "indexes": _indexes_of_both(good, bad)})
         return described.with_additions([each.addition for each in choices.values() if each.addition])
 
     changes = []
@@ -59,6 +58,12 @@ def between_environments(good: Pin, bad: Pin) -> list[PackageChange]:
         present[name] = wanted.get(name, nothing)
         changes.append(PackageChange(mixed(present), present[name].words or f"leaving out {name}"))
     return [*changes[:-1], PackageChange(bad, changes[-1].words)]
+
+
+def _indexes_of_both(good: Pin, bad: Pin) -> tuple[tuple[str, str], ...]:
+    """The good one's only add to the bad one's, and shut none of them out."""
+    more = [each for each in good.indexes if each not in bad.indexes and each[0] != "no-index"]
+    return (*bad.indexes, *(("extra-index-url" if kind == "index-url" else kind, place) for kind, place in more))
 
 
 def _choices(environment: Pin) -> dict[str, _Choice]:

@@ -51,6 +51,8 @@ def assign(alarms: Sequence[Comparison], clues: Clues) -> Iterator[CauseColumns]
     groups = _joined(sharing)
     words = {thing: said for clue in found for thing, said in clue.shared.items()}
     types = {(thing, row["dtype"]) for row, clue in zip(alarms, found, strict=True) for thing in clue.shared}
+    described = zip(alarms, operators, found, strict=True)
+    profiled = {(operator, row["dtype"]) for row, operator, clue in described if clue.was_profiled}
     callers: dict[str, set[str | None]] = defaultdict(set)
     for operator, clue in zip(operators, found, strict=True):
         callers[operator].add(clue.caller)
@@ -65,7 +67,10 @@ def assign(alarms: Sequence[Comparison], clues: Clues) -> Iterator[CauseColumns]
         if len(callers[operator]) == 1 and (caller := next(iter(callers[operator]))):
             own_name += f" inside {caller}"
         thing, members = groups.get(operator, ("", {operator}))
-        if clue.was_profiled and (thing, row["dtype"]) not in types:  # another type runs another kernel
+        if (operator, row["dtype"]) in profiled and (
+            thing,
+            row["dtype"],
+        ) not in types:  # another type runs another kernel
             thing, members = "", {operator}
         name = words.get(thing, own_name)
         yield causes.named(row["branch_name"], name, sum(clues.model_ns.get(each, 0) for each in members) or None)
