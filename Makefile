@@ -10,7 +10,8 @@ UNTIMED := $(addprefix tests/,analysts catalog deploy store tracker verdicts bui
 	builds/test_changes.py cli/test_bad_input.py dags/test_policy.py frameworks/test_torch_cases.py freeze/test_sources.py \
 	builds/test_cuda.py builds/test_cuda_libraries.py cli/test_opperf.py cli/test_flags.py frameworks/test_contract.py \
 	frameworks/test_input_kinds.py frameworks/test_scripts.py frameworks/test_wrong_answers.py freeze/test_cuda_sources.py \
-	measure/test_answer_check.py measure/test_catalog_runs.py measure/test_compiled.py measure/test_gaps.py test_bundle.py)
+	measure/test_answer_check.py measure/test_catalog_runs.py measure/test_compiled.py measure/test_gaps.py test_bundle.py \
+	freeze/test_compiling.py hunt/test_points.py)
 
 .PHONY: nightly cluster quick test lint acceptance benchmarks docs requirements
 

@@ -16,6 +16,7 @@ _HARMLESS_ARGUMENTS = {
 _WIDE_TYPES = ("float32", "float64", "int32", "int64", "complex64", "complex128")  # they hold every distinct value
 _MAKING_TIES = {"ties", "zeros", "denormal", "inf", "nan", "expanded"}
 _IN_ANY_ORDER = re.compile(r"[._]eig(vals)?$")
+_GROWING_IN_PLACE = re.compile(r"\.(resize|resize_as|set)_$")  # nothing is written to the elements that they add
 _TO_INTEGERS = re.compile(r"cast|astype|hist|bincount|unique|\.(to|int|long)$", re.IGNORECASE)
 _NEEDING_FINITE_VALUES = (
     "linear_algebra",
@@ -35,7 +36,7 @@ def has_defined_answer(start: Case, dtype: str, words: Set[str], arguments: Set[
     """For the case `start` in that type, with these layouts and special values, and with these arguments changed."""
     if start.seeded or arguments - _HARMLESS_ARGUMENTS:  # no release promises another's random numbers
         return False
-    if _IN_ANY_ORDER.search(start.op):
+    if _IN_ANY_ORDER.search(start.op) or _GROWING_IN_PLACE.search(start.op):
         return False
     rules = [rule.split() for rule in start.values.values()]
     fillings = {filling for filling, *rest in rules if not set(rest).intersection(DTYPES)}

@@ -118,6 +118,7 @@ def test_a_build_without_cuda_never_falls_back_to_the_cpu(driver):
     assert "was built without CUDA" in opwatch("bench", obtain(TORCH).python, *EXP, status=2).stderr
 
 
+@pytest.mark.acceptance
 @pytest.mark.parametrize(("total_mb", "most"), [(30_000, 4), (15_000, 2)])
 def test_only_as_many_processes_live_as_the_gpu_holds(monkeypatch, total_mb, most):
     alive, counts, ready = set(), [], attribution.ready

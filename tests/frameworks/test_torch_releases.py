@@ -11,9 +11,11 @@ import pytest
 from opwatch.api import query
 from opwatch.builds import pins
 from opwatch.errors import InputError
+from opwatch.pipeline.dates import now
 from opwatch.pipeline.workspace import Workspace
 from tests.support.builds import OLD_TORCH, TORCH, customised, obtain
 from tests.support.commands import by_series, opwatch, rows
+from tests.support.stages import run_night
 
 SLOW = ("--op", "exponential_", "--op", "multinomial", "--suite", "quick")
 SLOWER_LINEAR = """
@@ -40,7 +42,7 @@ def require_one_issue_led_by_the_sampler():
 
 
 def test_a_small_night_files_one_issue_with_one_cause():
-    opwatch("nightly", "--branch", "torch-2.7", *SLOW)
+    run_night(str(now().date()), branches=["torch-2.7"], ops=["exponential_", "multinomial"], suite="quick")
     require_one_issue_led_by_the_sampler()
 
 

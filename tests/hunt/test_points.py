@@ -49,6 +49,7 @@ def test_no_index_leaves_its_range():
         ("torch.sort", {"words": (("input", "ties"),)}, True),  # any of the equal elements is right
         ("torch.topk", {"arguments": (("sorted", False),)}, False),
         ("torch.linalg.eig", {}, False),  # its eigenvalues come in any order
+        ("torch.ops.aten.resize_", {}, False),  # a larger size adds memory that nothing has written to
         ("log", {"dtype": "int32"}, False),
         ("flip", {"dtype": "int8"}, True),
     ],
