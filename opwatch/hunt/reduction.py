@@ -293,9 +293,10 @@ class Reduction:
 def _made_up(point: Point, number: int, work: float) -> Iterator[Point]:
     """With about that much work, by a change of each size but one. A vector gets a second axis for that."""
     if len(point.open_sizes) == 1 and point.form.tensors and not point.form.keeps_axes:
-        point = (
-            point.but(dropped_axes=point.dropped_axes - 1) if point.dropped_axes else point.but(sizes=(*point.sizes, 1))
-        )
+        if point.dropped_axes:
+            point = point.but(dropped_axes=point.dropped_axes - 1)
+        else:
+            point = point.but(sizes=(*point.sizes, 1))
     for other in point.open_sizes.keys() - {number}:
         yield point.resized(other, math.ceil(point.sizes[other] * work / point.work))
 

@@ -43,9 +43,9 @@ def what_changed(story: FindingStory) -> Sentence:
         words += Sentence(f"; on {last['date']}, {{}} was still clear", prose.build(last["candidate"]))
     else:
         words += Sentence(", or before: no earlier night rules it out")
-    return (
-        words + (Sentence("; at some time since the baseline, ") + changes if changes else Sentence("")) + Sentence(".")
-    )
+    if changes:
+        words += Sentence("; at some time since the baseline, ") + changes
+    return words + Sentence(".")
 
 
 def other_packages(row: Judged) -> list[str]:

@@ -67,10 +67,8 @@ def assign(alarms: Sequence[Comparison], clues: Clues) -> Iterator[CauseColumns]
         if len(callers[operator]) == 1 and (caller := next(iter(callers[operator]))):
             own_name += f" inside {caller}"
         thing, members = groups.get(operator, ("", {operator}))
-        if (operator, row["dtype"]) in profiled and (
-            thing,
-            row["dtype"],
-        ) not in types:  # another type runs another kernel
+        dtype = row["dtype"]
+        if (operator, dtype) in profiled and (thing, dtype) not in types:  # another type runs another kernel
             thing, members = "", {operator}
         name = words.get(thing, own_name)
         yield causes.named(row["branch_name"], name, sum(clues.model_ns.get(each, 0) for each in members) or None)
