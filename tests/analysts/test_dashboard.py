@@ -15,6 +15,7 @@ from opwatch.verdicts.findings import replay
 from tests.support import stored
 from tests.support.builds import LATEST
 from tests.support.commands import branch, opwatch, section
+from tests.support.dashboard import follow
 from tests.support.events import START, comparison, stories
 
 
@@ -37,7 +38,7 @@ def test_from_the_gate_to_a_cases_history(generated, page):
     page.get_by_label("Search").fill("<IMG")
     page.reload()
     expect(operators).to_have_text([stored.HOSTILE])
-    operators.click()
+    follow(operators)
     expect(page.locator("h1")).to_contain_text(stored.HOSTILE)
     expect(page.locator("ol li")).to_contain_text(["A new release is the baseline: mxnet==1.9.1"])
     assert page.locator("img").count() == 0
@@ -103,7 +104,7 @@ def test_a_page_never_mixes_two_nights(page, monkeypatch):
     # The page stays open while its own data files are replaced.
     publish(stored.SLOW_FROM + 1)
     publish(stored.SLOW_FROM + 2)
-    page.get_by_role("link", name="BatchNorm", exact=True).click()
+    follow(page.get_by_role("link", name="BatchNorm", exact=True))
     expect(page.locator("main")).to_contain_text("at another time than this page. Reload")
     page.reload()
     expect(page.locator(".interval")).to_have_count(4)

@@ -12,6 +12,7 @@ from tests.support import site as simulated
 from tests.support import stored
 from tests.support.builds import LATEST
 from tests.support.commands import ROOT, branch, section
+from tests.support.dashboard import follow
 from tests.support.site import Site
 
 OPS = (
@@ -38,12 +39,12 @@ def test_the_first_page_stays_small_and_leads_to_all_findings_with_the_costliest
     assert Path(".opwatch/report/data/summary.js").stat().st_size < 15_000
     expect(first_cells(page, "Causes of v1")).to_have_text([f"the operator {op}" for op in WORST_FIRST[:5]])
     expect(first_cells(page, "Findings of v1")).to_have_count(10)
-    page.get_by_role("link", name="All 100 findings").click()
+    follow(page.get_by_role("link", name="All 100 findings"))
     expect(first_cells(page, "Findings")).to_have_text([op for op in WORST_FIRST for _ in range(4)])
     costs = page.get_by_role("table", name="Findings").locator("td:nth-child(2)").all_inner_texts()
     shown = [float(cost.split()[0]) * {"us": 1, "ms": 1000}[cost.split()[1]] for cost in costs]
     assert shown == sorted(shown, reverse=True)
-    first_cells(page, "Findings").get_by_role("link").last.click()
+    follow(first_cells(page, "Findings").get_by_role("link").last)
     expect(page.locator("h1")).to_have_text(f"{WORST_FIRST[-1]}, forward time")
 
 
@@ -57,8 +58,8 @@ def test_each_unsettled_case_has_a_page_and_they_hide_no_other_reason(page, monk
     site.nightly()
     page.goto(publish())
     expect(page.locator("h3:text('Not measured') + ul")).to_contain_text("Supply that wheel")
-    page.get_by_role("link", name="All 9 reasons").click()
-    page.locator("h2:text('Unsettled') + ul").get_by_role("link").last.click()
+    follow(page.get_by_role("link", name="All 9 reasons"))
+    follow(page.locator("h2:text('Unsettled') + ul").get_by_role("link").last)
     expect(page.locator("main")).to_contain_text("unsettled against the baseline")
     expect(page.get_by_role("table", name="Nights")).to_contain_text("planted")
 
@@ -96,22 +97,22 @@ def test_the_score_and_the_causes_lead_and_rules_are_named(page, monkeypatch):
     expect(first_cells(page, "Findings of v1")).to_have_text(["tanh", "tanh", "exp", "exp"])
     expect(page.locator("h3:text('Rules in force') + ul")).to_contain_text(stored.HOSTILE)
 
-    page.get_by_role("link", name=causes[0]).click()
+    follow(page.get_by_role("link", name=causes[0]))
     page.reload()
     expect(first_cells(page, "Findings")).to_have_text(["tanh", "tanh"])
     accept = page.locator("code", has_text="accept").inner_text().split()[1:]
-    page.locator("nav").get_by_text("Verdicts").click()
+    follow(page.locator("nav").get_by_text("Verdicts"))
     expect(page.locator("h2 + p")).to_contain_text(figures["all"])
     expect(first_cells(page, "Categories")).to_have_text(["activation", "unary"])
     expect(page.get_by_role("table", name="Categories")).to_contain_text(figures["unary"])
     for words, op in {"open unary": "exp", "muted": "relu"}.items():
         page.get_by_label("Search").fill(words)
         expect(first_cells(page, "Verdicts")).to_have_text([op, op])
-    first_cells(page, "Verdicts").get_by_role("link").first.click()
+    follow(first_cells(page, "Verdicts").get_by_role("link").first)
     expect(page.locator("main")).to_contain_text(f"A rule mutes it: {stored.HOSTILE}")
 
     assert site.run(*accept)[0] == 0
-    page.locator("nav").get_by_text("Can we release?").click()
+    follow(page.locator("nav").get_by_text("Can we release?"))
     page.reload()
     expect(first_cells(page, "Causes of v1")).to_have_text(causes[1:])
     expect(page.locator("h3:text('Accepted') + ul li")).to_have_count(2)
@@ -122,9 +123,9 @@ def test_a_night_of_format_1_has_causes_and_a_score(page):
     Path("opwatch.toml").write_text(branch("v1.6.x", LATEST, LATEST))
     page.goto(publish())
     expect(page.get_by_role("listitem").filter(has_text="It was accepted")).to_contain_text("BatchNorm")
-    page.get_by_role("link", name="Verdicts for mkl").click()
+    follow(page.get_by_role("link", name="Verdicts for mkl"))
     expect(page.locator("main")).not_to_contain_text("This night has no score.")
-    page.get_by_role("table", name="Verdicts").locator("td[data-title=Finding] a").first.click()
-    page.get_by_role("link", name="Its cause").click()
+    follow(page.get_by_role("table", name="Verdicts").locator("td[data-title=Finding] a").first)
+    follow(page.get_by_role("link", name="Its cause"))
     expect(first_cells(page, "Findings")).to_have_text(["BatchNorm"])
     expect(page.locator(".place").nth(1)).to_contain_text("All of libmkldnn +230 us")

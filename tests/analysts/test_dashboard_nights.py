@@ -12,7 +12,7 @@ from opwatch.report.pages import flavors
 from tests.support import both
 from tests.support import site as simulated
 from tests.support.commands import branch
-from tests.support.dashboard import TwoFlavors
+from tests.support.dashboard import TwoFlavors, follow
 from tests.support.events import comparison
 from tests.support.site import Site
 
@@ -62,7 +62,7 @@ def test_coverage_counts_the_operators_that_broke(page, monkeypatch):
     page.goto(publish() + "#coverage")
     expect(page.locator("main")).to_contain_text("The full suite has 4 operators: 1 judged, 2 broke, 1 not judged.")
     expect(page.locator("tbody td:nth-child(2)")).to_contain_text(["✗ broke", "✗ broke", "not judged", "judged"])
-    page.get_by_role("link", name="exp", exact=True).click()
+    follow(page.get_by_role("link", name="exp", exact=True))
     expect(page.locator("main")).to_contain_text("broke on")
 
 
@@ -91,7 +91,7 @@ def test_a_narrowed_night_is_not_the_releases_score(page, monkeypatch):
     site.nightly(ops=["exp"])
     page.goto(publish())
     expect(page.locator(".flavors")).to_have_text(re.compile("^mkl: No score yet[^%]*$"))
-    page.get_by_role("link", name="Verdicts for mkl").click()
+    follow(page.get_by_role("link", name="Verdicts for mkl"))
     expect(page.locator("h2 + p")).to_contain_text("1 time ratio. It is not the release's score")
 
 
@@ -109,7 +109,7 @@ def test_flavors_names_no_winner_where_a_time_says_nothing_or_the_hardware_diffe
     for op, mark in {"tanh": "too noisy in mkl", "relu": "broken in native", "sigmoid": "broken in native"}.items():
         expect(rows.filter(has_text=op)).to_contain_text(f"no winner: {mark}")
     expect(page.locator("main")).to_contain_text("Of 1 timing, mkl is faster in 0 and native in 1. It leaves out 3")
-    page.get_by_role("link", name="sigmoid", exact=True).click()
+    follow(page.get_by_role("link", name="sigmoid", exact=True))
     expect(page.locator("main")).to_contain_text(re.compile("v1 native.*crashed", re.DOTALL))
     page.go_back()
 
@@ -138,7 +138,7 @@ def test_every_view_names_the_framework_once_there_are_two(page, monkeypatch):
         for name in ("mkl (MXNet)", " (PyTorch)"):
             expect(page.locator("main")).to_contain_text(name)
     page.goto(first + "#verdicts?branch=v2&flavor=cpu_mkl")
-    page.get_by_role("link", name="torch.exp", exact=True).first.click()
+    follow(page.get_by_role("link", name="torch.exp", exact=True).first)
     expect(page.locator("main")).to_contain_text("v2 cpu_mkl (PyTorch): input=(256,768)")
 
 
@@ -151,6 +151,6 @@ def test_a_case_that_is_slower_over_nights_says_since_when(page, monkeypatch):
     for _ in range(3):
         site.night(exp=1.04)
     page.goto(publish() + "#verdicts")
-    page.get_by_role("link", name="exp", exact=True).first.click()
+    follow(page.get_by_role("link", name="exp", exact=True).first)
     expect(page.locator("main")).to_contain_text(re.compile(rf"has been \d\.\d% slower \(.*\) since {first}\."))
     expect(page.get_by_role("listitem").filter(has_text=str(first))).to_contain_text("slower since this night")

@@ -9,7 +9,7 @@ import types
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.dashboard import TwoFlavors, check_every_link, visit
+from tests.support.dashboard import TwoFlavors, check_every_link, follow, visit
 
 SLOW = {"exp": 1.4, "tanh": "leaks"}
 
@@ -144,15 +144,15 @@ def test_coverage_shows_an_incomplete_night_and_what_nobody_watches(told, page):
 
 def test_an_issue_that_is_a_file_can_be_read(told, page):
     visit(page, told.incomplete)
-    page.get_by_role("link", name="0001.md").first.click()
+    follow(page.get_by_role("link", name="0001.md").first)
     expect(page.locator("pre")).to_contain_text("**Next step.**")
 
 
 def test_a_category_can_be_clicked_and_another_flavor_keeps_the_search_and_the_order(told, page):
     visit(page, told.accepted)
-    page.locator("nav").get_by_text("Verdicts").click()
+    follow(page.locator("nav").get_by_text("Verdicts"))
     assert "branch=v1&flavor=mkl" in page.url
-    page.get_by_role("table", name="Categories").get_by_role("link", name="activation").click()
+    follow(page.get_by_role("table", name="Categories").get_by_role("link", name="activation"))
     expect(page.locator("main")).to_contain_text("Only the category activation")
     page.get_by_label("Search").fill("activation relu")
     page.get_by_role("button", name="Candidate").click()

@@ -17,6 +17,7 @@ from opwatch.store.layout import RunAddress
 from tests.support import stored
 from tests.support.builds import LATEST
 from tests.support.commands import branch, section
+from tests.support.dashboard import follow
 from tests.support.events import START, comparison
 
 NIGHTS, SAMPLES, CASES = 90, 214, 450
@@ -115,14 +116,14 @@ def test_tab_reaches_the_nights_and_soon_leaves_them(first, page):
 
 def test_a_cases_page_has_its_findings_first_bad_night(first, page):
     page.goto(first + "#verdicts?branch=v1&flavor=mkl")
-    page.get_by_role("link", name="BatchNorm", exact=True).click()
+    follow(page.get_by_role("link", name="BatchNorm", exact=True))
     expect(page.locator("main")).to_contain_text(f"regressed on {date_of(NIGHTS - 1)}")
     expect(page.locator("main ul")).to_contain_text(f"since {date_of(stored.SLOW_FROM)}.")
 
 
 def test_a_chart_rounds_as_the_text_does_and_no_two_ticks_read_alike(first, page):
     page.goto(first + MANY)
-    page.get_by_role("link", name="long", exact=True).click()
+    follow(page.get_by_role("link", name="long", exact=True))
     for place in ("h1 ~ p:not(.quiet)", "output"):
         expect(page.locator(place).first).to_contain_text("1.50 (1.33 to 1.52)")
     ticks = ["138 us", "138.5 us", "139 us", "139.5 us", "140 us"]
@@ -179,7 +180,7 @@ def test_an_address_whose_branch_has_no_night_gets_a_notice(first, page, view):
     expect(page.locator("main")).to_contain_text("The store has no night")
     expect(page.locator("main")).to_contain_text("v7 mkl")
     expect(page.locator("table")).to_have_count(0)
-    page.locator("main a").first.click()
+    follow(page.locator("main a").first)
     expect(page.locator("table").last).to_contain_text("BatchNorm")
 
 
@@ -191,7 +192,7 @@ def test_back_returns_to_the_same_rows_and_place(first, page):
     opened = rows.nth(320).get_by_role("link").first
     opened.scroll_into_view_if_needed()
     place = opened.bounding_box()
-    opened.click()
+    follow(opened)
     expect(page.locator("h1")).to_contain_text("forward time")
     for come_back in (page.go_back, page.reload):
         come_back()
@@ -212,7 +213,7 @@ def test_a_menu_click_leaves_the_menu_in_view(first, page):
     page.set_viewport_size({"width": 375, "height": 300})
     page.goto(first)
     for view in ("Verdicts", "Coverage"):
-        page.locator("nav").get_by_text(view).click()
+        follow(page.locator("nav").get_by_text(view))
         expect(page.locator("h1")).to_have_text(view)
         expect(page.locator("nav")).to_be_in_viewport(ratio=1)
 

@@ -85,7 +85,14 @@ def visit(page, moment, view="", days_later=0):
     return page.locator("main:has(h1)").inner_text()
 
 
-def _follow(page, view):
+def follow(link):
+    """Clicks it, and waits for its view. The last one stays on the screen while the new one's data loads."""
+    heading = link.page.locator("main h1").element_handle()
+    link.click()
+    heading.wait_for_element_state("hidden")
+
+
+def _read_view(page, view):
     """The page's text with all that is folded, and the cells of its tables."""
     script = """async (view) => {
         history.replaceState(null, "", view);
@@ -107,7 +114,7 @@ def check_every_link(page, moment):
     by_finding = {row["finding"]: row for row in moment.gate if row["finding"]}
     seen = set()
     for link in dict.fromkeys(links):
-        text, rows = _follow(page, link)
+        text, rows = _read_view(page, link)
         view, name = re.match(r"#(\w*)", link)[1], link.rpartition("id=")[2]
         assert not re.search(r"\b(?<!:)(null|undefined|NaN|false|Unknown)\b|cannot be shown|\[object", text), (
             link,
