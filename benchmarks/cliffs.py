@@ -48,7 +48,8 @@ class Cliff(NamedTuple):
             if conditions[sweep]["quiet"]:
                 stated[kind] = conditions[sweep]["showing"]
         if conditions["least_elements"] or conditions["most_elements"]:
-            stated["elements"] = [conditions["least_elements"] or 1, conditions["most_elements"] or math.inf]
+            counted = "elements" if conditions["counted"] in (None, self.tensor) else "other"
+            stated[counted] = [conditions["least_elements"] or 1, conditions["most_elements"] or math.inf]
         for axis in conditions["axes"]:
             is_last = (axis["argument"], axis["axis"]) == (self.tensor, -1) and not axis["is_patchy"]
             stated["last axis" if is_last else "other"] = [axis["least"] or 1, axis["most"]]

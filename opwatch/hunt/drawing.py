@@ -9,9 +9,9 @@ from typing import Any
 
 from opwatch.builds.process import ProbeError
 from opwatch.frameworks import known
-from opwatch.hunt.forms import AXES, SMALL, Form, Place, Point
+from opwatch.hunt.forms import AXES, SMALL, Form, Place, Point, is_layout
 from opwatch.names import has_gradient, is_float
-from opwatch.probe.values import LAYOUTS, SPECIALS
+from opwatch.probe.values import SPECIALS
 from opwatch.verdicts.samples import BACKWARD, FORWARD
 
 USUAL_CALL_NS, LONG_CALL_NS = 1e6, 1e7  # at most, for most inputs and for the few large ones
@@ -183,7 +183,7 @@ def layouts_for(point: Point, argument: str) -> list[str]:
 
 def with_layout(point: Point, argument: str, layout: str) -> Point:
     """In place of any that it had. channels_last is for all tensors, with a layer's weights."""
-    words = [(name, word) for name, word in point.words if word.partition(":")[0] not in LAYOUTS]
+    words = [(name, word) for name, word in point.words if not is_layout(word)]
     arguments = [(name, value) for name, value in point.arguments if name != "layout"]
     if layout == "channels_last":
         arguments.append(("layout", layout))

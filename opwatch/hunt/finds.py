@@ -38,6 +38,10 @@ class AxisRange(BaseModel):
     no_multiple_of: int | None = None
     is_patchy: bool = False  # it shows at other lengths too, in no pattern that was recognised
 
+    @property
+    def says_something(self) -> bool:
+        return self != AxisRange(argument=self.argument, axis=self.axis)
+
 
 class Reach(BaseModel):
     """How far a find reaches."""
@@ -55,6 +59,7 @@ class Reach(BaseModel):
     has_open_sizes: bool = True
     least_elements: int | None = None
     most_elements: int | None = None
+    counted: str | None = None  # the tensor whose elements those are; None for the largest
     axes: list[AxisRange] = Field(default_factory=list)
 
 

@@ -175,6 +175,11 @@ class Point:
         shapes += [value for name, value in self.inputs.items() if _SHAPES.fullmatch(name) and _is_shape(value)]
         return max(map(math.prod, shapes), default=self._product)
 
+    def elements_in(self, argument: str | None) -> int:
+        """In that argument's largest tensor. Without such an argument, in its largest shape."""
+        shapes = [place.read(self.inputs) for place in self.form.tensors if place.argument == argument]
+        return max(map(math.prod, shapes), default=self.elements)
+
     def length(self, argument: str, axis: int | None) -> int | None:
         """Of that axis, or the argument itself if it is a number. None if this call has neither."""
         value = self.inputs.get(argument)
@@ -245,6 +250,10 @@ def form_of(written: Case) -> Form:
     sizes = (_bounded(size, case, tensors) for size in _equal_sizes(inputs, tensors))
     open_sizes = tuple(size for size in sizes if size.least < size.most)
     return Form(case, tuple(tensors), open_sizes, has_fixed_indices or case.category in _TRUSTING, words, layout)
+
+
+def is_layout(word: str) -> bool:
+    return word.partition(":")[0] in LAYOUTS
 
 
 def _split_rules(rules: Mapping[str, str]) -> tuple[dict[str, str], tuple[tuple[str, str], ...]]:

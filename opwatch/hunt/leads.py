@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from opwatch.catalog.case import Case
 from opwatch.hunt.finds import Find, Reach
-from opwatch.hunt.forms import Point
+from opwatch.hunt.forms import Point, is_layout
 from opwatch.hunt.looks import QuickLook, Symptom
-from opwatch.probe.values import LAYOUTS
 
 MOST_OF_A_SUBJECT = 3  # finds of one operator, phase and symptom
 FAR_STRONGER = 2  # a lead whose log ratio is so many times a find's has another cause, whatever that find reaches
@@ -46,10 +45,10 @@ class Lead(NamedTuple):
         return (
             other.dtype not in reach.types.quiet
             and other.threads not in reach.threads.quiet
-            and (not needs_layout or any(word.partition(":")[0] in LAYOUTS for word in words))
+            and (not needs_layout or any(map(is_layout, words)))
             and set(reach.values.values()) <= set(words)
             and all(other.inputs.get(name) == value for name, value in reach.arguments.items())
-            and _is_near(other.elements, reach.least_elements, reach.most_elements)
+            and _is_near(other.elements_in(reach.counted), reach.least_elements, reach.most_elements)
             and all(_is_near(other.length(axis.argument, axis.axis), axis.least, axis.most) for axis in reach.axes)
         )
 

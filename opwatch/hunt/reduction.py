@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from opwatch.hunt.drawing import Drawer, halves, layouts_for, with_layout
-from opwatch.hunt.finds import AxisRange, Reach, Sweep
-from opwatch.hunt.forms import Point
+from opwatch.hunt.finds import Reach, Sweep
+from opwatch.hunt.forms import Point, is_layout
 from opwatch.hunt.looks import IsSettled, QuickLook, Symptom
-from opwatch.probe.values import LAYOUTS, SPECIALS
+from opwatch.hunt.ranges import Ranges
+from opwatch.probe.values import SPECIALS
 from opwatch.verdicts.samples import BASELINE, CANDIDATE, SIDES
 
 LEAD = math.log(1.3)  # a smaller ratio is lost in the noise of a quick look, and is left to the catalog
@@ -21,10 +22,7 @@ DOUBT = 0.15  # a log ratio this close to the bar gets more rounds
 KEPT_SHARE = 0.85  # of the log ratio, which a smaller input must keep
 SHORTEST_NS, QUICK_NS, LONGEST_NS = 2e4, 1e6, 2e7  # of a reduced call; of one to vary; of any that is tried
 FEWEST_ELEMENTS, MOST_ELEMENTS = 1 << 19, 1 << 22  # between which the largest input lies that is tried
-LENGTHS = (3, 7, 13, 31, 61, 127, 509, 2039, *(2**power for power in range(23)))
-EXACT_UP_TO, PRECISION = 300, 1.12  # of the edge of a range
 HALVINGS = (10, 5, 2)  # of an input that seems to hang, until one still shows that or a slowdown
-_WIDTHS = (2, 4, 8, 16, 32, 64)
 
 Looking = Callable[[Point, IsSettled, bool], QuickLook]
 
@@ -81,8 +79,7 @@ class Reduction:
         reach.threads = self._sweep({count: point.but(threads=count) for count in counts})
         self._sweep_layouts(reach)
         self._add_needs(reach)
-        for number in point.open_sizes:
-            self._find_range(number, reach)
+        Ranges(point, self._shows, needs_strides="contiguous" in reach.layouts.quiet).add_to(reach)
         return reach
 
     def make_small(self) -> None:
@@ -95,15 +92,6 @@ class Reduction:
         while self._take((each for each in halves(self.point) if not self._is_too_short(each)), least=least):
             pass
 
-    def drop_refuted_bounds(self, reach: Reach) -> None:
-        """Its own input shows the symptom, so a bound that leaves it out came from noise or from the values drawn."""
-        point = self.point
-        reach.least_elements, reach.most_elements = _around(point.elements, reach.least_elements, reach.most_elements)
-        for axis in reach.axes:
-            if length := point.length(axis.argument, axis.axis):
-                axis.least, axis.most = _around(length, axis.least, axis.most)
-        reach.axes = [axis for axis in reach.axes if axis != AxisRange(argument=axis.argument, axis=axis.axis)]
-
     def _plainer(self) -> Iterator[tuple[object, Point]]:
         """Each unusual thing of the point, with the point that lacks it."""
         point, form = self.point, self.point.form
@@ -112,7 +100,11 @@ class Reduction:
         for word in point.words:
             yield word, point.but(words=tuple(each for each in point.words if each != word))
         if point.broadcast:
-            yield "broadcast", point.but(broadcast=None)
+            plain = point.but(broadcast=None)
+            yield "broadcast", plain
+            for number, size in plain.open_sizes.items():
+                if point.broadcast in size.places:  # the others shrink to it, and it keeps its shape
+                    yield "broadcast", plain.resized(number, 1)
         if point.added_axes:
             plain = point.but(sizes=point.sizes[: len(form.sizes)])
             if plain.open_sizes:  # the first of them takes the elements of those axes
@@ -184,71 +176,13 @@ class Reduction:
 
     def _sweep_layouts(self, reach: Reach) -> None:
         point = self.point
-        laid_out = [name for name, word in point.words if _is_layout(word)]
+        laid_out = [name for name, word in point.words if is_layout(word)]
         reach.laid_out = next(iter(laid_out or point.form.free_tensors), None)
         if reach.laid_out and (layouts := layouts_for(point, reach.laid_out)):
             plain = with_layout(point, reach.laid_out, "contiguous")
             points = {layout: with_layout(plain, reach.laid_out, layout) for layout in layouts}
-            own = {word: point for name, word in point.words if name == reach.laid_out and _is_layout(word)}
+            own = {word: point for name, word in point.words if name == reach.laid_out and is_layout(word)}
             reach.layouts = self._sweep({"contiguous": plain, **points, **own})
-
-    def _find_range(self, number: int, reach: Reach) -> None:
-        """Tries one size at many lengths. Adds to `reach` where the symptom ends, and whether that axis decides it."""
-        home, place = self.point, self.point.open_sizes[number].places[0]
-        own = home.sizes[number]
-        lengths = sorted({own, *(home.resized(number, length).sizes[number] for length in LENGTHS)})
-        # A user's own size may lie between the steps to which a new one is rounded.
-        shown = {length: self._shows(home if length == own else home.resized(number, length)) for length in lengths}
-        showing, quiet = ([length for length in lengths if shown[length] is wanted] for wanted in (True, False))
-        found = AxisRange(argument=place.argument, axis=place.path[-1] if place.path else None)
-        among = [length for length in quiet if min(showing) < length < max(showing)]
-        if len(among) > 1:  # one may be noise
-            _find_pattern(found, showing, among)
-        below = max((length for length in quiet if length < min(showing)), default=None)
-        above = min((length for length in quiet if length > max(showing)), default=None)
-        has_no_strides = below == 1 and "contiguous" in reach.layouts.quiet  # which the layout says already
-        most_work = math.inf
-        if above and not found.no_multiple_of:
-            edge = self._edge(number, max(showing), above)
-            if self._ends_with_axis(number, above):
-                found.most = edge.sizes[number]
-            else:
-                reach.most_elements, most_work = max(edge.elements, reach.most_elements or 0), edge.work
-        if below and not (found.multiple_of or has_no_strides):
-            edge = self._edge(number, min(showing), below)
-            if self._hides_it_anyway(number, below, edge.work, most_work):
-                found.least = edge.sizes[number]
-            else:
-                reach.least_elements = min(edge.elements, reach.least_elements or edge.elements)
-        if found != AxisRange(argument=found.argument, axis=found.axis):
-            reach.axes.append(found)
-
-    def _edge(self, number: int, showing: int, quiet: int) -> Point:
-        """The last input that shows it on the way from one length to the other."""
-        while max(showing, quiet) <= EXACT_UP_TO or max(showing / quiet, quiet / showing) > PRECISION:
-            middle = self.point.resized(number, (showing + quiet) / 2)
-            if middle.sizes[number] in (showing, quiet):
-                break
-            if self._shows(middle):
-                showing = middle.sizes[number]
-            else:
-                quiet = middle.sizes[number]
-        return self.point.resized(number, showing)
-
-    def _ends_with_axis(self, number: int, above: int) -> bool:
-        """Whether it is that length that hides the symptom, and not the work that comes with it."""
-        work = self.point.resized(number, above).work
-        answers = [self._shows(each) for each in _made_up(self.point, number, 2 * work) if each.work >= work]
-        if True in answers or False in answers:
-            return True in answers
-        return self._hides_it_anyway(number, above, self.point.work / 2, self.point.work * 2)
-
-    def _hides_it_anyway(self, number: int, length: int, least_work: float, most_work: float) -> bool:
-        """Whether that length hides the symptom even if another size brings the work to where it shows."""
-        wanted = math.sqrt(least_work * most_work) if most_work < math.inf else max(self.point.work, 2 * least_work)
-        made_up = _made_up(self.point.resized(number, length), number, wanted)
-        answers = [self._shows(each) for each in made_up if least_work <= each.work <= most_work]
-        return False in answers and True not in answers
 
     def _longer_than(self, call_ns: float) -> bool:
         return max(map(self._looks[self.point].call_ns, SIDES)) > call_ns
@@ -288,39 +222,3 @@ class Reduction:
         if self.symptom != Symptom.SLOWER:
             return True
         return len(log_ratios) >= 3 and abs(statistics.median(log_ratios) - 0.8 * self._bar) > DOUBT
-
-
-def _made_up(point: Point, number: int, work: float) -> Iterator[Point]:
-    """With about that much work, by a change of each size but one. A vector gets a second axis for that."""
-    if len(point.open_sizes) == 1 and point.form.tensors and not point.form.keeps_axes:
-        if point.dropped_axes:
-            point = point.but(dropped_axes=point.dropped_axes - 1)
-        else:
-            point = point.but(sizes=(*point.sizes, 1))
-    for other in point.open_sizes.keys() - {number}:
-        yield point.resized(other, math.ceil(point.sizes[other] * work / point.work))
-
-
-def _around(size: int, least: int | None, most: int | None) -> tuple[int | None, int | None]:
-    """Those of the two bounds that the size keeps to, as precisely as they were found."""
-    return (
-        least if least and size * PRECISION >= least else None,
-        most if most and size <= most * PRECISION else None,
-    )
-
-
-def _is_layout(word: str) -> bool:
-    return word.partition(":")[0] in LAYOUTS
-
-
-def _find_pattern(found: AxisRange, showing: list[int], quiet: list[int]) -> None:
-    """For quiet lengths that lie among those that show it."""
-    for width in _WIDTHS[::-1]:
-        if all(length % width == 0 for length in showing) and all(length % width for length in quiet):
-            found.multiple_of = width
-            return
-    for width in _WIDTHS:
-        if all(length % width for length in showing) and all(length % width == 0 for length in quiet):
-            found.no_multiple_of = width
-            return
-    found.is_patchy = True

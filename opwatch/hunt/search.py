@@ -23,6 +23,7 @@ from opwatch.hunt.finds import Ground, Haul, Tried
 from opwatch.hunt.forms import Form, Point, forms_of
 from opwatch.hunt.leads import Lead, Leads, as_finds
 from opwatch.hunt.looks import HUNG_SECONDS, IsSettled, Lanes, QuickLook, Symptom
+from opwatch.hunt.ranges import drop_refuted_bounds
 from opwatch.hunt.reduction import LEAD, OutOfTimeError, Reduction
 from opwatch.hunt.study import study
 from opwatch.progress import say
@@ -247,7 +248,7 @@ class Hunt:
                     reach = reduction.reach()
                     found = found._replace(reach=reach)
                     reduction.make_small()
-                    reduction.drop_refuted_bounds(reach)
+                    drop_refuted_bounds(reach, reduction.point)
         if found:
             self._leads.add(found._replace(point=reduction.point, strength=reduction.strength))
         self._following_seconds += time.monotonic() - began

@@ -92,10 +92,11 @@ def reach(found: Reach | None) -> str:
 def _sizes(found: Reach) -> list[str]:
     parts = [f"only when {_listed(list(map(_axis, found.axes)))}"] if found.axes else []
     least, most = (count and f"{float(f'{count:.2g}'):,.0f}" for count in (found.least_elements, found.most_elements))
+    elements = f"elements in {found.counted}" if found.counted else "elements"
     if least and most:
-        parts.append(f"from about {least} to {most} elements")
+        parts.append(f"from about {least} to {most} {elements}")
     elif least or most:
-        parts.append(f"from about {least} elements" if least else f"up to about {most} elements")
+        parts.append(f"from about {least} {elements}" if least else f"up to about {most} {elements}")
     return parts or ["every shape" if found.has_open_sizes else "at this shape"]
 
 

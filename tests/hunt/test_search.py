@@ -1,8 +1,11 @@
 """The search, on builds that are simulated by what each point would take, and on a clock that only looks move."""
 
+import functools
 import json
+import math
 import os
 import random
+import re
 import types
 
 import pytest
@@ -11,10 +14,12 @@ from opwatch.builds.process import ProbeError
 from opwatch.catalog import files
 from opwatch.frameworks import known
 from opwatch.hunt import reduction, search
+from opwatch.hunt.drawing import Drawer
 from opwatch.hunt.finds import AxisRange, Ground, Reach
-from opwatch.hunt.forms import form_of
+from opwatch.hunt.forms import Place, form_of
 from opwatch.hunt.leads import Lead
 from opwatch.hunt.looks import QuickLook, Symptom
+from opwatch.hunt.ranges import drop_refuted_bounds
 from opwatch.report.hunt import reach
 
 pytestmark = pytest.mark.quick
@@ -122,11 +127,30 @@ def test_a_range_of_one_axis_is_told_from_one_of_elements_whatever_the_other_siz
     assert reach(find.reach) == "only when the last axis of input is from 65 to 127, in every type"
 
 
+@pytest.mark.parametrize(("rows", "inner", "columns"), [(1, 500, 64), (250, 2, 4096), (20, 30, 2), (20, 30, 4096)])
+def test_a_range_of_one_tensors_elements_names_that_tensor(hunt, rows, inner, columns):
+    inputs = {"input": [rows, inner], "mat2": [inner, columns]}
+    starts = files.read(json.dumps([{"op": "torch.mm", "inputs": inputs}]), TORCH)
+    slow = cliff("torch.mm", lambda case: 256 <= math.prod(case.inputs["input"]) <= 1024)
+    (find,) = hunt(slow, starts=starts, are_own=True)[0].finds
+    assert re.fullmatch(r"from about 2[678]0 to 1,000 elements in input, in every type", reach(find.reach))
+
+
+def test_a_range_of_elements_is_not_put_down_to_the_broadcast_with_which_it_was_found():
+    (case,) = files.read('[{"op": "torch.add", "inputs": {"input": [64, 500], "other": [64, 500]}}]', TORCH)
+    slow = cliff("torch.add", lambda case: 256 <= math.prod(case.inputs["input"]) <= 1024)
+    look = functools.partial(SimulatedLanes(slow, lambda case: False).look, 0)
+    lead = QuickLook(form_of(case).start.but(broadcast=Place("input", (-2,))))
+    following = reduction.Reduction(lead, Symptom.SLOWER, look, Drawer(["float32"], [1]), math.inf)
+    following.make_plain()
+    assert reach(following.reach()) == "from about 260 to 1,000 elements, in float32"
+
+
 def test_a_reach_never_leaves_out_the_finds_own_input():
     (case,) = files.read('[{"op": "torch.tanh", "inputs": {"input": [16, 2]}}]', TORCH)
     axes = [AxisRange(argument="input", axis=-2, least=3000), AxisRange(argument="input", axis=-1, most=2)]
     found = Reach(least_elements=6000, axes=axes)
-    reduction.Reduction(QuickLook(form_of(case).start), Symptom.ANSWER, None, None, 0).drop_refuted_bounds(found)
+    drop_refuted_bounds(found, form_of(case).start)
     assert reach(found) == "only when the last axis of input is under 3"
 
 
