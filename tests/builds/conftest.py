@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from opwatch.measure import gpu_rounds
+from opwatch.packages import conda
+from tests.support import indexes
 
 # As on a real host, nvidia-smi knows a card by its index or its whole UUID, and no slice.
 CARD = "GPU-0c1d2e3f-aaaa-bbbb-cccc-000000000000"
@@ -43,3 +45,21 @@ def driver(monkeypatch):
     monkeypatch.setenv("PATH", str(Path.cwd()), prepend=os.pathsep)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     return install
+
+
+@pytest.fixture
+def _tiny_packages(_nothing_installed, monkeypatch):
+    """On a local index."""
+    indexes.forget_this_hosts_mirrors(monkeypatch)
+    for version in ("2.6.0", "2.7.0"):
+        indexes.publish("index", "torch", version)
+        indexes.publish("index", "vision", version.replace("2.", "0."), requires=[f"torch=={version}"])
+    for version in ("1.0", "1.1", "1.2", "2.0"):
+        indexes.publish("index", "text", version, requires=["helper"])
+    indexes.publish("index", "helper", "1.0")
+    monkeypatch.setattr(conda, "versions", lambda _: ["2.6.0", "2.7.0"])
+    monkeypatch.setattr("opwatch.frameworks.torch.releases._releases", conda.versions)
+    Path("ours.py").write_text("def bench_ours():\n    return dict\n")
+    with indexes.serving("index") as server:
+        monkeypatch.setenv("PIP_INDEX_URL", f"http://{server}")
+        yield

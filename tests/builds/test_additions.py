@@ -1,20 +1,12 @@
-"""Naming packages beside a build, and installing them over it. The packages are tiny ones, on a local index."""
+"""Naming packages beside a build, for a comparison, a branch or a bisection."""
 
-import json
-import subprocess
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from opwatch.builds import composing, inheritance, inspection, inventory
-from opwatch.builds.additions import layer, requirements_file
-from opwatch.builds.build import Build, Pin
-from opwatch.builds.cache import environments as cached
+from opwatch.builds import inheritance
+from opwatch.builds.build import Pin
 from opwatch.errors import InputError, UnbuildableError
-from opwatch.frameworks.framework import Origin
-from opwatch.packages import conda, installer
 from opwatch.pipeline.adhoc import pin_sides
 from opwatch.pipeline.branch.branch import Branch
 from opwatch.pipeline.night.plan import NightRequest, draft_runs
@@ -26,33 +18,9 @@ from opwatch.settings import AddedPackages
 from tests.support import indexes
 from tests.support.commands import branch, in_process
 from tests.support.package import Package
+from tests.support.tiny_packages import pin, sources
 
-pytestmark = pytest.mark.quick
-
-
-@pytest.fixture(autouse=True)
-def _index(_nothing_installed, monkeypatch):
-    indexes.forget_this_hosts_mirrors(monkeypatch)
-    for version in ("2.6.0", "2.7.0"):
-        indexes.publish("index", "torch", version)
-        indexes.publish("index", "vision", version.replace("2.", "0."), requires=[f"torch=={version}"])
-    for version in ("1.0", "1.1", "1.2", "2.0"):
-        indexes.publish("index", "text", version, requires=["helper"])
-    indexes.publish("index", "helper", "1.0")
-    monkeypatch.setattr(conda, "versions", lambda _: ["2.6.0", "2.7.0"])
-    monkeypatch.setattr("opwatch.frameworks.torch.releases._releases", conda.versions)
-    Path("ours.py").write_text("def bench_ours():\n    return dict\n")
-    with indexes.serving("index") as server:
-        monkeypatch.setenv("PIP_INDEX_URL", f"http://{server}")
-        yield
-
-
-def pin(text, *packages):
-    return Workspace().pin(text, added=[composing.Wanted(packages, Path.cwd())])
-
-
-def sources(build):
-    return [each.source for each in build.additions]
+pytestmark = [pytest.mark.quick, pytest.mark.usefixtures("_tiny_packages")]
 
 
 def line(**request):
@@ -102,168 +70,6 @@ def test_bad_input_is_refused_before_anything_is_installed(arguments, message):
     assert not Path("empty-cache/builds").exists()
 
 
-def test_a_requirements_file_is_read_as_pip_reads_it(monkeypatch):
-    indexes.publish("private", "secret-sauce", "1.0")
-    Path("deploy").mkdir()
-    Path("deploy/limits.txt").write_text("text<1.2\n")
-    Path("deploy/common.txt").write_text("text  # any\ncolorama; sys_platform == 'win32'\n")
-    with indexes.serving("private", "me:tulip4711") as server:
-        lines = [f"--extra-index-url http://me:${{SAUCE}}@{server}", "-r common.txt", "-climits.txt", "secret_sauce"]
-        lines += ["torch==2.6.0 \\", "    --hash=sha256:0123", "vision"]
-        Path("deploy/all.txt").write_text("\r\n".join(lines), encoding="utf-16")
-        with pytest.raises(InputError, match=r"needs \$\{SAUCE\}"):
-            pin("deploy/all.txt")
-        monkeypatch.setenv("SAUCE", "tulip4711")
-        found = pin("deploy/all.txt", "helper")
-    assert sources(found) == ["text==1.1", "secret-sauce==1.0", "torch==2.6.0", "vision==0.6.0", "helper==1.0"]
-    assert (found.framework, found.additions[2].hashes) == ("torch", ("sha256:0123",))
-    assert (found.added_arguments, inventory.origin_of(found)) == (["helper==1.0"], Origin.INDEX)
-    assert "tulip4711" not in found.model_dump_json()
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("# nothing", "names no package"),
-        ("text\n-r all.txt", "line 2: .* includes itself"),
-        ("text\n\ntext=1.0", "line 3: 'text=1.0' is not a package"),
-        ("--no-binary :all:", "does not take the option --no-binary"),
-        ("-i https://me:tulip4711@example.org/simple", "holds a password"),
-        ("-r missing.txt", "Cannot read .*missing.txt"),
-        ("-r https://me:tulip4711@example.invalid/base.txt", "line 1: .* not an address"),
-        ("--constraint=file://me:tulip4711@example.invalid/base.txt", "line 1: .* not an address"),
-        ("-e text", "no wheel or folder at ./text"),
-    ],
-)
-def test_a_bad_requirements_file_is_named_with_its_line(text, message):
-    Path("all.txt").write_text(text)
-    with pytest.raises(InputError, match=message) as raised:
-        pin("all.txt")
-    assert "tulip4711" not in str(raised.value)
-
-
-def test_an_editable_name_is_the_folder_beside_the_file():
-    Package("deploy/text")
-    Path("deploy/all.txt").write_text("-e text[fast]")
-    (found,) = pin("deploy/all.txt").additions
-    assert (found.kind, found.place, found.extras) == ("folder", str(Path("deploy/text").absolute()), ("fast",))
-
-
-PIECES = [
-    "text",
-    "==1.0",
-    ">=",
-    "\n",
-    "\\",
-    " ",
-    "#",
-    ";",
-    "os_name == 'posix'",
-    "[a]",
-    "-e ",
-    "-c ",
-    "-f ",
-    "@",
-    "./",
-    "\0",
-]
-
-
-def test_any_text_is_read_or_refused():
-    @given(st.lists(st.sampled_from(PIECES), max_size=12))
-    def check(pieces):
-        Path("any.txt").write_text("".join(pieces))
-        try:
-            listed = requirements_file.read(Path("any.txt").absolute(), {})
-        except InputError as error:
-            refusals.append(str(error))
-        else:
-            assert all(each.source.startswith("text") for each in listed.packages.values() if each.name == "text")
-
-    refusals = []
-    check()
-    assert all("any.txt" in each for each in refusals)
-
-
-def base_with(*wheels):
-    folder = Path("base").absolute()
-    installer.make_environment(folder)
-    installer.install_exactly([str(each) for each in wheels], folder, ())
-    facts = {"id": "base", "library": "", "version": "2.6.0", "commit": None, "features": [], "libraries": []}
-    facts |= {"python_version": "3.11", "numpy_version": "", "operators": [], "registry": {}}
-    return Build(pin=pin("pypi:torch==2.6.0"), python=str(folder / "bin/python"), **facts)
-
-
-def layered(name, base, *requirements, hashes=None):
-    """The versions that a process there imports, and the packages that the layer itself holds."""
-    folder = Path(name).absolute()
-    layer.make(folder, base)
-    layer.install(folder, base, requirements, (), (), hashes)
-    code = "import json, torch, helper; print(json.dumps([torch.VERSION, helper.VERSION]))"
-    imported = json.loads(subprocess.check_output([folder / "bin/python", "-c", code]))
-    return imported, sorted(inventory.versions([installer.packages(folder)]))
-
-
-def test_the_framework_stays_and_dependencies_keep_their_versions():
-    own = indexes.wheel("own", "torch", "2.6.0", {"torch.py": "VERSION = 'ours'"}, requires=["never-installed"])
-    base = base_with(own)
-    Path("empty-cache").mkdir(exist_ok=True)
-    assert layered("first", base, "vision", "text==1.0") == (["ours", "1.0"], ["helper", "text", "vision"])
-    indexes.publish("index", "helper", "2.0")
-    indexes.publish("index", "demanding", "1.0", requires=["helper>=2"])
-    assert layered("newer", base, "demanding")[0] == ["ours", "2.0"]
-    assert layered("later", base, "text==1.1")[0] == ["ours", "1.0"]
-    indexes.publish("index", "helper", "3.0")
-    layer.remember(["helper==3.0"])
-    assert layered("again", base, "demanding")[0] == ["ours", "2.0"]
-    with pytest.raises(UnbuildableError, match="Hash mismatch"):
-        layered("forged", base, "text==1.2", hashes={"text": ["sha256:" + 64 * "0"]})
-
-
-BACKEND = """
-import os, pathlib, shutil, subprocess, translator, zipfile
-
-def build_wheel(folder, *_):
-    compiler = subprocess.check_output([os.environ["CC"], "--version"], text=True).strip()
-    path = shutil.copy("tally-1.0-py3-none-any.whl", folder)
-    with zipfile.ZipFile(path, "a") as wheel:
-        wheel.writestr("tally.py", f"print({compiler!r}, {translator.VERSION!r})")
-    return pathlib.Path(path).name
-"""
-
-
-def test_both_commits_are_built_with_the_same_tools_and_their_ids_cover_them(monkeypatch):
-    package, compiler = Package(), Path("cc").absolute()
-    system = '[build-system]\nrequires = ["translator"]\nbuild-backend = "backend"\nbackend-path = ["."]\n'
-    indexes.wheel(package.folder, "tally", "1.0", {})
-    first = package.commit("First", {"pyproject.toml": system, "backend.py": BACKEND})
-    second = package.commit("Second", {"tally/more.py": ""})
-    indexes.publish("index", "numpy", "1.0")
-    indexes.publish("index", "translator", "1.0")
-    compiler.write_text("#!/bin/sh\necho old")
-    compiler.chmod(0o755)
-    monkeypatch.setenv("CC", str(compiler))
-    base = base_with()
-    described = base.model_dump(exclude={"pin", "installation", "packages", "origin"})
-    monkeypatch.setattr(cached, "_without_additions", lambda *_: base)
-    monkeypatch.setattr(inspection, "inspect", lambda python, *_: {**described, "python": python})
-
-    def built(commit):
-        """The id, and the tools that the installed package says it was built with."""
-        build = cached.obtain(pin(package.at(commit), "pypi:torch==2.6.0"))
-        return build.id, subprocess.check_output([build.python, "-c", "import tally"], text=True).strip()
-
-    original = built(first)
-    indexes.publish("index", "translator", "2.0")
-    assert (built(first), built(second)[1], original[1]) == (original, "old 1.0", "old 1.0")
-    compiler.write_text("#!/bin/sh\necho new")
-    recompiled = built(first)
-    Path("empty-cache/dependencies.txt").unlink()
-    translated = built(first)
-    assert (recompiled[1], translated[1]) == ("new 1.0", "new 2.0")
-    assert len({original[0], recompiled[0], translated[0]}) == 3
-
-
 def test_a_bisection_changes_one_package_at_a_time():
     both = {"base_with": ["text==1.0", "helper==1.0"], "candidate_with": ["text==2.0", "vision==0.7.0"]}
     steps = ["torch==2.7.0", "text==2.0", "vision==0.7.0", "leaving out helper"]
@@ -284,22 +90,6 @@ def test_a_bisection_moves_each_packages_constraint_with_it():
         ("helper==2.0", ["helper==2.0", "text==2.0"]),
     ]
     assert line(good="old.txt", bad="helped.txt")[1:] == ["helper==2.0"]
-
-
-def test_a_package_in_a_requirements_file_is_built_beside_that_files_framework(monkeypatch):
-    package = Package()
-    backend = BACKEND.replace("translator", "torch").replace('os.environ["CC"]', '"true"')
-    system = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
-    indexes.wheel(package.folder, "tally", "1.0", {})
-    package.commit("First", {"pyproject.toml": system, "backend.py": backend})
-    indexes.publish("index", "numpy", "1.0")
-    base = base_with().model_copy(update={"pin": composing._plain_python()})
-    described = base.model_dump(exclude={"pin", "installation", "packages", "origin"})
-    monkeypatch.setattr(cached, "_without_additions", lambda *_: base)
-    monkeypatch.setattr(inspection, "inspect", lambda python, *_: {**described, "python": python})
-    Path("own.txt").write_text("-e ./tally\ntorch==2.6.0")
-    python = cached.obtain(pin("own.txt")).python
-    assert subprocess.check_output([python, "-c", "import tally"], text=True).split()[-1] == "2.6.0"
 
 
 def test_a_requirement_fits_the_python_of_a_wheel():
