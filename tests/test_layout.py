@@ -10,7 +10,7 @@ from tests.support.commands import ROOT
 
 # A module may import only from its own layer and those before it.
 LAYERS = [
-    "credentials",
+    *("credentials", "repeating"),
     *("errors", "locations", "identity", "progress", "hostqueue", "hostlock", "room", "tether", "documents"),
     "packages",
     *("frameworks", "names", "team_rules", "settings", "rows", "probe", "verdicts", "builds", "catalog", "measure"),

@@ -5,12 +5,12 @@ Each core of a shared host speeds up and slows down by itself, by a fifth within
 
 import contextlib
 import os
-import threading
 from collections.abc import Iterator, Sequence
 
 import psutil
 
 from opwatch.probe.threads import keep_all_on
+from opwatch.repeating import every
 
 TURN_SECONDS = 0.1  # long enough for the caches' refill to be lost in it
 
@@ -18,21 +18,16 @@ TURN_SECONDS = 0.1  # long enough for the caches' refill to be lost in it
 @contextlib.contextmanager
 def trading_cores(pids: Sequence[int], home: int, spare: int) -> Iterator[None]:
     """The first process starts at home. Afterwards both are there, with the children that share their core."""
-    processes, is_over = [psutil.Process(pid) for pid in pids], threading.Event()
+    processes, cores = [psutil.Process(pid) for pid in pids], [home, spare]
 
     def trade() -> None:
-        cores = [home, spare]
-        while not is_over.wait(TURN_SECONDS):
-            cores.reverse()
-            _move(processes, cores)
+        cores.reverse()
+        _move(processes, cores)
 
-    trader = threading.Thread(target=trade, daemon=True)
-    trader.start()
     try:
-        yield
+        with every(TURN_SECONDS, trade):
+            yield
     finally:
-        is_over.set()
-        trader.join()
         _move(processes, [home] * len(processes))
 
 

@@ -12,7 +12,7 @@ import types
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from typing import Any
 
-from .pytests import TOOLS_VARIABLE
+from .pytests import TOOLS_VARIABLE, import_root
 
 # What the interpreter can import by itself. The build's id covers that.
 STARTING_PATH = [os.path.abspath(entry) for entry in sys.path]
@@ -60,10 +60,7 @@ class _OwnModuleFinder:
         *packages, module = name.split(".")
         if module != "conftest" and not {*packages[1:], module}.intersection(TEST_FOLDERS):
             return None
-        root = self._folder
-        while os.path.isfile(os.path.join(root, "__init__.py")):
-            root = os.path.dirname(root)
-        spec = PathFinder.find_spec(name, [os.path.join(root, *packages)])
+        spec = PathFinder.find_spec(name, [os.path.join(import_root(self._folder), *packages)])
         return spec if self._is_covered(spec) else None
 
     def _is_covered(self, spec: ModuleSpec | None) -> bool:

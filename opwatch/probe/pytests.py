@@ -209,13 +209,18 @@ def _plugin(
     return Plugin()
 
 
+def import_root(folder: str) -> str:
+    """The nearest folder, from this one up, that is no package."""
+    while os.path.isfile(os.path.join(folder, "__init__.py")):
+        folder = os.path.dirname(folder)
+    return folder
+
+
 def _imported(path: str, source: str) -> types.ModuleType:
     """Under the name that pytest would give it. The text is the case's, whatever the file has by now."""
-    folder, names = os.path.dirname(path), [os.path.splitext(os.path.basename(path))[0]]
-    while os.path.isfile(os.path.join(folder, "__init__.py")):
-        folder, name = os.path.split(folder)
-        names.insert(0, name)
-    sys.path.insert(0, folder)
+    root = import_root(os.path.dirname(path))
+    names = os.path.splitext(os.path.relpath(path, root))[0].split(os.sep)
+    sys.path.insert(0, root)
     module = types.ModuleType(".".join(names))
     module.__file__, module.__package__, sys.modules[module.__name__] = path, ".".join(names[:-1]), module
     exec(compile(source, path, "exec", dont_inherit=True), vars(module))

@@ -2,12 +2,12 @@
 
 import contextlib
 import secrets
-import threading
 import time
 from collections.abc import Iterator
 
 from opwatch.errors import OpwatchError
 from opwatch.progress import say
+from opwatch.repeating import every
 from opwatch.store.backend import Backend
 
 SECONDS = 150  # a lease that stays unchanged for this long is taken over
@@ -16,21 +16,17 @@ SECONDS = 150  # a lease that stays unchanged for this long is taken over
 @contextlib.contextmanager
 def lease(backend: Backend, name: str) -> Iterator[None]:
     """Waits until no other task holds the lease of this name, and holds it for the block."""
-    key, token, done = f"staging/{name}.lease", secrets.token_hex(8).encode(), threading.Event()
+    key, token = f"staging/{name}.lease", secrets.token_hex(8).encode()
 
-    def keep_renewing() -> None:
-        while not done.wait(SECONDS / 5):
-            with contextlib.suppress(OpwatchError):
-                _renew(backend, key, token)
+    def renew() -> None:
+        with contextlib.suppress(OpwatchError):
+            _renew(backend, key, token)
 
     _acquire(backend, key, token)
-    renewing = threading.Thread(target=keep_renewing, daemon=True)
-    renewing.start()
     try:
-        yield
+        with every(SECONDS / 5, renew):
+            yield
     finally:
-        done.set()
-        renewing.join()
         with contextlib.suppress(OpwatchError):
             if _renew(backend, key, token):  # so that nobody takes it over just before it is deleted
                 backend.delete(key)
