@@ -39,7 +39,8 @@ _EXCUSE_WORDS = {
 
 
 def about_finding(story: FindingStory) -> Reason:
-    words = Sentence(f"finding {story.id}, ") + story.what() + Sentence(" ") + story.way_out()
+    on_this_build = story.news() if story.latest else Sentence("")
+    words = Sentence(f"finding {story.id}, ") + prose.joined([story.what(), on_this_build, story.way_out()])
     if story.finding.culprit and story.state != finding_status.FIXED:
         words += Sentence(" Bisected: {}.", story.finding.culprit["note"])
     if story.issue_url:

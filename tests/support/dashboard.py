@@ -35,6 +35,7 @@ class Moment(NamedTuple):
     at: datetime.datetime
     head: str
     gate: list[dict]
+    listed: dict[str, dict]
     open_findings: dict[str, dict]
     latest_verdicts: list[dict]
 
@@ -70,7 +71,9 @@ class TwoFlavors(simulated.Site):
         shutil.copytree(".opwatch/report", copy)
         found = {row["finding"]: row for row in _rows("FROM open_findings")}
         verdicts = _rows("FROM latest_verdicts WHERE metric = 'time' AND ratio NOTNULL")
-        return Moment((copy / "index.html").as_uri(), dates.now(), self.head, self.gate_rows()[1], found, verdicts)
+        listed = {row["finding"]: row for row in json.loads(self.run("findings", "--format", "json")[1])}
+        url = (copy / "index.html").as_uri()
+        return Moment(url, dates.now(), self.head, self.gate_rows()[1], listed, found, verdicts)
 
 
 def _rows(sql):
@@ -123,6 +126,7 @@ def check_every_link(page, moment):
         assert rows or view in ("", "issue"), (link, text)
         if view == "finding" and name in by_finding:
             _check_finding(text, by_finding[name], moment.open_findings[name])
+            _check_listed(moment.listed[name], by_finding[name])
             seen.add(name)
         elif view == "cause":
             own = [row for row in moment.gate if row["cause"] == name and row["blocks"]]
@@ -148,6 +152,13 @@ def _check_finding(text, gate, view):
     assert (
         bool(view["person"]) == ("It was accepted" in text.partition("Night by night")[0]) or gate["status"] == "fixed"
     )
+
+
+def _check_listed(listed, gate):
+    """The gate's figures are those on the head, and `findings` has the last alarm's. The gate's sentence has both."""
+    assert (listed["first_bad_night"], listed["cause"]) == (gate["first_bad_night"], gate["cause"])
+    for row in (listed, gate):
+        assert row["ratio"] is None or row["metric"] != "time" or _interval(row) in gate["reason"], (row, gate)
 
 
 def _interval(row):
