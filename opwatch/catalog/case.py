@@ -7,101 +7,25 @@ import re
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from pydantic import AfterValidator, BaseModel, Field, PositiveInt, field_validator, model_validator
+from pydantic import BaseModel, Field, PositiveInt, field_validator, model_validator
 
 from opwatch import locations
 from opwatch.builds.contents import UNREADABLE
-from opwatch.catalog import own_files, pytest_files
-from opwatch.errors import hint
+from opwatch.catalog import own_files, pytest_project
+from opwatch.catalog.fields import DEFAULT_RULE, Check, Inputs, Operator, Picks, Tolerance, ValueRules
 from opwatch.frameworks import known
 from opwatch.identity import short_hash
-from opwatch.names import DTYPES, Context, Dtype, one_of
-from opwatch.probe.values import LAYOUTS, SPECIALS, STORAGES, layout_in
-from opwatch.probe.workloads import MAX_TOLERANCE
+from opwatch.names import Context, Dtype
+from opwatch.probe.values import LAYOUTS, SPECIALS, layout_in
 from opwatch.team_rules import Subject
 from opwatch.verdicts.metrics import judged_metrics
 from opwatch.verdicts.samples import BACKWARD, BASELINE, FORWARD, TimingId
 
 CUSTOM = "custom"  # the category of operators that the catalog doesn't know
 MODELS = "models"
-DEFAULT_RULE = "positive"
-_ELEMENT_RULES = (DEFAULT_RULE, "signed", "weights", "above_one", "near_one", "distinct", "binary", "counting")
-PLAIN_RULES = (*_ELEMENT_RULES, "rising", "shares", "definite", "triangular", "spectrum")
-_NUMBER = r"-?\d+(\.\d+)?(e[-+]?\d{1,3})?"
-_RULE_WITH_DETAIL = rf"(below|lengths):\w+(\[(\w+=)?-?\d+\])?|cycle:{_NUMBER}(,{_NUMBER})*|file:\S+"
-TENSOR_KINDS = (*DTYPES, *STORAGES)
-_WORD_WITH_NUMBER = r"(ties|zeros|denormal|inf|nan):[1-9]\d{0,8}|sliced:[1-9]\d?|expanded:(0|-?[1-9])"
-
-
-def _operator(name: str) -> str:
-    name = known.of_operator(name.strip()).operator(name.strip()) or ""
-    word = r"(?!__)\w{1,100}"
-    if not re.fullmatch(rf"{word}(\.{word}){{0,3}}(\+{word}){{0,15}}", name, re.ASCII):
-        raise ValueError(f"{name!r} is not an operator's name. Write it as in relu, gluon.nn.Dense or torch.add.")
-    return name
-
-
-def _argument(name: str) -> str:
-    # Arguments are in lower case, but for single letters such as linalg's A and B.
-    return name.strip().lower() if len(name.strip()) > 1 else name.strip()
-
-
-def _value(value: Any) -> Any:
-    if isinstance(value, str) and re.fullmatch(r"\s*[(\[]\s*(-?\d+\s*,\s*)*(-?\d+\s*)?[)\]]\s*", value):
-        return [int(size) for size in re.findall(r"-?\d+", value)]  # a tuple pasted from an opperf script
-    # MXNet takes every argument as text, so 512, 512.0 and "512" are one case.
-    if isinstance(value, str) and re.fullmatch(
-        r"true|false|-?(0|[1-9]\d{0,17})(\.\d+)?(e[-+]?\d+)?", value.strip().lower(), re.ASCII
-    ):
-        value = json.loads(value.strip().lower())
-    if isinstance(value, str) and value.strip().lower() in LAYOUTS:  # our own words, so in any letter case
-        return value.strip().lower()
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        return int(value)
-    if isinstance(value, list | tuple):
-        return [_value(element) for element in value]
-    if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
-        return value
-    raise ValueError(f"{value!r} cannot be an argument. Give a shape, a finite number, a word, true or false.")
-
-
-def _rule(rule: str) -> str:
-    """In the one spelling that goes into an id: the filling, its type and storage, special values, and a layout."""
-    rule = re.sub(r", +", ",", rule)
-    if not rule.lstrip().startswith("file:"):
-        rule = re.sub(r"[+,](?=[a-zA-Z])", " ", rule)  # as in `nan, inf`, or in `inf+nan` from a table of results
-    filling, *words = rule.split() or [""]
-    filling = filling if filling.startswith("file:") else filling.lower()
-    words = [word.lower() for word in words]
-    if filling.partition(":")[0] in (*SPECIALS, *LAYOUTS):
-        filling, words = DEFAULT_RULE, [filling, *words]
-    if filling not in PLAIN_RULES and not re.fullmatch(_RULE_WITH_DETAIL, filling, re.ASCII):
-        rules = [*PLAIN_RULES, "below:N", "lengths:N", "cycle:A,B", "file:PATH", *SPECIALS, *LAYOUTS]
-        raise ValueError(f"unknown values rule {filling!r}. {hint(filling, rules)}")
-    kinds = [word for word in words if word in TENSOR_KINDS]
-    return " ".join([filling, *kinds, *_specials_and_layout([word for word in words if word not in kinds])])
-
-
-def _specials_and_layout(words: list[str]) -> list[str]:
-    """Checks these words of a rule, and puts them in order."""
-    order = (*SPECIALS, *LAYOUTS)
-    names = [word.partition(":")[0] for word in words]
-    for word, name in zip(words, names, strict=True):
-        if name not in order:
-            choices = hint(word, (*TENSOR_KINDS, *order))
-            raise ValueError(f"unknown type, storage, special value or layout {word!r} in a values rule. {choices}")
-        if word != name and not re.fullmatch(_WORD_WITH_NUMBER, word, re.ASCII):
-            raise ValueError(
-                f"{name} cannot take {word[len(name) :][:20]!r}. Write it as in {name}, nan:100 or sliced:3."
-            )
-    for rivals in (LAYOUTS, ("sorted", "descending"), *([name] for name in names)):
-        given = [word for word, name in zip(words, names, strict=True) if name in rivals]
-        if len(given) > 1:
-            raise ValueError(f"a values rule has both {given[0]} and {given[1]}, and only one can count. Remove one.")
-    return sorted(words, key=lambda word: order.index(word.partition(":")[0]))
 
 
 def library_path(library: str) -> Path:
@@ -112,14 +36,6 @@ def library_path(library: str) -> Path:
 def model_hash(symbol: Path, weights: Path | None) -> str:
     """What stands for an exported model's files in its id."""
     return short_hash(own_files.digest(symbol), own_files.digest(weights) if weights else None, length=16)
-
-
-Operator = Annotated[str, AfterValidator(_operator)]
-Inputs = dict[Annotated[str, AfterValidator(_argument)], Annotated[Any, AfterValidator(_value)]]
-ValueRules = dict[Annotated[str, AfterValidator(_argument)], Annotated[str, AfterValidator(_rule)]]
-Check = Annotated[str, one_of("check", ("values", "magnitudes", "shape"))]
-Picks = Annotated[str, one_of("kind of picks", ("values", "indices", "windows"))]
-Tolerance = Annotated[float, Field(ge=0, lt=MAX_TOLERANCE)]
 
 
 class Case(BaseModel, frozen=True):
@@ -256,7 +172,7 @@ class Case(BaseModel, frozen=True):
         return f"{self._path_of(min(added))} is new" if added else None
 
     def _present_files(self) -> dict[str, str]:
-        loaded_by = own_files.loaded_by if self.choices is None else pytest_files.loaded_by
+        loaded_by = own_files.loaded_by if self.choices is None else pytest_project.loaded_by
         found = loaded_by(self._code, self.source, self.import_path) if self._code else {}
         return found | {path: own_files.digest(Path(path)) for path in self._arrays}
 

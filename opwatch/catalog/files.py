@@ -9,7 +9,8 @@ from pydantic import NonNegativeInt, PositiveInt, field_validator, model_validat
 
 from opwatch import documents
 from opwatch.catalog import models, shipped, workloads
-from opwatch.catalog.case import DEFAULT_RULE, Case, Check, Inputs, Operator, Picks, Tolerance, ValueRules, library_path
+from opwatch.catalog.case import Case, library_path
+from opwatch.catalog.fields import DEFAULT_RULE, Check, Inputs, Operator, Picks, Tolerance, ValueRules
 from opwatch.credentials import holds_credentials
 from opwatch.errors import InputError, match
 from opwatch.frameworks import known

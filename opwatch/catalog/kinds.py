@@ -8,7 +8,8 @@ from pydantic import Field
 
 from opwatch import documents
 from opwatch.catalog import shipped, sizes
-from opwatch.catalog.case import DEFAULT_RULE, Case, Inputs, Operator, ValueRules
+from opwatch.catalog.case import Case
+from opwatch.catalog.fields import DEFAULT_RULE, Inputs, Operator, ValueRules
 from opwatch.frameworks.framework import Framework
 from opwatch.names import Dtype, has_gradient
 

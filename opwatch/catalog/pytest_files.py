@@ -10,22 +10,19 @@ import itertools
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from opwatch.catalog import own_files
 from opwatch.catalog.definitions import ALL_NAMES, Definition, Function, Meaning, PythonFile, Reader, Unread, rebound
+from opwatch.catalog.pytest_project import conftests, is_under_test, root_of
 from opwatch.errors import InputError
-from opwatch.probe.imports import TEST_FOLDERS
 from opwatch.probe.pytests import FIXTURE
 
 UNCOUNTED = {"": (0, 0)}  # the choices of a test whose parameters only pytest can count
 OTHER_TESTS = "other_tests"  # stands for a file's tests that only pytest can find, until it has listed them
 MAX_VALUES = 1000  # of one list of parameters
 _MAX_TESTS_READ = 10_000
-_OF_A_PACKAGE = ("pyproject.toml", "setup.py")
-_OF_A_ROOT = (*_OF_A_PACKAGE, "pytest.ini", ".pytest.ini", "pytest.toml", "tox.ini", "setup.cfg")
 _SAME_COUNT = ("list", "tuple", "reversed", "sorted")
 # pytest's and pytest-benchmark's own, which have no parameters and lead to no other benchmark.
 _BUILT_IN = (
@@ -98,9 +95,9 @@ def _is_named_for_pytest(path: Path) -> bool:
 
 def _candidates(path: Path, source: str) -> Iterator[FoundTest]:
     path = Path(os.path.abspath(path))
-    root = _root(path)
+    root = root_of(path)
     folders = [folder for folder in path.parents if folder.is_relative_to(root)]
-    reader = Reader([*folders, root.parent], lambda file: not _is_under_test(file, path, root))
+    reader = Reader([*folders, root.parent], lambda file: not is_under_test(file, path, root))
     modules = []
     for conftest in conftests(path):
         with contextlib.suppress(OSError):
@@ -110,40 +107,6 @@ def _candidates(path: Path, source: str) -> Iterator[FoundTest]:
     for module in (*modules, own):
         fixtures = module.plugin_fixtures() | fixtures | module.fixtures(module.file.names)
     yield from own.tests(own.file.names, (), own.marks(own.file.body), fixtures)
-
-
-def conftests(path: Path) -> list[Path]:
-    """Those that pytest loads for a file, the outermost first."""
-    folders = [folder for folder in reversed(path.parents) if folder.is_relative_to(_root(path))]
-    return [folder / "conftest.py" for folder in folders if (folder / "conftest.py").is_file()]
-
-
-def loaded_by(path: Path, source: str | None, import_path: Iterable[Path]) -> dict[str, str]:
-    """As `own_files.loaded_by`, with the conftest files, and without the package under test, which is the build's."""
-    path = Path(os.path.abspath(path))
-    root, found = _root(path), {}
-    packages = itertools.takewhile(Path.is_file, (folder / "__init__.py" for folder in path.parents))
-    for start in (path, *conftests(path), *packages):
-        loaded = own_files.loaded_by(start, source if start == path else None, [*import_path, root])
-        for name, digest in {**loaded, start.name: own_files.digest(start)}.items():
-            file = Path(os.path.normpath(start.parent / name))
-            if file != path and not _is_under_test(file, path, root):
-                found[os.path.relpath(file, path.parent)] = digest
-    return dict(sorted(found.items()))
-
-
-def _root(path: Path) -> Path:
-    """The folder of its project."""
-    marked = (folder for folder in path.parents if any((folder / name).is_file() for name in _OF_A_ROOT))
-    return next(marked, path.parent)
-
-
-def _is_under_test(file: Path, test: Path, root: Path) -> bool:
-    if not file.is_relative_to(root) or not any((root / name).is_file() for name in _OF_A_PACKAGE):
-        return False
-    is_beside = test.parent != root and file.is_relative_to(test.parent)
-    is_code = file.suffix in (".py", ".so") and file.name != "conftest.py"
-    return is_code and not is_beside and file.relative_to(root).parts[0] not in TEST_FOLDERS
 
 
 class _Module:

@@ -10,7 +10,8 @@ from typing import Any
 from pydantic import Field
 
 from opwatch import documents
-from opwatch.catalog.case import CUSTOM, Case, Check, Inputs, Operator, Picks, Tolerance, ValueRules
+from opwatch.catalog.case import CUSTOM, Case
+from opwatch.catalog.fields import Check, Inputs, Operator, Picks, Tolerance, ValueRules
 from opwatch.frameworks.framework import Framework
 from opwatch.frameworks.known import DEFAULT, FRAMEWORKS
 from opwatch.names import Dtype, has_gradient

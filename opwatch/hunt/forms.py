@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from opwatch.catalog.case import DEFAULT_RULE, Case
+from opwatch.catalog.case import Case
+from opwatch.catalog.fields import DEFAULT_RULE
 from opwatch.frameworks import known
 from opwatch.hunt.undefined import has_defined_answer
 from opwatch.names import DTYPES
