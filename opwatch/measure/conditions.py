@@ -10,6 +10,11 @@ from opwatch.settings import MeasureSettings
 from opwatch.verdicts.samples import SIDES
 
 
+class Lane(NamedTuple):
+    cores: list[int]
+    spare_core: int | None  # where a pair's second side can prepare while the first does
+
+
 class Conditions(NamedTuple):
     """Cases can share a pair of processes if these are the same. The last two have an entry for each side."""
 
@@ -27,18 +32,24 @@ class Conditions(NamedTuple):
             tuple(tuple(sorted(case.env_of(side).items())) for side, case in cases.items()),
         )
 
-    def lanes(self, cases: Iterable[Case], settings: MeasureSettings) -> list[list[int]]:
-        """The cores of each pair that may work side by side with the others.
+    def lanes(self, cases: Iterable[Case], settings: MeasureSettings) -> list[Lane]:
+        """One for each pair that may work side by side with the others.
 
         Pairs would get in each other's way on a GPU, with threads, or in the files of a user's workload. And one
-        build's times are absolute, so no neighbour may slow them. A pair that compiles leaves a core spare, since its
-        sides do that at once.
+        build's times are absolute, so no neighbour may slow them.
         """
         cases = list(cases)
-        shares_host = all(case.ctx == "cpu" and not case.workload for case in cases)
-        if not shares_host or self.threads != (1,) * len(SIDES):
-            return [host.cores_for(max(self.threads))]
-        cores = host.cores_for_jobs(settings.jobs, settings.memory_mb)
-        if any(case.compile for case in cases):
+        # Two sides that prepared at once on a GPU would choose their kernels in each other's way.
+        if any(case.is_on_gpu for case in cases) or max(self.threads) > 1:
+            return [Lane(host.cores_for(max(self.threads)), None)]
+        if any(case.workload for case in cases) or len(self.threads) != len(SIDES):
+            cores = host.cores_for(1)
+        else:
+            cores = host.cores_for_jobs(settings.jobs, settings.memory_mb)
+        compiles = any(case.compile for case in cases)
+        if compiles:  # both sides do that at once
             cores = cores[: max(1, len(cores) // 2)]
-        return [[core] for core in cores]
+        if len(cores) == 1:
+            return [Lane(cores, host.spare_core(cores[0]))]
+        spares = host.spare_cores(cores) if compiles else [None] * len(cores)
+        return [Lane([core], spare) for core, spare in zip(cores, spares, strict=True)]

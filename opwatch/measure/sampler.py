@@ -8,7 +8,7 @@ import random
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
@@ -144,9 +144,8 @@ class _Sampler:
         self._clocks |= {ctx: Clock(ctx) for ctx in contexts - self._clocks.keys()}
         self._is_ending, self._uses_gpu = False, bool(contexts)
         with ThreadPoolExecutor(len(lanes)) as pool:
-            lane = functools.partial(self._run_lane, agenda, conditions, until, settings, len(lanes) == 1)
-            spares = self._spare_cores(lanes, any(group[0].case.compile for group in groups))
-            running = [pool.submit(lane, cores, spare) for cores, spare in itertools.zip_longest(lanes, spares)]
+            run = functools.partial(self._run_lane, agenda, conditions, until, settings, len(lanes) == 1)
+            running = [pool.submit(run, lane.cores, lane.spare_core) for lane in lanes]
             try:
                 for ended in wait(running, return_when=FIRST_COMPLETED).done:
                     ended.result()
@@ -158,15 +157,6 @@ class _Sampler:
                 for pair in list(self._live):
                     pair.kill()
         return agenda.is_finished()
-
-    def _spare_cores(self, lanes: list[list[int]], compiles: bool) -> Sequence[int | None]:
-        """For each lane, if for any: where a pair's second side can prepare while the first does."""
-        # Two sides that prepared at once on a GPU would choose their kernels in each other's way.
-        if self._uses_gpu or len(lanes[0]) > 1:
-            return []
-        if len(lanes) == 1:
-            return [host.spare_core(lanes[0][0])]
-        return host.spare_cores([core for (core,) in lanes]) if compiles else []
 
     def _run_lane(
         self,

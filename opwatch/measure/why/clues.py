@@ -99,9 +99,9 @@ class _Gathering:
                 with contextlib.ExitStack() as stack:
                     pairs = [
                         stack.enter_context(
-                            sides.started(self._builds, queue[0].case, self._settings, variables, cores)
+                            sides.started(self._builds, queue[0].case, self._settings, variables, lane.cores)
                         )
-                        for cores in lanes[: max(1, len(queue) // WORTH_A_PAIR)]
+                        for lane in lanes[: max(1, len(queue) // WORTH_A_PAIR)]
                     ]
                     yield pairs, queue
 
