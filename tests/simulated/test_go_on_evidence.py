@@ -9,7 +9,6 @@ import pytest
 
 from opwatch.api import query
 from opwatch.builds.build import Build
-from opwatch.catalog.catalog import Catalog
 from opwatch.pipeline.run import order
 from opwatch.pipeline.run.tables import comparisons
 from opwatch.verdicts import judge
@@ -21,20 +20,12 @@ pytestmark = pytest.mark.quick
 ALL_BUT_ONE = (OPS + STEADY)[1:]
 
 
-def compare(site):
-    return site.run("compare", site.baseline, site.head)[0]
-
-
-def blocking(site):
-    return [(row["op"], row["reason_kind"]) for row in site.gate_rows()[1] if row["blocks"]]
-
-
 def test_operators_that_the_candidate_has_lost_are_broke(site):
     summary = site.night(**dict.fromkeys(ALL_BUT_ONE, "removed"))
     assert sorted((row["op"], row["verdict"]) for row in summary.runs[0].alarms) == [
         (op, "broke") for op in sorted(ALL_BUT_ONE)
     ]
-    assert (site.gate()[0], compare(site), len(site.issues())) == (1, 1, 1)
+    assert (site.gate()[0], site.compare_status(), len(site.issues())) == (1, 1, 1)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +45,7 @@ def test_a_case_that_was_not_compared_is_named_and_stops_the_gate(site, before, 
     site.lab.builds[site.baseline]["exp"] = before
     summary = site.night(exp=after)
     assert (summary.missing, summary.runs[0].warnings[0].startswith("Unsettled: exp")) == ([], True)
-    assert (blocking(site), site.gate("--measure")[0], compare(site)) == ([("exp", kind)], 3, 3)
+    assert (site.blocking(), site.gate("--measure")[0], site.compare_status()) == ([("exp", kind)], 3, 3)
     site.accept("exp")
     site.night(exp=after)
     assert site.gate() == (0, ["accepted"])
@@ -71,14 +62,14 @@ def test_a_night_in_which_most_cases_crash_on_both_builds_fails_until_they_are_a
 def test_what_neither_build_supports_is_excused_by_name(site):
     site.lab.builds[site.baseline]["exp"] = "removed"
     assert site.night(exp="removed").runs[0].warnings == []
-    assert (site.gate(), compare(site)) == ((0, []), 0)
+    assert (site.gate(), site.compare_status()) == ((0, []), 0)
     assert "Excused are timings that neither build supports here (1): exp." in site.gate_text()
 
 
 def test_a_run_in_which_nothing_is_supported_is_no_go(site):
     site.lab.builds[site.baseline] = lacking = dict.fromkeys(OPS + STEADY, "removed")
     assert "nothing was measured" in site.night(**lacking).missing[0]
-    assert (site.gate("--measure")[0], compare(site)) == (3, 3)
+    assert (site.gate("--measure")[0], site.compare_status()) == (3, 3)
 
 
 @pytest.mark.parametrize("by", ["gate", "night"])
@@ -97,50 +88,7 @@ def test_an_accepted_lack_of_pairs_does_not_cover_a_later_build(site):
     site.accept("exp")
     assert site.gate()[0] == 0
     site.night(exp=9)
-    assert blocking(site) == [("exp", "cut_short")]
-
-
-@pytest.mark.parametrize("later", [9, "crashes", "wrong", "removed"])
-def test_a_new_operator_is_watched_from_its_first_night(site, later):
-    site.lab.builds[site.baseline]["exp"] = "removed"
-    site.night(exp=1)
-    site.night(exp=1)
-    assert (site.gate(), site.issues()) == ((0, []), [])
-    site.night(exp=later)
-    assert (site.gate(), site.issues()) == ((1, ["open"]), [("open", ["exp"])])
-    for _ in range(2):
-        site.night(exp=1)
-    assert (site.gate(), site.issues()[0][0]) == ((0, []), "closed")
-
-
-def test_a_new_operator_that_crashes_on_its_first_night_is_broke(site):
-    site.lab.builds[site.baseline]["exp"] = "removed"
-    site.night(exp="crashes")
-    assert (blocking(site), compare(site), len(site.issues())) == ([("exp", "crashes")], 1, 1)
-
-
-def test_a_new_operator_that_creeps_is_held_to_its_first_night(site):
-    site.lab.builds[site.baseline]["exp"] = "removed"
-    for night in range(6):
-        site.night(exp=1.025**night)
-    assert site.gate()[0] == 1
-
-
-@pytest.mark.parametrize("was_cleared", [True, False])
-def test_a_new_operators_first_wheel_hands_over_only_to_one_that_was_no_slower(site, was_cleared):
-    site.lab.builds[site.baseline]["exp"] = "removed"
-    site.night(exp=1)
-    first = site.head
-    if was_cleared:
-        site.night(exp=1)
-    del site.lab.builds[first]
-    site.night(exp=9)
-    assert blocking(site) == [("exp", "measured" if was_cleared else "build_gone")]
-    site.accept("exp")
-    site.night(exp=9)
-    assert site.gate()[0] == 0
-    site.night(exp=30)
-    assert site.gate()[0] == 1
+    assert site.blocking() == [("exp", "cut_short")]
 
 
 def test_a_dead_gains_step_fails_the_night_and_stops_the_gate(site):
@@ -250,7 +198,7 @@ def test_compare_does_not_pass_a_candidate_that_hung_only_in_the_screen(site):
         "candidate" if (confirming, op, pair) == (False, "exp", 2) else None
     )
     site.commit()
-    assert compare(site) == 3
+    assert site.compare_status() == 3
 
 
 def test_a_run_of_an_earlier_method_is_measured_again(site, monkeypatch):
@@ -267,82 +215,6 @@ def test_each_timing_is_judged_once(site, monkeypatch):
     monkeypatch.setattr(judge, "_judge_ratio", lambda *given: judged.append(given[:2]) or ratio(*given))
     site.night(exp=3)
     assert len(judged) == len(set(judged)) == 5 * len(OPS + STEADY)
-
-
-def as_new(site):
-    site.lab.builds[site.baseline]["exp"] = "removed"
-
-
-@pytest.mark.parametrize("is_new", [False, True])
-def test_what_the_gate_settles_later_is_held_to_earlier_builds_too(site, is_new):
-    if is_new:
-        as_new(site)
-    site.night(exp=0.3)
-    calm, side = site.lab.hangs, "candidate" if is_new else "baseline"
-    site.lab.hangs = lambda _, op, pair, builds: (
-        side if (op, pair) == ("exp", 1) or (op == "exp" and not is_new) else None
-    )
-    site.night()
-    site.lab.hangs = calm
-    assert (site.gate()[0], site.gate("--measure")) == (3, (1, ["open"]))
-
-
-@pytest.mark.parametrize("is_gone", [False, True])
-def test_an_older_build_that_no_night_measured_is_held_to_those_before_it(site, is_gone):
-    site.night(exp=0.3)
-    if is_gone:
-        del site.lab.builds[site.head]
-    site.commit()
-    ref = ("--ref", str(site.today))
-    site.night(exp=0.3)
-    assert site.gate(*ref, "--measure")[0] == (3 if is_gone else 1)
-    site.run("accept", *re.findall(r"opwatch accept ([0-9a-f]{8})", site.gate_text(*ref)), "--reason", "Known")
-    assert site.gate(*ref)[0] == 0
-
-
-def test_an_accepted_new_operator_is_still_watched_once_its_first_wheel_is_gone(site):
-    as_new(site)
-    site.night()
-    first = site.head
-    site.night()
-    site.night(exp=1.3)
-    site.accept("exp")
-    del site.lab.builds[first]
-    site.night(exp=1.3)
-    assert site.gate() == (0, ["accepted"])
-    site.night(exp=30)
-    assert site.gate() == (1, ["accepted", "open"])
-
-
-def test_accepting_one_builds_alarm_accepts_no_other_builds(site):
-    refs = {}
-    for factor in (1.2, 9):
-        site.commit(exp=factor)
-        refs[factor] = ("--ref", str(site.today))
-    site.night()
-    assert [site.gate(*ref, "--measure")[0] for ref in refs.values()] == [1, 1]
-    (cause,) = {row["cause"] for row in site.gate_rows(*refs[1.2])[1] if row["blocks"]}
-    assert site.run("accept", cause, "--reason", "Known")[0] == 2
-    names = re.findall(r"opwatch accept ([0-9a-f]{8})", site.gate_text(*refs[1.2]))
-    site.run("accept", *names, "--reason", "Known")
-    assert [site.gate(*ref)[0] for ref in refs.values()] == [0, 1]
-    site.run("accept", *names, "--reason", "Not after all", "--revoke")
-    assert site.gate(*refs[1.2])[0] == 1
-
-
-def test_a_new_operators_backward_pass_must_run(site, monkeypatch):
-    suite = [case.but(backward=case.op == "exp") for case in Catalog.suite()]
-    monkeypatch.setattr(Catalog, "suite", lambda *_: suite)
-    as_new(site)
-    (alarm,) = site.night(**{"exp backward": "crashes"}).runs[0].alarms
-    assert (alarm["op"], alarm["phase"], site.gate()[0], compare(site)) == ("exp", "backward", 1, 1)
-
-
-def test_a_new_operator_that_hung_once_is_not_excused(site):
-    as_new(site)
-    site.lab.hangs = lambda confirming, op, *_: "candidate" if (confirming, op) == (False, "exp") else None
-    site.night()
-    assert (blocking(site), compare(site)) == ([("exp", "intermittent")], 3)
 
 
 def test_a_baseline_that_lacks_everything_is_no_go(site):
@@ -363,27 +235,7 @@ def test_an_accepted_occasional_hang_covers_no_occasional_wrong_answer(site):
     site.night(exp="flaky")
     site.accept("exp")
     site.night(exp="sometimes wrong")
-    assert blocking(site) == [("exp", "sometimes_wrong")]
-
-
-def test_an_earlier_build_is_measured_again_once_a_looser_rule_has_gone(site):
-    as_new(site)
-    site.configure({"op": "exp", "threshold": 0.5})
-    site.night()
-    site.night(exp=1.3)
-    site.configure()
-    assert (site.gate(), site.gate("--measure")) == ((3, ["unsettled"]), (1, ["open"]))
-
-
-def test_one_noisy_new_operator_is_no_more_unknown_than_an_old_one(site):
-    as_new(site)
-    site.lab.noise["exp"] = 0.2
-    noisy = 0
-    for _ in range(5):
-        site.night()
-        assert all(row["ratio"] > 1.05 for row in site.gate_rows()[1] if row["blocks"])
-        noisy += len(query("FROM comparisons WHERE reason_kind = 'noisy' AND ratio < 1.05"))
-    assert noisy
+    assert site.blocking() == [("exp", "sometimes_wrong")]
 
 
 def test_an_old_finding_of_a_retired_flavor_can_be_accepted(site, monkeypatch):

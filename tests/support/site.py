@@ -116,6 +116,12 @@ class Site:
         assert printed.startswith("["), printed
         return status, json.loads(printed)
 
+    def blocking(self):
+        return [(row["op"], row["reason_kind"]) for row in self.gate_rows()[1] if row["blocks"]]
+
+    def compare_status(self):
+        return self.run("compare", self.baseline, self.head)[0]
+
     def gate_text(self, *flags):
         return self.run(*GATE, *flags)[1]
 
