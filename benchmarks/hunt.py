@@ -37,7 +37,7 @@ from opwatch.verdicts.rules import ALARMS
 SETTINGS = settings.load(settings.DEFAULTS)
 TORCH = [f"torch=={version}" for version in ("2.5.1", "2.6.0", "2.7.0", "2.8.0")]
 MXNET = [("mxnet-mkl==1.5.1.post0", "mxnet-mkl==1.6.0"), ("mxnet==1.7.0.post2", "mxnet==1.9.1")]
-SCRIPT_PAIRS, HOLDING_RATIO = 3, 1.15
+SCRIPT_PAIRS, HOLDING_RATIO = 5, 1.15
 DIES, RAISES = "dies", "raises"
 Row = dict[str, Any]
 
@@ -184,10 +184,17 @@ def _in_its_script(row: Row, pythons: list[str]) -> str | None:
             before, again, after = map(printed, (pythons[0], *pythons))
             return (after if after in (DIES, RAISES) else "differs") if before == again != after else None
         ratios: list[float] = []
-        while len(ratios) < SCRIPT_PAIRS and (not ratios or min(ratios) < 2 * HOLDING_RATIO):
+        while not _is_decided(ratios):
             values = [_first_number(printed(python)) for python in pythons]
             ratios.append(values[1] / max(values[0], 0.1))
     return f"{statistics.median(ratios):.2f}" if statistics.median(ratios) >= HOLDING_RATIO else None
+
+
+def _is_decided(ratios: list[float]) -> bool:
+    """Once most of the pairs agree, or at once for a ratio that no noise gives."""
+    holding = sum(ratio >= HOLDING_RATIO for ratio in ratios)
+    is_plain = bool(ratios) and min(ratios) >= 2 * HOLDING_RATIO
+    return is_plain or max(holding, len(ratios) - holding) > SCRIPT_PAIRS / 2
 
 
 def _first_number(printed: str) -> float:

@@ -18,8 +18,9 @@ _SMALLEST_NORMAL = {"float16": "6.1e-5", "float64": "2.2e-308", "complex128": "2
 _OWN_NAMES = ("np", "mx", "torch", "rng", "call", "layer", "outputs", "heads", "sources", "values", "timeit", "os")
 _TIME = """\
 call()
-calls, _ = timeit.Timer(call).autorange()
-seconds = min(timeit.repeat(call, number=calls, repeat=5)) / calls
+enough, _ = timeit.Timer(call).autorange()
+calls = max(1, enough // 10)  # of many short repeats, some escape the host's other work
+seconds = min(timeit.repeat(call, number=calls, repeat=5 * enough // calls)) / calls
 print({version}, f"{{seconds * 1e6:.1f}} us a call")"""
 _FIRST_CALL = """\
 print({version}, f"{{timeit.timeit(call, number=1) * 1e6:.1f}} us for the first call")"""

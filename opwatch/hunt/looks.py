@@ -171,10 +171,11 @@ class Lanes:
         """Of a pair of processes."""
         return max((each.start_seconds for each in list(self._lookouts.values())), default=self._started_in)
 
-    def look(self, core: int, point: Point, is_settled: IsSettled, with_memory: bool) -> QuickLook:
+    def look(self, core: int, point: Point, is_settled: IsSettled, with_memory: bool, draw: int = 0) -> QuickLook:
+        """The `draw` 0 has the case's own values."""
         look, case = QuickLook(point, fixed_ns=self.fixed_ns.get(point.phase, 0)), point.case
         with self._lookout(core, case) as lookout:
-            replies, written = {}, case.model_dump()
+            replies, written = {}, {**case.model_dump(), "draw": draw}
             for side in SIDES:
                 try:
                     replies[side] = lookout.ask(side, "glance", case=written, phase=point.phase)
@@ -182,7 +183,7 @@ class Lanes:
                     look.failures[side] = error
             if not look.failures:
                 with contextlib.suppress(ProbeError):  # `ask` has noted it
-                    self._compare(look, lookout, replies, is_settled, with_memory)
+                    self._compare(look, lookout, written, replies, is_settled, with_memory)
         return look
 
     def choices(self, core: int, case: Case) -> dict[str, list[Any]]:
@@ -192,7 +193,13 @@ class Lanes:
         return {}
 
     def _compare(
-        self, look: QuickLook, lookout: _Lookout, replies: dict[str, Any], is_settled: IsSettled, with_memory: bool
+        self,
+        look: QuickLook,
+        lookout: _Lookout,
+        written: dict[str, Any],
+        replies: dict[str, Any],
+        is_settled: IsSettled,
+        with_memory: bool,
     ) -> None:
         def ask(side: str, method: str, **arguments: Any) -> Any:
             try:
@@ -219,7 +226,7 @@ class Lanes:
             check = AnswerCheck(case, phase, self._folder, ask, replies)
             look.distance = check.distances()[CANDIDATE].tolerances or 0
         if look.distance > CLEARLY_WRONG:
-            again = ask(BASELINE, "glance", case=case.model_dump(), phase=phase)
+            again = ask(BASELINE, "glance", case=written, phase=phase)
             kept = "arrays" if look.distance == OTHER_SHAPE else "answers"
             if again[kept] != replies[BASELINE][kept]:  # it is random, or holds memory that nothing has written to
                 look.distance = 0

@@ -34,6 +34,7 @@ from opwatch.verdicts.samples import BACKWARD, BASELINE, CANDIDATE, SIDES
 POINTS_A_VISIT = 6
 DIFFERENT = math.log(1.15)  # a ratio beyond this, either way, makes its surroundings worth more looks
 STILL_A_LEAD = math.log(1.2)
+OTHER_DRAWS = (1, 2)  # of values, on which a slowdown must show too
 MEMORY_FROM = 1 << 16  # elements; a smaller call's peak is under the floor of that metric
 NEAR_EVERY, CHANGED_EVERY = 4, 4  # one visit in so many stays near what differed, or goes where the code differs
 # Of the time, at most: for following leads, for those with more threads than usual, and for the confirmation.
@@ -112,14 +113,20 @@ class Hunt:
                 say(f"{self._tried.inputs:,} inputs tried, and {len(self._leads.found)} of them look worse")
 
     def _look_again(self, unchecked: deque[Lead], core: int) -> None:
-        """In new processes, since a call can stay slow for all of one. A false find would be costly to confirm."""
+        """In new processes, since a call can stay slow for all of one. A false find would be costly to confirm.
+
+        A slower call gets other values too. The confirmation repeats the case's own, and among thousands of draws a few
+        happen to suit one build's branches.
+        """
         with contextlib.suppress(IndexError):
             while lead := unchecked.popleft():
                 if lead.hangs:  # it has had a second look
                     self._leads.found.append(lead)
                     continue
-                look = self._lanes.look(core, lead.point, lambda _: False, lead.symptom == Symptom.MEMORY)
-                if (strength := look.strength(lead.symptom) or 0) >= STILL_A_LEAD:
+                with_memory = lead.symptom == Symptom.MEMORY
+                draws = OTHER_DRAWS if lead.symptom == Symptom.SLOWER else (0,)
+                looks = [self._lanes.look(core, lead.point, lambda _: False, with_memory, draw) for draw in draws]
+                if (strength := min(look.strength(lead.symptom) or 0 for look in looks)) >= STILL_A_LEAD:
                     self._leads.found.append(lead._replace(strength=strength))
 
     def _run_lane(self, core: int) -> None:

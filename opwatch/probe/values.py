@@ -23,6 +23,7 @@ _OF_EACH_ELEMENT = ("positive", "signed", "weights", "above_one", "near_one", "b
 SPARSITY = 10  # a sparse tensor keeps one in this many of its elements or rows
 SPECIALS = ("ties", "zeros", "denormal", "inf", "nan", "sorted", "descending")  # in the order in which they apply
 LAYOUTS = ("contiguous", "channels_last", "transposed", "sliced", "expanded")
+SLOTS_A_DRAW = 1_000_000  # more than any case has tensors
 TIED_VALUES = 4  # that `ties` leaves, unless it gives a number
 USUAL_SPACING = 4  # one in so many elements is a zero or denormal, unless the rule gives a number
 
@@ -68,6 +69,12 @@ def contents(rule: str, shape: tuple[int, ...], dtype: str, slot: int, inputs: d
     if name in ("below", "lengths"):
         detail = str(_limit(detail, inputs))
     return Contents(name, detail, dtype, storage, slot, shape, tuple(specials))
+
+
+def of_argument(case: dict[str, Any], rule: str, shape: list[int], position: int) -> Contents:
+    """A hunt may ask for another `draw` of values, by the same rule."""
+    slot = position + SLOTS_A_DRAW * case.get("draw", 0)
+    return contents(rule, tuple(shape), case["dtype"], slot, case["inputs"])
 
 
 def layout_in(rule: str) -> str | None:

@@ -157,3 +157,12 @@ def test_mxnet_gets_each_type_that_its_version_has():
             with pytest.raises(ProbeError, match=f"has no type {dtype}") as raised:
                 answer(worker, case_of("_copy", {"data": [64]}, dtype=dtype))
             assert raised.value.status == "missing"
+
+
+@pytest.mark.quick
+def test_a_hunts_other_values_keep_to_the_rule_and_leave_the_cases_own_alone():
+    case = {"dtype": "float32", "inputs": {}}
+    own, other = (values.draw(values.of_argument({**case, "draw": draw}, "binary", [40], 0), None) for draw in (0, 1))
+    assert list(own) == list(values.draw(values.contents("binary", (40,), "float32", 0, {}), None))
+    assert list(other) != list(own)
+    assert sorted(other) == sorted(own)

@@ -31,12 +31,13 @@ STARTS = """[{"op": "torch.tanh", "inputs": {"input": [256, 768]}},
 
 
 class SimulatedLanes:
-    def __init__(self, factor, refuses):
+    def __init__(self, factor, refuses, needs_own_values=False):
         self.cores, self.start_seconds, self.fixed_ns = [min(os.sched_getaffinity(0))], 0.01, {}
         self.now, self.cases = 0.0, []
         self._factor, self._refuses, self._random = factor, refuses, random.Random(0)
+        self._needs_own_values = needs_own_values
 
-    def look(self, core, point, is_settled, with_memory):
+    def look(self, core, point, is_settled, with_memory, draw=0):
         case, look = point.case, QuickLook(point, fixed_ns=self.fixed_ns.get(point.phase, 0))
         self.now += 0.01
         self.cases.append(case)
@@ -47,9 +48,10 @@ class SimulatedLanes:
                 look.failures["candidate"] = ProbeError("crashed", "ended by signal 11")
             return look
         usual = 2e4 + point.work / 10
+        factor = 1 if draw and self._needs_own_values else self._factor(case)
         while len(look.log_ratios) < 7 and not (look.log_ratios and is_settled(look.log_ratios)):
             noise = self._random.lognormvariate(0, 0.05)
-            look.add_round({"baseline": usual, "candidate": usual * noise * self._factor(case)})
+            look.add_round({"baseline": usual, "candidate": usual * noise * factor})
         return look
 
     def choices(self, core, case):
@@ -63,8 +65,8 @@ class SimulatedLanes:
 
 @pytest.fixture
 def hunt(monkeypatch):
-    def run(factor=lambda case: 1, refuses=lambda case: False, seconds=6, **ground):
-        lanes = SimulatedLanes(factor, refuses)
+    def run(factor=lambda case: 1, refuses=lambda case: False, seconds=6, needs_own_values=False, **ground):
+        lanes = SimulatedLanes(factor, refuses, needs_own_values)
         for module in (search, reduction):
             monkeypatch.setattr(module, "time", types.SimpleNamespace(monotonic=lambda: lanes.now))
         build = types.SimpleNamespace(framework=TORCH, library="")
@@ -117,6 +119,11 @@ def test_a_cliff_is_one_find_with_a_small_input_and_its_reach(hunt, op, applies,
     assert (find.case.op, find.metric, reach(find.reach)) == (op, "time", words)
     assert applies(find.case)
     assert find.case.elements <= 8192
+
+
+def test_a_slowdown_that_only_one_draw_of_values_shows_is_no_find(hunt):
+    slow = cliff("torch.mm", lambda case: case.dtype == "float16")
+    assert [len(hunt(slow, needs_own_values=needs)[0].finds) for needs in (False, True)] == [1, 0]
 
 
 @pytest.mark.parametrize("shape", [[96], [1, 96], [4, 65], [64, 127]])

@@ -48,7 +48,7 @@ class Tensors:
         if not isinstance(shape, list) or not all(isinstance(size, int) and size > 0 for size in shape):
             raise ValueError(f"{name} is a tensor: give its shape, such as [32, 64], not {shape}")
         rule = self._case["values"].get(name, default_rule)
-        wanted = values.contents(rule, tuple(shape), self._case["dtype"], len(self.inputs), self._case["inputs"])
+        wanted = values.of_argument(self._case, rule, shape, len(self.inputs))
         tensor = self.upload(wanted)
         self.inputs.append(tensor)
         self.by_name.setdefault(name, []).append(tensor)

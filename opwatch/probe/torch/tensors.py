@@ -33,7 +33,7 @@ class Tensors:
         if not isinstance(shape, list) or not all(type(size) is int and size > 0 for size in shape):
             raise ValueError(f"{name} is a tensor: give its shape, such as [32, 64], not {shape}")
         rule = self._case["values"].get(name, default_rule)
-        wanted = values.contents(rule, tuple(shape), self._case["dtype"], len(self.inputs), self._case["inputs"])
+        wanted = values.of_argument(self._case, rule, shape, len(self.inputs))
         tensor, own_layout = self.upload(wanted), values.layout_in(rule)
         if own_layout and not _can_be(tensor, own_layout):
             raise ValueError(f"{name} has the shape {shape}, which cannot be {own_layout}. Give it other axes")
