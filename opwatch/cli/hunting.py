@@ -88,12 +88,12 @@ def hunt(
     account = account_of_steps(["leads"], finished=[] if haul.left_over else ["leads"])
     if outcome:
         account += outcome.account
+    if output_file:  # first, since printing ends early in a closed pipe
+        _write_cases(output_file, [words.find_of(row, haul.finds).case for row in account.alarms])
     origins = environments.told(environment_columns(builds[BASELINE], builds[CANDIDATE]), plan.address.flavor)
     _show(haul, outcome.comparisons if outcome else [], account, origins, form)
     if outcome:
         warn(outcome.run)
-    if output_file:
-        _write_cases(output_file, [words.find_of(row, haul.finds).case for row in account.alarms])
     raise typer.Exit(account.standing.exit_status)
 
 
@@ -166,6 +166,12 @@ def _write_cases(path: Path, cases: Sequence[Case]) -> None:
     # The last of an id counts, and one with a backward pass has the forward pass too.
     by_id = {case.id: case for case in (*cases, *(case for case in cases if case.backward))}
     entries = list(map(files.entry_of, by_id.values()))
-    if entries:
-        path.write_text(traced_cases.text(entries, files.language(path)), encoding="utf-8")
-    say(f"Wrote {formatting.plural(len(entries), 'case')} to {path}" if entries else f"There is no case for {path}")
+    if not entries:
+        say(f"There is no case for {path}")
+        return
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(traced_cases.text(entries, files.language(path)))
+        say(f"Wrote {formatting.plural(len(entries), 'case')} to {path}")
+    except OSError as error:  # another command may have taken the name during the hunt
+        say(f"Cannot create {path}: {error.strerror}. Save its cases from here: {files.inline(list(by_id.values()))}")

@@ -178,7 +178,7 @@ def layouts_for(point: Point, argument: str) -> list[str]:
         layouts += ["transposed", "expanded:-1"]
     if rank in (4, 5):
         layouts.append("channels_last")
-    return layouts
+    return [layout for layout in layouts if point.form.may_be_expanded or not layout.startswith("expanded")]
 
 
 def with_layout(point: Point, argument: str, layout: str) -> Point:

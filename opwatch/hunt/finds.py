@@ -6,6 +6,22 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from opwatch.catalog.case import Case
+from opwatch.verdicts.reasons import ReasonKind
+
+
+def cause_in_type(dtype: str) -> str:
+    return f"all arithmetic in {dtype}"
+
+
+class OpenFinding(BaseModel):
+    """One against the hunt's own baseline. It may stand for what the hunt would find."""
+
+    case: Case
+    phase: str
+    metric: str
+    ratio: float | None = None  # what broke has none
+    reason_kind: str = ReasonKind.MEASURED
+    cause_name: str | None = None
 
 
 class Ground(BaseModel):
@@ -16,8 +32,7 @@ class Ground(BaseModel):
     threads: list[int]  # the usual count first
     seed: int
     are_own: bool = False  # the starts are the user's, so each is looked at as it stands
-    # The case, phase, metric and ratio of each finding that is open already. What broke has no ratio.
-    known: list[tuple[Case, str, str, float | None]] = Field(default_factory=list)
+    known: list[OpenFinding] = Field(default_factory=list)
 
 
 class Sweep(BaseModel):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from opwatch.catalog.case import Case
 from opwatch.catalog.fields import DEFAULT_RULE
 from opwatch.frameworks import known
-from opwatch.hunt.undefined import has_defined_answer
+from opwatch.hunt.undefined import ONLY_SHAPES, has_defined_answer
 from opwatch.names import DTYPES
 from opwatch.probe.values import LAYOUTS, SPECIALS, STORAGES
 from opwatch.verdicts.samples import BACKWARD, FORWARD
@@ -75,6 +75,11 @@ class Form:
     own_words: tuple[tuple[str, str], ...]  # those that the case had, each with its tensor
     own_layout: str | None
     choices: Mapping[str, list[Any]] = field(default_factory=dict)  # by argument, as the build lists them
+
+    @property
+    def may_be_expanded(self) -> bool:
+        """Such a tensor has less memory than elements, and a kernel that trusts its caller would go beyond it."""
+        return not self.case.updates_inputs and self.case.category not in _TRUSTING
 
     @property
     def start(self) -> "Point":
@@ -213,7 +218,7 @@ class Point:
         own: dict[str, Any] = {"inputs": self.inputs, "values": values, "dtype": self.dtype, "threads": self.threads}
         words = {word.partition(":")[0] for _, word in self.words}
         if not has_defined_answer(start, self.dtype, words, {name for name, _ in self.arguments}):
-            own |= {"check": "shape", "uninitialised": True, "seeded": False}
+            own |= ONLY_SHAPES
         return start.but(**own, backward=self.phase == BACKWARD, name=None)
 
 

@@ -6,14 +6,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from opwatch.catalog.case import Case
-from opwatch.hunt.finds import Find, Reach
+from opwatch.hunt.finds import Find, OpenFinding, Reach, cause_in_type
 from opwatch.hunt.forms import Point, is_layout
 from opwatch.hunt.looks import QuickLook, Symptom
+from opwatch.verdicts.reasons import ReasonKind
 
 MOST_OF_A_SUBJECT = 3  # finds of one operator, phase and symptom
 FAR_STRONGER = 2  # a lead whose log ratio is so many times a find's has another cause, whatever that find reaches
 NEAR_AN_EDGE = 2  # a size within this factor of where a find's reach ends may still have its cause
+_OF_AN_ANSWER = (ReasonKind.WRONG_VALUES, ReasonKind.NOT_A_NUMBER, ReasonKind.WRONG_SHAPE)
 
 Subject = tuple[str, str, Symptom]
 
@@ -53,8 +54,7 @@ class Lead(NamedTuple):
         )
 
     def known_as(self, dtype: str) -> "Known":
-        op, phase, symptom = self.subject
-        return Known(op, phase, symptom.metric, dtype, is_invalid=symptom == Symptom.DIES)
+        return Known(*self.subject, dtype)
 
 
 class Known(NamedTuple):
@@ -62,9 +62,18 @@ class Known(NamedTuple):
 
     op: str
     phase: str
-    metric: str
+    symptom: Symptom
     dtype: str
-    is_invalid: bool
+
+
+def _symptom_of(finding: OpenFinding) -> Symptom | None:
+    """None for a metric that a hunt does not look at."""
+    if finding.case.invalid:
+        return Symptom.DIES
+    if finding.reason_kind in _OF_AN_ANSWER:
+        return Symptom.ANSWER
+    others = (Symptom.SLOWER, Symptom.MEMORY, Symptom.FAILS)
+    return next((symptom for symptom in others if symptom.metric == finding.metric), None)
 
 
 def _is_near(size: int | None, least: int | None, most: int | None) -> bool:
@@ -74,11 +83,15 @@ def _is_near(size: int | None, least: int | None, most: int | None) -> bool:
 class Leads:
     """Any thread may use it."""
 
-    def __init__(self, known: Sequence[tuple[Case, str, str, float | None]]) -> None:
+    def __init__(self, known: Sequence[OpenFinding]) -> None:
         self._known: dict[Known, float] = {}  # the strength up to which an open finding stands for a lead
-        for case, phase, metric, ratio in known:
-            strength = FAR_STRONGER * math.log(ratio) if ratio else math.inf
-            self._know(Known(case.op, phase, metric, case.dtype, case.invalid), strength)
+        self._slow_types: dict[str, float] = {}  # the same, for every operator's time in a type
+        for finding in known:
+            case, strength = finding.case, FAR_STRONGER * math.log(finding.ratio) if finding.ratio else math.inf
+            if symptom := _symptom_of(finding):
+                self._know(Known(case.op, finding.phase, symptom, case.dtype), strength)
+            if symptom == Symptom.SLOWER and finding.cause_name == cause_in_type(case.dtype):
+                self._slow_types[case.dtype] = max(strength, self._slow_types.get(case.dtype, 0))
         self._waiting: dict[tuple[Subject, str], Lead] = {}  # the strongest of each subject and type
         self._lock = threading.Lock()
         self.found: list[Lead] = []
@@ -120,8 +133,10 @@ class Leads:
 
     def is_news(self, lead: Lead) -> bool:
         alike = [each for each in self.found if each.subject == lead.subject]
-        is_known = lead.strength < self._known.get(lead.known_as(lead.point.dtype), 0)
-        if is_known or len(alike) >= MOST_OF_A_SUBJECT:
+        covered = self._known.get(lead.known_as(lead.point.dtype), 0)
+        if lead.symptom == Symptom.SLOWER:
+            covered = max(covered, self._slow_types.get(lead.point.dtype, 0))
+        if lead.strength < covered or len(alike) >= MOST_OF_A_SUBJECT:
             return False
         return not any(each.explains(lead.point) and lead.strength < FAR_STRONGER * each.strength for each in alike)
 

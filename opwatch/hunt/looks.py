@@ -29,6 +29,7 @@ CLEARLY_WRONG = 2  # tolerances; among many thousand answers, rounding takes a f
 BROKEN = math.log(100)  # the strength of a failure or a wrong answer, to rank it among ratios
 WAKING_NS = 1_500_000  # a turn with several threads lasts this long, since an idle core is slow to join in
 MOST_ROUNDS, MOST_LONG_ROUNDS = 7, 2
+OWN_DRAW = 0  # of values: those that the case has in any other run
 
 IsSettled = Callable[[Sequence[float]], bool]  # by the log ratios of the rounds so far
 
@@ -171,8 +172,9 @@ class Lanes:
         """Of a pair of processes."""
         return max((each.start_seconds for each in list(self._lookouts.values())), default=self._started_in)
 
-    def look(self, core: int, point: Point, is_settled: IsSettled, with_memory: bool, draw: int = 0) -> QuickLook:
-        """The `draw` 0 has the case's own values."""
+    def look(
+        self, core: int, point: Point, is_settled: IsSettled, with_memory: bool, draw: int = OWN_DRAW
+    ) -> QuickLook:
         look, case = QuickLook(point, fixed_ns=self.fixed_ns.get(point.phase, 0)), point.case
         with self._lookout(core, case) as lookout:
             replies, written = {}, {**case.model_dump(), "draw": draw}

@@ -10,7 +10,7 @@ from typing import Any
 from opwatch.hunt.drawing import Drawer, halves, layouts_for, with_layout
 from opwatch.hunt.finds import Reach, Sweep
 from opwatch.hunt.forms import Point, is_layout
-from opwatch.hunt.looks import IsSettled, QuickLook, Symptom
+from opwatch.hunt.looks import OWN_DRAW, IsSettled, QuickLook, Symptom
 from opwatch.hunt.ranges import Ranges
 from opwatch.probe.values import SPECIALS
 from opwatch.verdicts.samples import BASELINE, CANDIDATE, SIDES
@@ -23,8 +23,9 @@ KEPT_SHARE = 0.85  # of the log ratio, which a smaller input must keep
 SHORTEST_NS, QUICK_NS, LONGEST_NS = 2e4, 1e6, 2e7  # of a reduced call; of one to vary; of any that is tried
 FEWEST_ELEMENTS, MOST_ELEMENTS = 1 << 19, 1 << 22  # between which the largest input lies that is tried
 HALVINGS = (10, 5, 2)  # of an input that seems to hang, until one still shows that or a slowdown
+ANSWER_DRAWS = (1, 2, 3, 4)  # of other values, on which a changed answer is tried
 
-Looking = Callable[[Point, IsSettled, bool], QuickLook]
+Looking = Callable[[Point, IsSettled, bool, int], QuickLook]
 
 
 class OutOfTimeError(Exception):
@@ -57,8 +58,8 @@ class Reduction:
             return False
         if self.hangs:
             self._try_far_smaller()
-        elif self.symptom == Symptom.ANSWER and self.point.open_sizes:
-            return any(map(self._shows_on_other_values, self.point.open_sizes))
+        elif self.symptom == Symptom.ANSWER:
+            return self._draws_showing(self.point) >= len(ANSWER_DRAWS) / 2
         self._bar = min(max(self.strength / 2, LOWEST_BAR), HIGHEST_BAR)
         return True
 
@@ -88,8 +89,13 @@ class Reduction:
         strengths = sorted(self._strength(each) or 0 for each in alike)
         least = KEPT_SHARE * strengths[-2:][0]  # the very strongest may have been lucky
         strong = (each for each in alike if (self._strength(each) or 0) >= least)
-        self.point = min(strong, key=lambda each: (self._is_too_short(each), each.work))
-        while self._take((each for each in halves(self.point) if not self._is_too_short(each)), least=least):
+        smallest_first = sorted(strong, key=lambda each: (self._is_too_short(each), each.work))
+        self.point = next(filter(self._suits_a_script, smallest_first), smallest_first[-1])
+
+        def is_fit(point: Point) -> bool:
+            return not self._is_too_short(point) and bool(self._shows(point)) and self._suits_a_script(point)
+
+        while self._take(filter(is_fit, halves(self.point)), least=least):
             pass
 
     def _plainer(self) -> Iterator[tuple[object, Point]]:
@@ -154,18 +160,23 @@ class Reduction:
         self.symptom = Symptom.SLOWER
         for smaller in (halved[count] for count in HALVINGS):
             if smaller not in self._looks:
-                self._looks[smaller] = self._look(smaller, self._is_settled, False)
+                self._looks[smaller] = self._look(smaller, self._is_settled, False, OWN_DRAW)
             if self._shows(smaller):
                 self.point = smaller
                 break
         if self.hangs:
             self.symptom = Symptom.FAILS
 
-    def _shows_on_other_values(self, number: int) -> bool:
-        """Another size draws other values. Terms that all but cancel in one draw are no fault of the candidate's."""
-        size, step = self.point.sizes[number], self.point.open_sizes[number].step
-        others = {self.point.resized(number, value) for value in (size + step, size + 2 * step, 2 * size, size - step)}
-        return sum(bool(self._shows(each)) for each in others - {self.point}) >= 2
+    def _draws_showing(self, point: Point) -> int:
+        """Of a changed answer. Terms that all but cancel in one draw of values are no fault of the candidate's."""
+        if time.monotonic() > self._deadline:
+            raise OutOfTimeError
+        looks = (self._look(point, self._is_settled, False, draw) for draw in ANSWER_DRAWS)
+        return sum(bool(look.strength(Symptom.ANSWER)) for look in looks)
+
+    def _suits_a_script(self, point: Point) -> bool:
+        """A script draws its own values, and a tensor with few of them may lack any that is answered wrongly."""
+        return self.symptom != Symptom.ANSWER or self._draws_showing(point) == len(ANSWER_DRAWS)
 
     def _sweep(self, points: dict[Any, Point]) -> Sweep:
         shown = {value: self._shows(point) for value, point in points.items()}
@@ -211,10 +222,10 @@ class Reduction:
 
     def _closer_look(self, point: Point) -> QuickLook:
         """An input that seems free of a slowdown gets a second look, or noise would pass for a condition."""
-        look = self._look(point, self._is_settled, self.symptom == Symptom.MEMORY)
+        look = self._look(point, self._is_settled, self.symptom == Symptom.MEMORY, OWN_DRAW)
         is_timed = self.symptom == Symptom.SLOWER and not look.failures
         if is_timed and point != self.point and (look.strength(self.symptom) or 0) < QUIET_SHARE * self._bar:
-            again = self._look(point, self._is_settled, False)
+            again = self._look(point, self._is_settled, False, OWN_DRAW)
             return max(look, again, key=lambda each: each.strength(self.symptom) or 0)
         return look
 

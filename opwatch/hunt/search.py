@@ -22,7 +22,7 @@ from opwatch.hunt.everywhere import TrivialCalls
 from opwatch.hunt.finds import Ground, Haul, Tried
 from opwatch.hunt.forms import Form, Point, forms_of
 from opwatch.hunt.leads import Lead, Leads, as_finds
-from opwatch.hunt.looks import HUNG_SECONDS, IsSettled, Lanes, QuickLook, Symptom
+from opwatch.hunt.looks import HUNG_SECONDS, OWN_DRAW, IsSettled, Lanes, QuickLook, Symptom
 from opwatch.hunt.ranges import drop_refuted_bounds
 from opwatch.hunt.reduction import LEAD, OutOfTimeError, Reduction
 from opwatch.hunt.study import study
@@ -124,7 +124,7 @@ class Hunt:
                     self._leads.found.append(lead)
                     continue
                 with_memory = lead.symptom == Symptom.MEMORY
-                draws = OTHER_DRAWS if lead.symptom == Symptom.SLOWER else (0,)
+                draws = OTHER_DRAWS if lead.symptom == Symptom.SLOWER else (OWN_DRAW,)
                 looks = [self._lanes.look(core, lead.point, lambda _: False, with_memory, draw) for draw in draws]
                 if (strength := min(look.strength(lead.symptom) or 0 for look in looks)) >= STILL_A_LEAD:
                     self._leads.found.append(lead._replace(strength=strength))
@@ -228,8 +228,10 @@ class Hunt:
             if (strength := look.strength(symptom) or 0) >= LEAD:
                 self._leads.offer(Lead(look.point, symptom, strength, look))
 
-    def _look(self, core: int, point: Point, is_settled: IsSettled, with_memory: bool) -> QuickLook:
-        look = self._lanes.look(core, point, is_settled, with_memory)
+    def _look(
+        self, core: int, point: Point, is_settled: IsSettled, with_memory: bool, draw: int = OWN_DRAW
+    ) -> QuickLook:
+        look = self._lanes.look(core, point, is_settled, with_memory, draw)
         if any(failure.status in ("timeout", "out_of_memory") for failure in look.failures.values()):
             self._drawer.costs.learn(point, HUNG_SECONDS * 1e9)
         elif not look.failures:

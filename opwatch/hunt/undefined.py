@@ -30,6 +30,14 @@ _NEEDING_FINITE_VALUES = (
 )
 _MOVING = ("array_manipulation", "indexing", "sorting")  # their operators do no arithmetic that could overflow
 _EXACT_IN_INTEGERS = ("binary", "reduction", "gemm")
+ONLY_SHAPES = {"check": "shape", "uninitialised": True, "seeded": False}  # the fields of such a case
+
+
+def in_chosen_type(case: Case) -> Case:
+    """For a case whose type a flag has set. Its author chose values that give a defined answer in floats."""
+    if has_gradient(case.dtype) or has_defined_answer(case.but(dtype="float32"), case.dtype, set(), set()):
+        return case
+    return case.but(**ONLY_SHAPES)
 
 
 def has_defined_answer(start: Case, dtype: str, words: Set[str], arguments: Set[str]) -> bool:

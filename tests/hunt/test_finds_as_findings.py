@@ -1,6 +1,7 @@
 """What becomes of a hunt's finds, in the command and in a night. The lab is simulated, and so is its search."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from opwatch.catalog import files
 from opwatch.hunt.finds import Find, Haul, Reach, Sweep, Tried
 from opwatch.pipeline.night.issues import findings_to_bisect
+from opwatch.progress import RELAY_VARIABLE
 from opwatch.verdicts.overall.grouping import Clue, Clues
 from opwatch.verdicts.samples import TimingId
 from tests.support import stages
@@ -22,10 +24,14 @@ def find(op, shape=(3, 5), dtype="float16"):
     return Find(case=case, phase="forward", metric="time", reach=Reach(types=Sweep(showing=[dtype], quiet=["int8"])))
 
 
+def turn_on_hunts():
+    Path("opwatch.toml").write_text(Path("opwatch.toml").read_text() + section("hunt", {"seconds": 600}))
+
+
 @pytest.fixture
 def site(monkeypatch):
     site = Site(monkeypatch)
-    Path("opwatch.toml").write_text(Path("opwatch.toml").read_text() + section("hunt", {"seconds": 600}))
+    turn_on_hunts()
     site.finds, site.grounds = [], []
 
     def hunt(builds, ground, settings, seconds):
@@ -64,6 +70,22 @@ def test_the_cases_file_keeps_a_gradient_whose_forward_pass_is_slower_too(site):
     site.finds = [forward.model_copy(update={"case": forward.case.but(backward=True), "phase": "backward"}), forward]
     assert site.run("hunt", site.baseline, site.head, "-o", "found.yaml")[0] == 1
     assert [case.backward for case in files.read("found.yaml")] == [True]
+
+
+def test_a_cases_file_that_appeared_during_the_hunt_is_kept_and_the_cases_are_printed(site, monkeypatch):
+    monkeypatch.setenv(RELAY_VARIABLE, "said.txt")
+    site.commit(cbrt=3)
+    site.finds, search = [find("cbrt")], site.lab.hunt
+    site.lab.hunt = lambda *asked: Path("found.yaml").write_text("theirs") and search(*asked)
+    assert site.run("hunt", site.baseline, site.head, "-o", "found.yaml")[0] == 1
+    printed = re.search("Save its cases from here: (.*)", Path("said.txt").read_text())[1]
+    assert (Path("found.yaml").read_text(), [case.op for case in files.read(printed)]) == ("theirs", ["cbrt"])
+
+
+def test_a_type_from_the_flag_makes_no_undefined_answer_count(site):
+    for dtype in ("int32", "float64"):
+        site.run("hunt", site.baseline, site.baseline, "--op", "exp", "--dtype", dtype)
+    assert [{case.check for case in ground.starts} for ground in site.grounds] == [{"shape"}, {"values"}]
 
 
 def test_a_confirmation_that_takes_all_its_time_leaves_that_for_the_causes(site, monkeypatch):
@@ -120,11 +142,21 @@ def test_a_nights_find_is_filed_bisected_gated_and_followed(site):
 
     site.finds = []
     site.night(cbrt=3)
-    assert (site.gate()[0], [case.op for case, *_ in site.grounds[1].known]) == (1, ["cbrt"])
+    assert (site.gate()[0], [each.case.op for each in site.grounds[1].known]) == (1, ["cbrt"])
     site.night()
     site.night()
     assert (site.events(), site.gate()[0]) == ([("cbrt", "found"), ("cbrt", "recovered")], 0)
     assert len({ground.seed for ground in site.grounds}) == 4
+
+
+def test_a_finding_against_an_earlier_baseline_stands_for_nothing_in_a_hunt(site):
+    site.finds = [find("cbrt")]
+    site.night(cbrt=3)
+    site.finds = []
+    site.release()
+    turn_on_hunts()
+    site.night(cbrt=3)
+    assert (site.gate()[0], site.grounds[1].known) == (1, [])
 
 
 def test_the_gate_does_not_depend_on_what_a_hunt_left_undecided(site, monkeypatch):
@@ -136,7 +168,9 @@ def test_the_gate_does_not_depend_on_what_a_hunt_left_undecided(site, monkeypatc
         return search(*arguments)
 
     site.lab.hunt = hunt_on_a_noisy_host
-    assert site.night().missing == []
+    summary = site.night()
+    assert summary.missing == []
+    assert "what looked worse in exp is neither confirmed nor ruled out" in summary.markdown()
     assert site.gate() == (0, [])
 
 

@@ -9,7 +9,7 @@ import pytest
 from opwatch.catalog import files, shipped
 from opwatch.frameworks import known
 from opwatch.hunt.changed_code import changed_families
-from opwatch.hunt.drawing import Drawer
+from opwatch.hunt.drawing import Drawer, layouts_for
 from opwatch.hunt.forms import form_of, forms_of
 
 
@@ -25,6 +25,13 @@ def test_a_point_reads_back_from_a_cases_file(framework):
     drawn = [drawer.draw(random.choice(forms), random).case for forms in forms_of(starts, keeps_all=False).values()]
     read = files.read(files.inline(drawn), framework)
     assert [(case.id, case.answer_check) for case in read] == [(case.id, case.answer_check) for case in drawn]
+
+
+@pytest.mark.quick
+def test_a_kernel_that_trusts_its_caller_gets_no_tensor_with_less_memory_than_elements():
+    starts = {case.op: form_of(case).start for case in shipped.suite("full", known.FRAMEWORKS["torch"])}
+    fused, plain = (" ".join(layouts_for(starts[op], "input")) for op in ("torch._fused_sgd_", "torch.tanh"))
+    assert ("expanded" in fused, "expanded" in plain) == (False, True)
 
 
 @pytest.mark.quick

@@ -15,9 +15,9 @@ from opwatch.catalog import files
 from opwatch.frameworks import known
 from opwatch.hunt import reduction, search
 from opwatch.hunt.drawing import Drawer
-from opwatch.hunt.finds import AxisRange, Ground, Reach
+from opwatch.hunt.finds import AxisRange, Ground, OpenFinding, Reach, cause_in_type
 from opwatch.hunt.forms import Place, form_of
-from opwatch.hunt.leads import Lead
+from opwatch.hunt.leads import Lead, Leads
 from opwatch.hunt.looks import QuickLook, Symptom
 from opwatch.hunt.ranges import drop_refuted_bounds
 from opwatch.report.hunt import reach
@@ -203,11 +203,55 @@ def test_it_spends_more_near_what_differs_and_where_the_code_does(hunt, monkeypa
     assert share(hunt(seconds=4)[1]) > plain + 0.1
 
 
+def opened(find, **fields):
+    return OpenFinding(case=find.case, phase=find.phase, metric=find.metric, **fields)
+
+
+def test_an_open_cause_in_a_type_stands_for_other_operators_in_that_type_alone(hunt):
+    def factor(case):
+        return 3 if case.dtype == "float16" or (case.op, case.dtype) == ("torch.mm", "float64") else 1
+
+    first = next(find for find in hunt(factor, seconds=12)[0].finds if find.is_of_its_type)
+    known = [opened(first, ratio=3, cause_name=cause_in_type("float16"))]
+    later = hunt(factor, seconds=12, seed=2, known=known)[0].finds
+    assert {(find.case.op, find.case.dtype) for find in later} == {("torch.mm", "float64")}
+
+
+@pytest.mark.parametrize(("reason", "news"), [("wrong_values", Symptom.FAILS), ("crashes", Symptom.ANSWER)])
+def test_an_open_changed_answer_hides_no_crash_and_a_crash_no_changed_answer(reason, news):
+    case = files.read(STARTS, TORCH)[0]
+    leads = Leads([OpenFinding(case=case, phase="forward", metric="output", reason_kind=reason)])
+    offered = (Lead(form_of(case).start, symptom, 5) for symptom in (Symptom.FAILS, Symptom.ANSWER))
+    assert [lead.symptom for lead in offered if leads.is_news(lead)] == [news]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_rarely_wrong_answer_keeps_enough_values_to_show_in_a_script(seed):
+    def look(point, is_settled, with_memory, draw):
+        is_wrong = random.Random(f"{seed} {point.sizes} {draw}").random() > 0.995**point.elements
+        return QuickLook(point, distance=9 * is_wrong)
+
+    lead = QuickLook(form_of(files.read(STARTS, TORCH)[0]).start)
+    following = reduction.Reduction(lead, Symptom.ANSWER, look, Drawer(["float32"], [1]), math.inf)
+    assert following.holds()
+    following.reach()
+    following.make_small()
+    assert 128 <= following.point.elements <= 2048
+
+
+def test_an_answer_that_differs_on_one_draw_of_values_is_no_lead():
+    def look(point, is_settled, with_memory, draw):
+        return QuickLook(point, distance=9 * (draw == 0))
+
+    lead = QuickLook(form_of(files.read(STARTS, TORCH)[0]).start)
+    assert not reduction.Reduction(lead, Symptom.ANSWER, look, Drawer(["float32"], [1]), math.inf).holds()
+
+
 def test_what_an_open_finding_stands_for_is_not_found_again_but_what_is_far_worse_is(hunt):
     slow = cliff("torch.tanh", lambda case: "float" in case.dtype)
     (find,) = hunt(slow, seconds=5)[0].finds
-    assert hunt(slow, seconds=5, seed=2, known=[(find.case, find.phase, find.metric, 2)])[0].finds == []
-    assert hunt(slow, seconds=5, seed=2, known=[(find.case, find.phase, find.metric, 1.1)])[0].finds
+    assert hunt(slow, seconds=5, seed=2, known=[opened(find, ratio=2)])[0].finds == []
+    assert hunt(slow, seconds=5, seed=2, known=[opened(find, ratio=1.1)])[0].finds
 
 
 def test_a_crash_on_what_the_baseline_refuses_is_a_find_of_an_invalid_input(hunt):

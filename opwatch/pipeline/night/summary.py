@@ -19,7 +19,7 @@ from opwatch.report import environments, hunt, prose
 from opwatch.report.summary import NightSummary, RunSummary
 from opwatch.rows import Run
 from opwatch.store.staging import Staging
-from opwatch.verdicts.findings import is_alarm, series
+from opwatch.verdicts.findings import is_alarm, is_bad, series
 
 
 def summarise(workspace: Workspace, night: NightPlan) -> NightSummary:
@@ -62,7 +62,7 @@ def _summarise_run(workspace: Workspace, listed: NightRun) -> RunSummary:
                 f"{ops} lost a gain, or is new and has become worse; that verdict is against {other['baseline']}."
             )
     if listed.hunts and run["candidate_id"] and not listed.reused:
-        _add_hunt(summary, workspace.staging(address.run), history.lookback_runs(run))
+        _add_hunt(summary, workspace.staging(address.run), history, run)
     for ahead in (each for each in history.runs_ahead if each["flavor"] == address.flavor):
         summary.warnings.append(
             f"Run {ahead['run']} is dated in the future, so a clock was wrong. It counts as the oldest run. "
@@ -71,13 +71,15 @@ def _summarise_run(workspace: Workspace, listed: NightRun) -> RunSummary:
     return summary
 
 
-def _add_hunt(summary: RunSummary, staging: Staging, paired_runs: list[Run]) -> None:
+def _add_hunt(summary: RunSummary, staging: Staging, history: History, night: Run) -> None:
     """A hunt is no part of the night's completeness, so its failure is only a warning."""
     if haul := staging.load(HAUL, Haul):
         summary.hunt = " ".join(hunt.tried(haul))
     failures = [] if HUNT.name in staging.names() else [why_missing(staging, HUNT.name)]
-    for run in (each for each in paired_runs if each["request_id"] == HUNTED):
+    for run in (each for each in history.lookback_runs(night) if each["request_id"] == HUNTED):
         failures += run["missing"]
+        if ops := sorted({row["op"] for row in history.own_verdicts(run) if is_bad(row) is None}):
+            failures.append(f"what looked worse in {', '.join(ops)} is neither confirmed nor ruled out")
     summary.warnings += [f"The hunt did not finish: {failure}" for failure in failures]
 
 

@@ -1,15 +1,16 @@
 """A hunt as a source of suspects: where it searches, and the run that confirms its finds on new data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from opwatch.builds.build import Build
 from opwatch.catalog.case import Case
 from opwatch.catalog.selection import Selection
 from opwatch.errors import InputError, OpwatchError
 from opwatch.frameworks import known
-from opwatch.hunt.finds import Ground, Haul
+from opwatch.hunt.finds import Ground, Haul, OpenFinding, cause_in_type
+from opwatch.hunt.undefined import in_chosen_type
 from opwatch.identity import short_hash
-from opwatch.pipeline.branch.history import History, case_of
+from opwatch.pipeline.branch.history import History, case_of, key_of
 from opwatch.pipeline.run import order, purposes
 from opwatch.pipeline.run.build import built
 from opwatch.pipeline.run.plan import RunPlan, new_plan, open_issues
@@ -17,7 +18,7 @@ from opwatch.pipeline.run.purposes import Suspect
 from opwatch.pipeline.workspace import Workspace
 from opwatch.progress import rough_time, say
 from opwatch.report.hunt import reach
-from opwatch.verdicts.samples import SIDES, TimingId
+from opwatch.verdicts.samples import BASELINE, SIDES, TimingId
 
 HAUL = "haul"  # the staged note of a night's search
 LONGEST_NAME = 200
@@ -40,6 +41,8 @@ def ground_for(workspace: Workspace, plan: RunPlan, starts: Sequence[Case], sele
         counts = [first.threads]
     if (usual := max(map(first.but(threads=counts[0]).threads_of, SIDES))) > cores:
         raise InputError(f"{usual} threads need as many cores, and this host has {cores}. Use fewer.")
+    if selection.dtype:
+        starts = list(map(in_chosen_type, starts))
     return Ground(
         starts=[case for case in starts if case.threads <= cores] or [first.but(threads=counts[0])],
         dtypes=[selection.dtype] if selection.dtype else list(framework.dtypes),
@@ -69,7 +72,7 @@ def confirming_plan(workspace: Workspace, plan: RunPlan, haul: Haul, seconds: fl
     left = seconds - haul.tried.seconds
     purpose = purposes.hunt(plan.purpose, suspects, haul.seconds_for_causes)
     for find in (each for each in haul.finds if each.is_of_its_type):
-        purpose.known_causes[TimingId(find.case.id, find.phase).key] = f"all arithmetic in {find.case.dtype}"
+        purpose.known_causes[TimingId(find.case.id, find.phase).key] = cause_in_type(find.case.dtype)
     branch, flavor = plan.address.branch, plan.address.flavor
     if purpose.opens_findings:
         purpose.issues = list(open_issues(History(workspace.store, branch), flavor, plan.pins))
@@ -87,9 +90,22 @@ def plan_for_tonight(workspace: Workspace, plan: RunPlan) -> RunPlan | None:
     if not (haul := staging.load(HAUL, Haul)):
         starts = [case for case in plan.cases if can_start_from(case)]
         ground = ground_for(workspace, plan, starts, Selection(), seed=int(short_hash(plan.run, length=8), 16))
-        for finding in History(workspace.store, plan.address.branch).open_findings(plan.address.flavor):
-            opened = finding.opened
-            ground.known.append((case_of(opened), opened["phase"], opened["metric"], finding.reported["ratio"]))
+        ground.known = list(_open_findings(workspace, plan))
         haul = staging.save(HAUL, search(workspace, plan, built(workspace, plan), ground, seconds))
     confirming = confirming_plan(workspace, plan, haul, seconds) if haul.finds else None
     return None if confirming and workspace.store.run(confirming.address) else confirming
+
+
+def _open_findings(workspace: Workspace, plan: RunPlan) -> Iterator[OpenFinding]:
+    """A later baseline has an earlier finding's slowdown in it, so whatever shows against that is new."""
+    for finding in History(workspace.store, plan.address.branch).open_findings(plan.address.flavor):
+        opened, reported = finding.opened, finding.reported
+        if key_of(opened["baseline_pin"]) == plan.pins[BASELINE].key:
+            yield OpenFinding(
+                case=case_of(opened),
+                phase=opened["phase"],
+                metric=opened["metric"],
+                ratio=reported["ratio"],
+                reason_kind=reported["reason_kind"],
+                cause_name=opened["cause_name"],
+            )
