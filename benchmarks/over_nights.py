@@ -120,7 +120,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scenario", choices=SCENARIOS, action="append", help="default: all")
     parser.add_argument("--months", type=int, default=100)
-    parser.add_argument("--timings", type=int, default=4563, help="as many as MXNet's full suite has, by default")
+    parser.add_argument("--timings", type=int, default=4563, help="about as many as MXNet's full suite has, by default")
     parser.add_argument("--seed", type=int, default=24)
     options = parser.parse_args()
     rows = []
