@@ -11,7 +11,7 @@ import pytest
 
 from deploy.servers import wait_until
 from opwatch.store import definitions
-from tests.support.builds import BATCH_NORM, NEW, OLD, cases, obtain
+from tests.support.builds import BATCH_NORM, NEW, OLD, cases, faulty, obtain
 from tests.support.commands import OPWATCH, branch, by_series, descendants, opwatch, rows, section, still_running
 from tests.support.relay import Relay
 
@@ -64,6 +64,18 @@ def test_a_second_night_files_nothing_and_the_issues_command_shows_the_slowdown(
     pasted = subprocess.run(f"{command} --format json", shell=True, capture_output=True, cwd="elsewhere")
     assert pasted.returncode == 1
     assert by_series(json.loads(pasted.stdout))["BatchNorm", "forward", "time"]["ratio"] > 2
+
+
+@pytest.mark.acceptance
+def test_a_nights_hunt_files_what_the_catalog_lacks_and_the_gate_blocks_on_it():
+    top = 'suite = "quick"\ncategories = ["unary"]\n[hunt]\nseconds = 40\n'
+    Path("opwatch.toml").write_text(top + branch("v1", OLD, faulty("narrow", {"exp": "slower_in_float64"})))
+    assert re.search(r"tried [\d,]+ inputs", opwatch("nightly").stdout)
+    assert rows("query", "SELECT op, phase, metric FROM open_findings") == [
+        {"op": "exp", "phase": "forward", "metric": "time"}
+    ]
+    assert "only in float64" in Path(".opwatch/issues/0001.md").read_text()
+    assert "float64" in opwatch("gate", "--branch", "v1", status=1).stdout
 
 
 @pytest.mark.acceptance

@@ -17,6 +17,11 @@ def slower(times):
     return fault
 
 
+def slower_in_float64(call):
+    tensor, *_ = (*call.args, *call.keywords.values())
+    return slower(5 if tensor.dtype.__name__ == "float64" else 1)(call)
+
+
 @functools.lru_cache(maxsize=4)
 def nudged(tensor):
     return tensor + 0.05
