@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from opwatch import settings
-from opwatch.catalog import case
+from opwatch.catalog import fields
 from opwatch.store import definitions, row_types
 from opwatch.team_rules import TeamRule
 from tests.support.builds import LATEST, OLD_NATIVE
@@ -161,7 +161,7 @@ def test_every_setting_and_values_rule_is_documented():
     names.remove("flavors")
     assert [name for name in names if f"{name}`" not in (ROOT / "docs/settings.md").read_text()] == []
     assert [key for key in TeamRule.model_fields if f"`{key}`" not in (ROOT / "docs/causes.md").read_text()] == []
-    assert [rule for rule in case.PLAIN_RULES if f"`{rule}`" not in (ROOT / "docs/cases.md").read_text()] == []
+    assert [rule for rule in fields.PLAIN_RULES if f"`{rule}`" not in (ROOT / "docs/cases.md").read_text()] == []
 
 
 @pytest.mark.quick
