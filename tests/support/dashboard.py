@@ -157,8 +157,9 @@ def _check_finding(text, gate, view):
 def _check_listed(listed, gate):
     """The gate's figures are those on the head, and `findings` has the last alarm's. The gate's sentence has both."""
     assert (listed["first_bad_night"], listed["cause"]) == (gate["first_bad_night"], gate["cause"])
+    said = gate["reason"].replace("x slower (", " (")
     for row in (listed, gate):
-        assert row["ratio"] is None or row["metric"] != "time" or _interval(row) in gate["reason"], (row, gate)
+        assert row["ratio"] is None or row["metric"] != "time" or _interval(row) in said, (row, gate)
 
 
 def _interval(row):
