@@ -323,7 +323,7 @@ def _count(tried: Tried, look: QuickLook) -> None:
     tried.kinds.update(value for name, value in point.arguments if name == "layout")
     others = {
         "backward": point.phase == BACKWARD,
-        f"{point.threads} threads": point.threads > 1,
+        f"with {point.threads} threads": point.threads > 1,
         "broadcast": point.broadcast is not None,
         "other arguments": any(name != "layout" for name, _ in point.arguments),
     }

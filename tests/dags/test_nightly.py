@@ -71,7 +71,8 @@ def test_a_nights_hunt_files_what_the_catalog_lacks_and_the_gate_blocks_on_it():
     top = 'suite = "quick"\ncategories = ["unary"]\n[hunt]\nseconds = 40\n'
     Path("opwatch.toml").write_text(top + branch("v1", OLD, faulty("narrow", {"exp": "slower_in_float64"})))
     assert re.search(r"tried [\d,]+ inputs", opwatch("nightly").stdout)
-    assert rows("query", "SELECT op, phase, metric FROM open_findings") == [
+    # The plant's wrapper adds microseconds to `exp` in any type, and that may be found too.
+    assert rows("query", "SELECT DISTINCT op, phase, metric FROM open_findings") == [
         {"op": "exp", "phase": "forward", "metric": "time"}
     ]
     assert "only in float64" in Path(".opwatch/issues/0001.md").read_text()

@@ -176,7 +176,7 @@ def test_noise_is_no_find_and_a_quiet_hunt_counts_what_it_tried(hunt):
     tried = haul.tried
     assert (haul.finds, len(tried.operators), set(tried.types)) == ([], 3, set(TORCH.dtypes))
     assert tried.compared + tried.refused == tried.inputs <= len(cases)
-    assert {"transposed", "sliced", "nan", "sorted", "broadcast", "backward", "2 threads"} <= set(tried.kinds)
+    assert {"transposed", "sliced", "nan", "sorted", "broadcast", "backward", "with 2 threads"} <= set(tried.kinds)
     shapes = [case.inputs["input"] + case.inputs["mat2"] for case in cases if case.op == "torch.mm"]
     assert any(len(shape) == 4 and shape[1] == shape[2] and len(set(shape)) == 3 for shape in shapes)
 
