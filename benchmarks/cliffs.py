@@ -67,6 +67,8 @@ def choose(build: Build, catalog: Sequence[Case], count: int, seed: int, setting
     random, cliffs = Random(seed), list[Cliff]()
     kinds = ["type", "elements", "threads", "last axis", *(["layout"] if build.framework.has_strides else [])]
     fitting = [case for case in catalog if _is_plantable(case)]
+    if (operators := len({case.op for case in fitting})) < count:
+        raise SystemExit(f"Only {operators} of these operators can take a cliff. Give --cliffs {operators} or fewer.")
     with contextlib.closing(Worker(build, 1, settings)) as worker:
         worker.settle(host.cores_for(1))
         worker.ask("shelter")
