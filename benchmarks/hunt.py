@@ -26,18 +26,20 @@ from opwatch.builds.cache import environments
 from opwatch.catalog.case import Case
 from opwatch.catalog.selection import Selection, select
 from opwatch.hunt.finds import Ground
-from opwatch.hunt.forms import Form
-from opwatch.hunt.looks import Lanes
+from opwatch.hunt.forms import Form, Point
+from opwatch.hunt.looks import Lanes, QuickLook
 from opwatch.hunt.search import POINTS_A_VISIT, Hunt
 from opwatch.measure.host import this_host
 from opwatch.pipeline.run.hunting import can_start_from
 from opwatch.report.markdown import table
 from opwatch.verdicts.rules import ALARMS
+from opwatch.verdicts.samples import BASELINE
 
 SETTINGS = settings.load(settings.DEFAULTS)
 TORCH = [f"torch=={version}" for version in ("2.5.1", "2.6.0", "2.7.0", "2.8.0")]
 MXNET = [("mxnet-mkl==1.5.1.post0", "mxnet-mkl==1.6.0"), ("mxnet==1.7.0.post2", "mxnet==1.9.1")]
 SCRIPT_PAIRS, HOLDING_RATIO = 5, 1.15
+LONG_CALL_NS = 1e6
 DIES, RAISES = "dies", "raises"
 Row = dict[str, Any]
 
@@ -208,9 +210,27 @@ class PlainRandomSearch(Hunt):
         random = Random(f"{self._ground.seed} {next(self._turns)}")
         form: Form = random.choice(self._forms[random.choice(sorted(self._forms))])
         for _ in range(POINTS_A_VISIT):
-            self._explore(core, self._drawer.draw(form, random))
+            self._explore_or_put_off(core, self._drawer.draw(form, random))
 
     _visit_near = _visit
+
+
+class CountingLanes(Lanes):
+    """Notes the inputs whose call takes a millisecond or more, and the share of the hunt's time that went to them."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.long_inputs: set[int] = set()
+        self.long_seconds: list[float] = []
+
+    def look(self, core: int, point: Point, *arguments: Any, **keywords: Any) -> QuickLook:
+        began = time.monotonic()
+        look = super().look(core, point, *arguments, **keywords)
+        has_hung = any(failure.status == "timeout" for failure in look.failures.values())
+        if has_hung or look.call_ns(BASELINE) >= LONG_CALL_NS:
+            self.long_inputs.add(point.key)
+            self.long_seconds.append((time.monotonic() - began) * point.threads / len(self.cores))
+        return look
 
 
 def rate(options: argparse.Namespace, scratch: Path) -> str:
@@ -221,14 +241,17 @@ def rate(options: argparse.Namespace, scratch: Path) -> str:
     ground = Ground(starts=starts, dtypes=list(builds["baseline"].framework.dtypes), threads=[1, 2], seed=options.seed)
     lines = []
     for name, kind in (("The hunt", Hunt), ("A plain random search", PlainRandomSearch)):
-        lanes = Lanes(builds, SETTINGS.measure, str(scratch), 2)
+        lanes = CountingLanes(builds, SETTINGS.measure, str(scratch), 2)
         with hostlock.exclusive("hunting"), contextlib.closing(lanes):
             haul = kind(builds, ground, lanes, options.seconds or 300, SETTINGS.measure.timeout_seconds).run()
         tried, found = haul.tried, {find.case.op for find in haul.finds} & {cliff.op for cliff in chosen}
-        rates = (f"{60 * count / tried.seconds:,.0f}" for count in (tried.inputs, tried.compared))
+        rates = [f"{60 * count / tried.seconds:,.0f}" for count in (tried.inputs, tried.compared)]
+        short_inputs, short_seconds = tried.inputs - len(lanes.long_inputs), tried.seconds - sum(lanes.long_seconds)
+        rates.append(f"{60 * short_inputs / short_seconds:,.0f}")
         counts = str(len(tried.operators)), f"{len(found)} of {len(chosen)}"
         lines.append([name, f"{tried.seconds:.0f}", *rates, *counts])
-    return table(["Search", "Seconds", "Inputs a minute", "Of them compared", "Operators", "Cliffs"], lines)
+    header = ["Search", "Seconds", "Inputs a minute", "Of them compared", "Without calls over 1 ms"]
+    return table([*header, "Operators", "Cliffs"], lines)
 
 
 if __name__ == "__main__":

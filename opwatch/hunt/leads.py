@@ -140,6 +140,10 @@ class Leads:
             return False
         return not any(each.explains(lead.point) and lead.strength < FAR_STRONGER * each.strength for each in alike)
 
+    def _may_be_known(self, lead: Lead) -> bool:
+        """Only following it would tell whether an open finding in another type reaches to its own."""
+        return any(lead.strength < most for key, most in self._known.items() if key == lead.known_as(key.dtype))
+
     def _know(self, key: Known, strength: float) -> None:
         self._known[key] = max(strength, self._known.get(key, 0))
 
@@ -147,7 +151,7 @@ class Leads:
         """Gives up all finds, and the strongest lead of each other subject, which there was no time to follow."""
         leads, subjects = list(self.found), {each.subject for each in self.found}
         for lead in sorted(self.waiting, key=lambda each: -each.strength):
-            if lead.subject not in subjects:
+            if lead.subject not in subjects and not self._may_be_known(lead):
                 leads.append(lead)
                 subjects.add(lead.subject)
         self.found, self._waiting = [], {}

@@ -25,6 +25,7 @@ from opwatch.verdicts.answers import OTHER_SHAPE
 from opwatch.verdicts.samples import BASELINE, CANDIDATE, SIDES
 
 HUNG_SECONDS = 5  # the calls are meant to take a millisecond
+LONG_LOOK_SECONDS = 0.1
 CLEARLY_WRONG = 2  # tolerances; among many thousand answers, rounding takes a few just beyond one
 BROKEN = math.log(100)  # the strength of a failure or a wrong answer, to rank it among ratios
 WAKING_NS = 1_500_000  # a turn with several threads lasts this long, since an idle core is slow to join in
@@ -163,6 +164,8 @@ class Lanes:
         self.cores = host.cores_for_jobs(settings.jobs, settings.memory_mb)[:most]
         self._all_cores = host.idlest_cores(host.this_host().cores)
         self._turnstile, self._busy = threading.Lock(), {core: threading.Lock() for core in self.cores}
+        self._looking_since = dict.fromkeys(self.cores, math.inf)
+        self._lane_alone: int | None = None  # its thread
         self._lookouts: dict[tuple[Any, ...], _Lookout] = {}
         self._is_closed, self._started_in = False, 0.0
         self.fixed_ns: dict[str, float] = {}  # by phase: what the candidate may add to any call
@@ -171,6 +174,11 @@ class Lanes:
     def start_seconds(self) -> float:
         """Of a pair of processes."""
         return max((each.start_seconds for each in list(self._lookouts.values())), default=self._started_in)
+
+    @property
+    def is_held_up(self) -> bool:
+        """Whether a lane is in a look that may go on for seconds."""
+        return time.monotonic() - min(self._looking_since.values()) > LONG_LOOK_SECONDS
 
     def look(
         self, core: int, point: Point, is_settled: IsSettled, with_memory: bool, draw: int = OWN_DRAW
@@ -183,6 +191,8 @@ class Lanes:
                     replies[side] = lookout.ask(side, "glance", case=written, phase=point.phase)
                 except ProbeError as error:
                     look.failures[side] = error
+                    if side == BASELINE and error.is_fatal:  # then nothing that the candidate does is a find
+                        break
             if not look.failures:
                 with contextlib.suppress(ProbeError):  # `ask` has noted it
                     self._compare(look, lookout, written, replies, is_settled, with_memory)
@@ -239,21 +249,40 @@ class Lanes:
             look.memory = metrics.log_ratio(metrics.MEMORY, *peaks)
 
     @contextlib.contextmanager
+    def alone(self) -> Iterator[None]:
+        """The other lanes wait, so that this one's looks with more threads need not each wait for them."""
+        with self._holding(self.cores):
+            self._lane_alone = threading.get_ident()
+            try:
+                yield
+            finally:
+                self._lane_alone = None
+
+    @contextlib.contextmanager
+    def _holding(self, cores: list[int]) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            if self._lane_alone != threading.get_ident():
+                with self._turnstile:  # which keeps a lane from taking its core again while another waits for all
+                    for core in cores:
+                        stack.enter_context(self._busy[core])
+            yield
+
+    @contextlib.contextmanager
     def _lookout(self, core: int, case: Case) -> Iterator[_Lookout]:
         threads = max(map(case.threads_of, SIDES))
-        needed = [core] if threads == 1 else self.cores
-        with contextlib.ExitStack() as stack:
-            with self._turnstile:  # which keeps a lane from taking its core again while another waits for all
-                for each in needed:
-                    stack.enter_context(self._busy[each])
+        with self._holding([core] if threads == 1 else self.cores):
             if self._is_closed:
                 raise InterruptedError("The hunt has ended")
             cores = [core] if threads == 1 else self._all_cores[:threads]
             key = (*cores, threads, *(tuple(sorted(case.env_of(side).items())) for side in SIDES))
             if key not in self._lookouts:
                 self._lookouts[key] = _Lookout(self._builds, case, self._settings, cores)
-            self._lookouts[key].start()
-            yield self._lookouts[key]
+            self._looking_since[core] = time.monotonic()
+            try:
+                self._lookouts[key].start()
+                yield self._lookouts[key]
+            finally:
+                self._looking_since[core] = math.inf
 
     def renew(self) -> None:
         """The next looks get new processes. No lane may be looking."""

@@ -32,6 +32,7 @@ from opwatch.verdicts.rules import LOOKS
 from opwatch.verdicts.samples import BACKWARD, BASELINE, CANDIDATE, SIDES
 
 POINTS_A_VISIT = 6
+THREADED_AT_ONCE = 16  # points with more threads than usual; the other lanes stop once for all of them
 DIFFERENT = math.log(1.15)  # a ratio beyond this, either way, makes its surroundings worth more looks
 STILL_A_LEAD = math.log(1.2)
 OTHER_DRAWS = (1, 2)  # of values, on which a slowdown must show too
@@ -71,6 +72,7 @@ class Hunt:
         self._studied: dict[Form, Form | None] = {}
         self._form_count = len({form for forms in self._forms.values() for form in forms})
         self._seen: set[int] = set()
+        self._put_off: list[Point] = []
         self._different: dict[str, deque[Point]] = defaultdict(lambda: deque(maxlen=8))  # by operator
         self._near_visits: Counter[str] = Counter()
         self._visits: Counter[str] = Counter()
@@ -139,11 +141,14 @@ class Hunt:
             may_take_all_cores = self._drawer.threads[0] > 1 or self._threaded_seconds < THREADED_SHARE * spent
             if may_follow and (lead := self._leads.take(math.inf if may_take_all_cores else 1)):
                 self._follow(core, lead)
+            elif len(self._put_off) >= THREADED_AT_ONCE and not self._lanes.is_held_up:
+                self._explore_put_off(core)
             elif next(self._turns) % NEAR_EVERY == 0 and self._different:
                 self._visit_near(core)
             else:
                 self._visit(core)
                 has_visited = True
+        self._explore_put_off(core)
         while len(self._leads.found) < FEWEST_FINDS and (lead := self._leads.take(self._drawer.threads[0])):
             self._follow(core, lead)
 
@@ -176,7 +181,7 @@ class Hunt:
         random = Random(f"{self._ground.seed} {op} {number}")
         if form := self._study(core, forms[number % len(forms)]):
             for _ in range(POINTS_A_VISIT):
-                if look := self._explore(core, self._drawer.draw(form, random)):
+                if look := self._explore_or_put_off(core, self._drawer.draw(form, random)):
                     self._drawer.validity.learn(look.point, look.failures.get(BASELINE))
 
     def _visit_near(self, core: int) -> None:
@@ -190,7 +195,7 @@ class Hunt:
             if not self._different[op]:
                 del self._different[op]
         for _ in range(POINTS_A_VISIT):
-            self._explore(core, self._drawer.near(point, random))
+            self._explore_or_put_off(core, self._drawer.near(point, random))
 
     def _study(self, core: int, form: Form) -> Form | None:
         def runs(point: Point) -> bool:
@@ -210,6 +215,21 @@ class Hunt:
                     for phase in form.case.phases:
                         self._explore(core, studied.start.but(phase=phase))
         return self._studied[form]
+
+    def _explore_or_put_off(self, core: int, point: Point) -> QuickLook | None:
+        if point.threads <= self._drawer.threads[0]:
+            return self._explore(core, point)
+        with self._lock:
+            self._put_off.append(point)
+        return None
+
+    def _explore_put_off(self, core: int) -> None:
+        with self._lock:
+            points, self._put_off = self._put_off, []
+        if points:
+            with self._lanes.alone():
+                for point in points:
+                    self._explore(core, point)
 
     def _explore(self, core: int, point: Point) -> QuickLook | None:
         """Looks at a point, and notes what is worth more looks. None if it has been seen."""

@@ -38,6 +38,14 @@ def test_an_input_that_aborts_hangs_or_takes_all_memory_costs_only_itself(tmp_pa
     }
 
 
+def test_the_candidate_is_spared_what_kills_the_baseline_and_a_lane_that_is_alone_can_look(tmp_path):
+    builds = dict.fromkeys(("baseline", "candidate"), obtain(faulty(tmp_path / "faulty", {"exp": "aborts"})))
+    point = form_of(files.read(cases("exp"))[0]).start
+    with contextlib.closing(Lanes(builds, SETTINGS, str(tmp_path), 2)) as lanes, lanes.alone():
+        look = lanes.look(lanes.cores[0], point, lambda _: True, with_memory=False)
+        assert (list(look.failures), lanes.is_held_up) == (["baseline"], False)
+
+
 def test_a_candidate_that_dies_of_an_invalid_input_has_broken_and_one_that_refuses_it_has_not(tmp_path):
     misfit = {"inputs": {"lhs": [2, 3], "rhs": [4, 5]}, "invalid": True, "backward": False}
     listed = json.dumps([{"op": op, **misfit} for op in ("dot", "elemwise_add")])

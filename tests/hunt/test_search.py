@@ -1,5 +1,6 @@
 """The search, on builds that are simulated by what each point would take, and on a clock that only looks move."""
 
+import contextlib
 import functools
 import json
 import math
@@ -61,6 +62,7 @@ class SimulatedLanes:
         pass
 
     kill = renew
+    alone, is_held_up = contextlib.nullcontext, False
 
 
 @pytest.fixture
@@ -172,9 +174,10 @@ def test_finds_in_one_type_are_put_down_to_it_only_if_trivial_calls_are_slower_i
 
 
 def test_noise_is_no_find_and_a_quiet_hunt_counts_what_it_tried(hunt):
-    haul, cases = hunt()
+    broadcasting = files.read('[{"op": "torch.add", "inputs": {"input": [64, 500], "other": [64, 500]}}]', TORCH)
+    haul, cases = hunt(starts=[*files.read(STARTS, TORCH), *broadcasting], seconds=8)
     tried = haul.tried
-    assert (haul.finds, len(tried.operators), set(tried.types)) == ([], 3, set(TORCH.dtypes))
+    assert (haul.finds, len(tried.operators), set(tried.types)) == ([], 4, set(TORCH.dtypes))
     assert tried.compared + tried.refused == tried.inputs <= len(cases)
     assert {"transposed", "sliced", "nan", "sorted", "broadcast", "backward", "with 2 threads"} <= set(tried.kinds)
     shapes = [case.inputs["input"] + case.inputs["mat2"] for case in cases if case.op == "torch.mm"]
@@ -188,7 +191,7 @@ def test_a_seed_draws_the_same_inputs_and_another_draws_others(hunt):
 
 
 def test_it_learns_what_the_builds_refuse(hunt):
-    _, cases = hunt(refuses=lambda case: "float" not in case.dtype)
+    _, cases = hunt(refuses=lambda case: "float" not in case.dtype, seconds=12)
     late = cases[len(cases) // 2 :]
     assert sum("float" not in case.dtype for case in late) < 0.05 * len(late)  # and would be 40% without that
 
@@ -205,6 +208,14 @@ def test_it_spends_more_near_what_differs_and_where_the_code_does(hunt, monkeypa
 
 def opened(find, **fields):
     return OpenFinding(case=find.case, phase=find.phase, metric=find.metric, **fields)
+
+
+def test_a_lead_that_was_not_followed_is_left_to_an_open_finding_of_its_operator_unless_far_worse():
+    case = files.read(STARTS, TORCH)[0]
+    leads, point = Leads([OpenFinding(case=case, phase="forward", metric="time", ratio=2)]), form_of(case).start
+    for ratio, count in ((2, 0), (5, 1)):
+        leads.offer(Lead(point.but(dtype="float16"), Symptom.SLOWER, math.log(ratio)))
+        assert len(leads.hand_over()) == count
 
 
 def test_an_open_cause_in_a_type_stands_for_other_operators_in_that_type_alone(hunt):
