@@ -174,8 +174,12 @@ def test_finds_in_one_type_are_put_down_to_it_only_if_trivial_calls_are_slower_i
 
 
 def test_noise_is_no_find_and_a_quiet_hunt_counts_what_it_tried(hunt):
+    def is_misfit(case):
+        axes = zip(case.inputs["input"][::-1], case.inputs.get("other", [])[::-1], strict=False)
+        return any(own != other and 1 not in (own, other) for own, other in axes)
+
     broadcasting = files.read('[{"op": "torch.add", "inputs": {"input": [64, 500], "other": [64, 500]}}]', TORCH)
-    haul, cases = hunt(starts=[*files.read(STARTS, TORCH), *broadcasting], seconds=8)
+    haul, cases = hunt(refuses=is_misfit, starts=[*files.read(STARTS, TORCH), *broadcasting], seconds=8)
     tried = haul.tried
     assert (haul.finds, len(tried.operators), set(tried.types)) == ([], 4, set(TORCH.dtypes))
     assert tried.compared + tried.refused == tried.inputs <= len(cases)
