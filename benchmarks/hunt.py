@@ -39,7 +39,7 @@ SETTINGS = settings.load(settings.DEFAULTS)
 TORCH = [f"torch=={version}" for version in ("2.5.1", "2.6.0", "2.7.0", "2.8.0")]
 MXNET = [("mxnet-mkl==1.5.1.post0", "mxnet-mkl==1.6.0"), ("mxnet==1.7.0.post2", "mxnet==1.9.1")]
 SCRIPT_PAIRS, HOLDING_RATIO = 5, 1.15
-LONG_CALL_NS = 1e6
+MILLISECOND_NS = 1e6
 DIES, RAISES = "dies", "raises"
 Row = dict[str, Any]
 
@@ -227,7 +227,7 @@ class CountingLanes(Lanes):
         began = time.monotonic()
         look = super().look(core, point, *arguments, **keywords)
         has_hung = any(failure.status == "timeout" for failure in look.failures.values())
-        if has_hung or look.call_ns(BASELINE) >= LONG_CALL_NS:
+        if has_hung or look.call_ns(BASELINE) >= MILLISECOND_NS:
             self.long_inputs.add(point.key)
             self.long_seconds.append((time.monotonic() - began) * point.threads / len(self.cores))
         return look

@@ -35,7 +35,7 @@ POINTS_A_VISIT = 6
 THREADED_AT_ONCE = 16  # points with more threads than usual; the other lanes stop once for all of them
 DIFFERENT = math.log(1.15)  # a ratio beyond this, either way, makes its surroundings worth more looks
 STILL_A_LEAD = math.log(1.2)
-OTHER_DRAWS = (1, 2)  # of values, on which a slowdown must show too
+SLOWDOWN_DRAWS = (1, 2)  # of other values, on which a slowdown must show too
 MEMORY_FROM = 1 << 16  # elements; a smaller call's peak is under the floor of that metric
 NEAR_EVERY, CHANGED_EVERY = 4, 4  # one visit in so many stays near what differed, or goes where the code differs
 # Of the time, at most: for following leads, for those with more threads than usual, and for the confirmation.
@@ -126,7 +126,7 @@ class Hunt:
                     self._leads.found.append(lead)
                     continue
                 with_memory = lead.symptom == Symptom.MEMORY
-                draws = OTHER_DRAWS if lead.symptom == Symptom.SLOWER else (OWN_DRAW,)
+                draws = SLOWDOWN_DRAWS if lead.symptom == Symptom.SLOWER else (OWN_DRAW,)
                 looks = [self._lanes.look(core, lead.point, lambda _: False, with_memory, draw) for draw in draws]
                 if (strength := min(look.strength(lead.symptom) or 0 for look in looks)) >= STILL_A_LEAD:
                     self._leads.found.append(lead._replace(strength=strength))
