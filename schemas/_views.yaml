@@ -120,12 +120,31 @@ finding_lives:
         max(note) FILTER (WHERE event = 'accepted') AS note,
         max("until") FILTER (WHERE event = 'accepted') AS "until"
       FROM remarks WHERE age = 1 GROUP BY finding, life
-    ), earlier AS (
-      SELECT l.finding, l.life, min(c."date") AS first_bad_night
-      FROM comparisons c JOIN nights n ON c.run = n.run AND c."month" = n."month" JOIN lives l ON c.finding = l.finding
-      WHERE n.of_branch AND c.verdict = CASE WHEN c.metric = 'output' THEN 'broke' ELSE 'regressed' END
+    ), of_nights AS (
+      SELECT run, "month" FROM nights WHERE of_branch
+      UNION
+      SELECT r.run, r."month" FROM runs r JOIN nights n ON r.night = n.night AND r.branch = n.branch AND r.flavor = n.flavor
+      WHERE n.of_branch AND r.suite = 'paired'
+    ), alarms AS (
+      SELECT l.finding, l.life, l."date" AS opened, l.hardware_class, c."date", c.branch, c.flavor, c.case_id, c.phase,
+        c.metric, c.baseline_id
+      FROM comparisons c JOIN of_nights n ON c.run = n.run AND c."month" = n."month" JOIN lives l ON c.finding = l.finding
+      WHERE c.verdict = CASE WHEN c.metric = 'output' THEN 'broke' ELSE 'regressed' END
         AND c."date" < l."date" AND (l.previous_closed IS NULL OR c."date" > l.previous_closed)
-      GROUP BY l.finding, l.life
+    ), cleared AS (
+      SELECT a.finding, a.life, max(c."date") AS last_good
+      FROM comparisons c JOIN alarms a ON c.case_id = a.case_id AND c.phase = a.phase AND c.metric = a.metric
+        AND c.baseline_id = a.baseline_id AND c.branch = a.branch AND c.flavor = a.flavor
+        AND c.hardware_class = a.hardware_class
+      JOIN of_nights n ON c.run = n.run AND c."month" = n."month"
+      WHERE c."date" > a."date" AND c."date" < a.opened
+        AND (c.verdict = 'unchanged' OR (c.verdict IN ('improved', 'inconclusive') AND c.ratio_high < 1 + c.threshold))
+      GROUP BY a.finding, a.life
+    ), earlier AS (
+      SELECT a.finding, a.life, min(a."date") AS first_bad_night
+      FROM alarms a LEFT JOIN cleared g ON a.finding = g.finding AND a.life = g.life
+      WHERE g.last_good IS NULL OR a."date" > g.last_good
+      GROUP BY a.finding, a.life
     )
     SELECT l.finding, l.life, l.branch_name, l.branch, l.flavor, l.case_id, l.op, l.category, l.inputs, l.phase, l.metric,
       l."date" AS opened, coalesce(b.first_bad_night, l."date") AS first_bad_night, l.closed,

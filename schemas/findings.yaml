@@ -20,7 +20,7 @@ columns:
   culprit: [string, "On `culprit`: the commit or release, unless the bisection gave a range or several steps"]
   note: [string, "On `culprit`: the bisection's answer in words. On `accepted` and `revoked`: the reason. On `filed`: the night that filed it"]
   until: [date, "On `accepted`: its last day, if it has one. `ratio` is the ratio accepted"]
-  explanation: [string, "On `found`, for a run's worst cases: what `opwatch explain` showed, as JSON"]
+  explanation: [string, "On `found`, for a run's worst cases: what `opwatch explain` showed, as JSON. If it explained none, how the builds differ"]
   definition: [string, "The case's full definition, as JSON"]
   baseline_value: [float, "As in `comparisons`, for the verdict behind the event"]
   candidate_value: [float, "The same"]

@@ -116,7 +116,7 @@ def _row(story: FindingStory) -> dict[str, Any]:
     state = "open"
     if finding.recovered:
         state = "recovered"
-    elif is_excused(finding, now().date()):
+    elif is_excused(finding, now().date()) and not story.blocks:
         state = "accepted"
     return {
         "finding": story.id,

@@ -20,7 +20,7 @@ from opwatch.verdicts.account import Account
 from opwatch.verdicts.findings import Judged
 from opwatch.verdicts.metrics import DEVICE, MEMORY, TIME
 from opwatch.verdicts.overall.causes import Cause
-from opwatch.verdicts.reasons import ReasonKind
+from opwatch.verdicts.reasons import BEYOND_JUDGING, ReasonKind
 from opwatch.verdicts.standing import Standing
 
 BACKFILL_DAYS = 7
@@ -47,6 +47,9 @@ def of_finding(story: FindingStory) -> Advice:
     if story.was_last_clear:
         measure = shlex.join(["opwatch", "gate", "--branch", opened["branch_name"], "--measure"])
         return Advice(Sentence("Its last measurement was clear. Show that it is fixed in this build too:"), measure)
+    if story.latest and story.latest["reason_kind"] in BEYOND_JUDGING:
+        words = "It can no longer be judged ({}). Restore what has changed, or let it pass:"
+        return Advice(Sentence(words, story.latest["reason"].rstrip(".")), prose.accept_command(story.id))
     baseline, candidate = pins_of(opened)
     prove, bisect = f"opwatch compare --finding {story.id} BUILD", f"opwatch bisect --finding {story.id}"
     if culprit := story.finding.culprit:
@@ -61,10 +64,10 @@ def of_finding(story: FindingStory) -> Advice:
     start = background.last_good["date"] if background.last_good else first - datetime.timedelta(BACKFILL_DAYS)
     between = (start + datetime.timedelta(days) for days in range(1, (first - start).days))
     if background.moves and any(date not in background.nights for date in between):
-        words = ["opwatch", "backfill", "--branch", opened["branch_name"], "--flavor", opened["flavor"]]
-        words += ["--from", str(start), "--to", str(first), "--finding", story.id]
+        command = ["opwatch", "backfill", "--branch", opened["branch_name"], "--flavor", opened["flavor"]]
+        command += ["--from", str(start), "--to", str(first), "--finding", story.id]
         place = Sentence("The change is among {}. ", commits) if commits else Sentence("")
-        return Advice(place + Sentence("Measure the nights before it, to find the first bad one:"), shlex.join(words))
+        return Advice(place + Sentence("Measure the nights before it, to find the first bad one:"), shlex.join(command))
     place = Sentence("among {}", commits) if commits else Sentence("between the two builds")
     return Advice(Sentence("Look for the change ") + place + Sentence(". Then prove a fix on your build:"), prove)
 
@@ -130,11 +133,12 @@ def reproduce(events: Sequence[FindingEvent], threshold: float) -> str:
     return shlex.join([*words, *_flags(pins, events[0]["flavor"], list(cases.values())[:MAX_REPRODUCED])])
 
 
-def explain(event: FindingEvent) -> Command | None:
-    """None for a metric that a profile of warm calls does not see."""
+def explain(event: FindingEvent, candidate: Pin | None = None) -> Command | None:
+    """With `candidate` in place of the event's own. None for a metric that a profile of warm calls does not see."""
     if event["metric"] not in _PROFILED:
         return None
-    pins = pins_of(event)
+    baseline, own = pins_of(event)
+    pins = baseline, candidate or own
     flags = _flags(pins, event["flavor"], [files.stored(event["definition"])])
     return Command(shlex.join(["opwatch", "explain", *map(portable_name, pins), *flags]))
 

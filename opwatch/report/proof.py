@@ -1,12 +1,14 @@
 """The answer to "did my edit fix it?", with the library that each side loaded."""
 
+import shlex
 from typing import Any, NamedTuple
 
 from opwatch.builds.build import Build
-from opwatch.report import environments, prose
-from opwatch.report.prose import Report, Sentence
+from opwatch.report import environments, next_step, prose
+from opwatch.report.prose import Command, Report, Sentence
 from opwatch.rows import Comparison
 from opwatch.verdicts.findings import Finding, Judged
+from opwatch.verdicts.reasons import BEYOND_JUDGING, ReasonKind
 
 FIXED, NOT_FIXED, NOT_REPRODUCED, CANNOT_TELL = "fixed", "not fixed", "doesn't reproduce on this CPU", "can't tell"
 _SIDES = {"baseline": "The baseline", "found_in": "Where it was found", "candidate": "Your build"}
@@ -43,8 +45,28 @@ class Proof(NamedTuple):
                 "The builds": [origins] if origins else [],
                 "Hardware": hardware,
                 "Libraries loaded": loaded,
+                "Next step": [self._next_step()],
             },
         )
+
+    def _next_step(self) -> Sentence:
+        opened, verdict = self.finding.opened, self.after or self.before
+        if self.answer == FIXED:
+            gate = Command(shlex.join(["opwatch", "gate", "--branch", opened["branch_name"], "--measure"]))
+            return Sentence("Bring the fix to the branch, and run {}. Two clear nights then close the finding.", gate)
+        if self.answer == NOT_FIXED:
+            if explain := next_step.explain(opened, self.builds["candidate"].pin):
+                return Sentence("See what your build still loses, with {}.", explain)
+            return Sentence("Change your build further, and run this again.")
+        if verdict["reason_kind"] in BEYOND_JUDGING:
+            return Sentence("Restore what has changed, or run {}.", prose.accept_command(self.finding.id))
+        if verdict["hardware_class"] != opened["hardware_class"]:
+            return Sentence("Run this again on {}, where it was found.", opened["hardware_class"])
+        if verdict["reason_kind"] == ReasonKind.OUT_OF_TIME:
+            return Sentence("Run this again with a higher {} in the settings.", "measure.budget_seconds")
+        if verdict["ratio"] is None:
+            return Sentence("Mend what is named above, and run this again.")
+        return Sentence("Run this again on an idle host, best on {}, which found it.", opened["host"])
 
     def row(self) -> dict[str, Any]:
         libraries = {f"{side}_library": self.builds[side].library if side in self.builds else None for side in _SIDES}

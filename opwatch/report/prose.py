@@ -68,6 +68,11 @@ def first_few(names: Sequence[str], at_most: int) -> Sentence:
     return words + Sentence(f" and {len(names) - at_most} more") if len(names) > at_most else words
 
 
+def order(states: Iterable[object]) -> str:
+    """How a list is ordered whose rows have these states."""
+    return "the costliest first" if len(set(states)) <= 1 else "by state, and then the costliest first"
+
+
 class Report(NamedTuple):
     headline: Sentence
     sections: dict[str, Sequence[Sentence]]

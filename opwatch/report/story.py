@@ -74,7 +74,8 @@ class FindingStory:
     @cached_property
     def explanation(self) -> Explanation | None:
         stored = self.finding.opened["explanation"]
-        return Explanation.model_validate_json(stored) if stored else None
+        found = Explanation.model_validate_json(stored) if stored else None
+        return found if found and found.is_of_a_case else None
 
     @property
     def has_profile(self) -> bool:
@@ -191,11 +192,16 @@ def _what_it_explains(story: FindingStory) -> tuple[bool, bool]:
     return story.has_profile, bool(story.explanation and story.explanation.grown)
 
 
+def place_in_list(standing: Standing, row: Judged) -> tuple[object, ...]:
+    """Sorts the most urgent first, and among those the costliest."""
+    return _URGENCY[standing], costliest_first(row)
+
+
 def by_cause(stories: Iterable[FindingStory], other_alarms: Iterable[Judged] = ()) -> list[CauseStory]:
     """Those that block come first, each kind with the costliest first. `other_alarms` block without being findings."""
     findings: dict[str, list[FindingStory]] = defaultdict(list)
     rows: dict[str, dict[int, list[Judged]]] = defaultdict(lambda: defaultdict(list))
-    for story in sorted(stories, key=lambda each: (_URGENCY[each.entry.standing], costliest_first(each.shown))):
+    for story in sorted(stories, key=lambda each: place_in_list(each.entry.standing, each.shown)):
         findings[story.shown["cause"] or ""].append(story)
         rows[story.shown["cause"] or ""][_URGENCY[story.entry.standing]].append(story.shown)
     for row in other_alarms:

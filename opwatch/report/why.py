@@ -172,8 +172,9 @@ def _on_models(stories: Iterable[FindingStory], others: Iterable[FindingStory]) 
     verdicts: dict[tuple[str, str], Judged] = {}
     for story in stories:
         verdicts |= {(row["flavor"], row["case_id"]): row for row in story.background.models}
-    runs = {story.finding.opened["run"] for story in stories}
-    for story in (*(each for each in others if each.finding.opened["run"] in runs), *stories):
+    runs, issues = {each.finding.opened["run"] for each in stories}, {each.finding.issue_key for each in stories}
+    related = [each for each in others if each.finding.opened["run"] in runs or each.finding.issue_key in issues]
+    for story in (*related, *stories):
         key = story.shown["flavor"], story.shown["case_id"]
         if key in verdicts and story.shown["metric"] == TIME:
             verdicts[key] = story.finding.recovered or story.latest or story.last_known or story.shown

@@ -124,7 +124,7 @@ def _change(story: FindingStory) -> Sentence:
 def _nothing_blocks(stories: Sequence[FindingStory]) -> Sentence:
     labels = sorted(each.label for each in stories)
     counts = ", ".join(f"{len(list(own))} {label}" for label, own in itertools.groupby(labels))
-    return Sentence(f"Nothing in this issue stops the release any more ({counts}).")
+    return Sentence(f"As it was last measured, nothing in this issue stops the release any more ({counts}).")
 
 
 def _where_to_run(place: Surroundings) -> Sentence:
@@ -161,8 +161,7 @@ def _all_causes(told: Sequence[CauseStory]) -> str:
     parts = [causes.table_of_stories(told[:MAX_CAUSES]).markdown()]
     if len(told) > MAX_CAUSES:
         parts.append(f"{len(told) - MAX_CAUSES} more causes cost less.")
-    order = "the costliest first" if all(each.blocks for each in told) else "by state, and then the costliest first"
-    return folded(f"{plural(len(told), 'cause')}, {order}", *parts)
+    return folded(f"{plural(len(told), 'cause')}, {prose.order(each.blocks for each in told)}", *parts)
 
 
 def _findings(told: Sequence[CauseStory], dashboard: str) -> str:

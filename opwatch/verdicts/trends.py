@@ -16,13 +16,17 @@ class BadNights(NamedTuple):
     good_again: int | None
 
 
-def last_bad_nights(nights: Sequence[bool | None]) -> BadNights | None:
-    """The latest stretch of bad nights, which a night without an answer neither starts nor ends."""
+def bad_nights(nights: Sequence[bool | None], found_at: int) -> BadNights | None:
+    """The last stretch of bad nights that began by that position, or else the first after it.
+
+    A night without an answer neither starts nor ends a stretch.
+    """
     bad = [at for at, night in enumerate(nights) if night]
     good = [at for at, night in enumerate(nights) if night is False]
     if not bad:
         return None
-    last_good = max((at for at in good if at < bad[-1]), default=None)
+    inside = max((at for at in bad if at <= found_at), default=bad[0])
+    last_good = max((at for at in good if at < inside), default=None)
     first_bad = min(at for at in bad if last_good is None or at > last_good)
     return BadNights(last_good, first_bad, min((at for at in good if at > bad[-1]), default=None))
 

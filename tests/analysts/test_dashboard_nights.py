@@ -54,6 +54,48 @@ def test_every_view_of_a_branch_says_that_its_last_night_is_incomplete_and_what_
     expect(page.locator("main")).not_to_contain_text("incomplete")
 
 
+def test_a_branch_without_a_schedule_goes_stale_with_a_command_that_measures_it(page, monkeypatch):
+    site = Site(monkeypatch)
+    Path("opwatch.toml").write_text("[branches.v1]\nscheduled = false\n" + Path("opwatch.toml").read_text())
+    site.commit()
+    site.nightly(branches=["v1"])
+    page.goto(publish())  # the browser's clock is three months ahead of the site's
+    expect(page.get_by_role("alert")).to_contain_text("the branch may have moved. Run opwatch nightly --branch v1")
+
+
+def test_a_findings_page_keeps_its_own_figures_and_history_whatever_the_last_night_showed(page, monkeypatch):
+    monkeypatch.setattr(simulated, "STEADY", ())
+    site = Site(monkeypatch)
+    site.commit(exp={"CPU one": 1.5})
+    began = site.today
+    site.night(exp={"CPU one": 1.5})
+    site.run("backfill", "--branch", "v1", "--from", str(began), "--to", str(began))
+    site.night(exp={"CPU one": 3})
+    worse = site.today
+    site.lab.cpu = "CPU two"
+    site.night(exp={"CPU one": 3})
+    page.goto(publish())
+    follow(page.get_by_role("link", name="exp", exact=True))
+    text = page.locator("main").inner_text()
+    assert re.search(rf"exp data=\(256,256\) forward is [23]\.\d\dx slower .*, since {began}\.", text)
+    assert re.search(rf"On {site.today}, {site.head} on CPU two: unchanged, [01]\.\d\d ", text)
+    assert f"{began}: A backfill has shown that this was its first bad night." in text
+    assert re.search(rf"{worse}: It became worse on CPU one: regressed, [23]\.\d\d \(.*\), from ", text)
+    assert "The night has no profile of it. For one, run opwatch explain " in text
+
+
+def test_a_cause_says_that_its_findings_are_ordered_by_state_once_one_is_accepted(page, monkeypatch):
+    site = TwoFlavors(monkeypatch)
+    site.night(exp=2)
+    dearest = max((row for row in site.gate_rows()[1] if row["finding"]), key=lambda row: row["ratio"])
+    page.goto(publish() + f"#cause?id={dearest['cause']}")
+    expect(page.get_by_role("heading", name="Its findings, the costliest first")).to_be_visible()
+    site.run("accept", dearest["finding"], "--reason", "Known")
+    page.reload()
+    expect(page.get_by_role("heading", name="Its findings, by state, and then the costliest first")).to_be_visible()
+    expect(page.get_by_role("table", name="Findings").locator("tbody tr")).to_contain_text(["open", "accepted"])
+
+
 def test_coverage_counts_the_operators_that_broke(page, monkeypatch):
     monkeypatch.setattr(simulated, "STEADY", ())
     site = Site(monkeypatch)

@@ -1,6 +1,7 @@
 """Which rows each view has, on stores whose right answers are known."""
 
 import datetime
+import json
 import random
 from pathlib import Path
 
@@ -146,6 +147,43 @@ def test_any_events_leave_the_same_findings_open_as_in_the_pipeline():
     expected = sorted([each.id, each.opened["date"]] for each in replayed if each.is_open)
     assert 10 < len(expected) < 50
     assert cells("SELECT finding, opened FROM open_findings ORDER BY finding") == expected
+
+
+def first_bad_nights(site, start):
+    """After a backfill from that date: what it says, and what the gate and the view say."""
+    printed = site.run("backfill", "--branch", "v1", "--from", str(start), "--to", str(site.today), "--format", "json")[
+        1
+    ]
+    (of_backfill,) = (row["first_bad"] for row in json.loads(printed) if row.get("finding"))
+    (of_gate,) = (row["first_bad_night"] for row in site.gate_rows()[1] if row["finding"])
+    ((of_view,),) = cells("SELECT first_bad_night FROM open_findings")
+    return {of_backfill, of_gate, str(of_view)}
+
+
+@pytest.mark.parametrize("was_measured", [False, True])
+def test_an_earlier_slowdown_that_went_away_is_not_the_first_bad_night(monkeypatch, was_measured):
+    site = Site(monkeypatch)
+    site.commit(exp=2)
+    start = site.today
+    site.commit()
+    if was_measured:
+        site.nightly()
+    site.commit(exp=2)
+    began = site.today
+    site.night(exp=2)
+    site.night()
+    site.night(exp=2)
+    assert first_bad_nights(site, start) == {str(began)}
+
+
+def test_a_lost_gains_first_bad_night_is_the_same_everywhere(monkeypatch):
+    site = Site(monkeypatch)
+    site.commit(exp=0.5)
+    start = site.today
+    site.commit()
+    began = site.today
+    site.commit()
+    assert first_bad_nights(site, start) == {str(began)}
 
 
 def test_the_life_of_a_finding_that_the_pipeline_recorded(monkeypatch):

@@ -8,6 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from opwatch.report import causes, formatting, prose, tables
+from opwatch.report.pages import cells as page_cells
 from opwatch.verdicts.metrics import ALL_METRICS, COUNTED, OUTPUT, RESOLUTIONS, TIME, log_ratio
 from opwatch.verdicts.overall.causes import FIXED_COST, named, ranked
 from tests.support.events import comparison
@@ -73,6 +74,10 @@ def test_a_ratio_its_two_values_and_their_difference_agree(metric, measured):
     cells = dict(zip(table.header, table.rows[0], strict=True))
     ratios, differences = re.findall(r"^([\d.]+) \(", cells["Ratio (95%)"]), re.findall(AMOUNT, cells["Ratio (95%)"])
     check_agreement(row, cells["Note"], cells["Baseline"], cells["Candidate"], ratios, differences)
+
+    shown = page_cells.alarm(row, "its page")
+    ratios, differences = re.findall(r"^([\d.]+) \(", shown["ratio"]), re.findall(AMOUNT, shown["cost"])
+    check_agreement(row, shown["caveat"], shown["baseline"], shown["candidate"], ratios, differences)
 
     (cause,) = ranked([row])
     (cost,) = re.findall(AMOUNT, causes.cost(cause))

@@ -11,7 +11,7 @@ from opwatch.builds.build import Pin
 from opwatch.builds.source.git import Remote
 from opwatch.measure.why.explain import Explanation, Side
 from opwatch.measure.why.profile import CodeChange
-from opwatch.report import next_step
+from opwatch.report import next_step, why
 from opwatch.report.story import Background, tell
 from opwatch.tracker import text
 from opwatch.verdicts import finding_status
@@ -96,6 +96,17 @@ def test_its_one_next_step_is_one_that_can_work_on_its_branch(changes, backgroun
     assert only.startswith(command)
     assert re.findall(r"\]\((.*?)\)", shown) == ([f"{link}/compare/{GOOD[:12]}...{BAD[:12]}"] if link else [])
     assert "the store at `s3://team/results`" in shown
+
+
+def test_a_model_that_joined_the_issue_on_a_later_night_suffers_on_the_operators_page_too():
+    unsure = comparison("alexnet", 1.1, verdict="inconclusive")
+    events = [found("dot", 2), found("alexnet", 1.3, run="a later run")]
+    of_dot, of_model = (
+        tell(each, finding_status.OPEN, [], Background(each.opened, models=[unsure]))
+        for each in replay(events).values()
+    )
+    assert why.about_models([of_dot], []).say().startswith("No model could be judged")
+    assert why.about_models([of_dot], [], [of_model]).say().startswith("Of the 1 model judged, 1 got slower")
 
 
 def test_a_culprit_is_what_changed_and_leaves_only_the_fix_to_do():

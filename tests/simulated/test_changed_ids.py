@@ -72,6 +72,9 @@ def test_a_changed_file_fixes_no_finding_until_it_is_restored(site, op):
     assert site.gate("--measure") == (1, ["unsettled"])
     assert f"{FILE_OF[op]} has changed" in site.gate_text()
     assert proof(site, op) == (3, "can't tell")
+    accept = f"opwatch accept {finding_of(op)} --reason TEXT"
+    assert f"Restore what has changed, or run {accept}" in site.run("compare", "--finding", finding_of(op), NEXT)[1]
+    assert f"Restore what has changed, or let it pass:\n\n```sh\n{accept}" in site.issue_files()[0].read_text()
     assert f"{FILE_OF[op]} has changed" in site.run("bisect", "--finding", finding_of(op))[1]
     Path(FILE_OF[op]).write_text(FILES[FILE_OF[op]])
     assert (site.gate("--measure"), proof(site, op)) == ((0, ["fixed"]), (0, "fixed"))

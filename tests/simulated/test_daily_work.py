@@ -92,6 +92,38 @@ def test_compare_says_what_to_do_when_nothing_is_slower_or_the_time_ran_out(site
     assert "a higher --budget" in " ".join(last_paragraph.split())
 
 
+def test_a_proof_ends_with_a_next_step_that_runs(site):
+    site.night(exp={"CPU one": 2})
+    prove = ("compare", "--finding", listed(site)[0]["finding"])
+    site.commit(exp=1.5)
+    command = re.search(r"Next step:\n- See what your build still loses, with (.*)\.$", site.run(*prove, site.head)[1])[
+        1
+    ]
+    assert (shlex.split(command)[2:4], site.run(*shlex.split(command)[1:])[0]) == ([site.baseline, site.head], 0)
+    site.commit()
+    command = re.search(r"Next step:\n- Bring the fix to the branch, and run (.*?)\. ", site.run(*prove, site.head)[1])[
+        1
+    ]
+    assert site.run(*command.split()[1:])[0] == 0
+    site.lab.cpu = "CPU two"
+    assert site.run(*prove, site.head)[1].endswith("Next step:\n- Run this again on CPU one, where it was found.\n")
+
+
+@pytest.mark.parametrize("fault", ["starts_slowly", "crashes"])
+def test_an_issue_says_what_changed_though_no_case_was_profiled(site, fault):
+    site.lab.builds[site.baseline]["libraries"] = ["libmklml_intel.so"]
+    site.night(exp=fault, libraries=["libopenblas.so.0"])
+    assert "MKL gave way to OpenBLAS" in site.issue_files()[0].read_text().partition("**Next step.**")[0]
+
+
+def test_a_finding_that_has_outgrown_its_acceptance_is_not_listed_as_accepted(site):
+    site.night(exp=2)
+    site.accept("exp")
+    site.commit(exp=4)
+    assert site.gate("--measure") == (1, ["worsened"])
+    assert [(row["state"], row["status"]) for row in listed(site)] == [("open", "worsened")]
+
+
 def test_an_acceptance_is_stored_without_the_password_in_its_reason(slowed):
     assert slowed.run("accept", slowed.causes[0], "--reason", "See https://ann:n0t-for-you@wiki.invalid/exp")[0] == 0
     assert {row["accepted_because"] for row in listed(slowed)} == {"See https://wiki.invalid/exp", None}

@@ -38,7 +38,7 @@ HIDDEN = {
 class SimulatedLab:
     def __init__(self, seed=0):
         # By name, what each operator does: a factor on its time, a key of FAILURES, ANSWERS, MOODS or HIDDEN, or those
-        # by CPU. A name such as "exp backward" is for one phase.
+        # by CPU. A name such as "exp backward" is for one phase. "libraries" are those that the build loads.
         self.builds = {}
         self.cpu = "CPU one"
         self.hangs = lambda confirming, op, pair, builds: None  # gives the side that hangs
@@ -55,7 +55,8 @@ class SimulatedLab:
 
     def obtain(self, pin, shared):
         self._require(pin.source)
-        facts = {"python": "", "library": "", "python_version": "3.11", "numpy_version": "1.23", "libraries": []}
+        facts = {"python": "", "library": "", "python_version": "3.11", "numpy_version": "1.23"}
+        facts["libraries"] = self.builds[pin.source].get("libraries", [])
         known = {"features": ["MKL", "MKLDNN"], "operators": [], "registry": {}}
         return Build(pin=pin, id=pin.key[:12], version="1.9.1", commit=pin.key, **facts, **known)
 

@@ -82,13 +82,15 @@ def test_a_findings_status(later_events, ratio, status):
     assert finding_status.status(finding, [comparison("op", ratio)] if ratio else [], today) == status
 
 
-@given(st.lists(st.sampled_from([True, False, None]), max_size=12))
-def test_a_stretch_holds_the_last_bad_night_and_no_good_one(nights):
-    bad = trends.last_bad_nights(nights)
+@given(st.lists(st.sampled_from([True, False, None]), max_size=12), st.integers(-1, 11))
+def test_a_stretch_has_no_good_night_before_its_last_alarm_up_to_the_night_that_found_it(nights, found_at):
+    bad = trends.bad_nights(nights, found_at)
     assert (bad is None) == (True not in nights)
     if bad:
         assert nights[bad.first_bad]
-        assert False not in nights[bad.first_bad : bad.good_again]
+        up_to_then = nights[bad.first_bad : found_at + 1]
+        assert False not in up_to_then or True not in up_to_then[up_to_then.index(False) :]
+        assert bad.first_bad <= found_at or True not in nights[: bad.first_bad]
         assert True not in nights[(-1 if bad.last_good is None else bad.last_good) + 1 : bad.first_bad]
         assert bad.good_again is None or True not in nights[bad.good_again :]
 

@@ -46,6 +46,11 @@ class Explanation(BaseModel):
     attribution: Attribution | None = None  # for a model or a workload
     no_attribution: str | None = None  # why such a case has none
 
+    @property
+    def is_of_a_case(self) -> bool:
+        """Otherwise no case was run, and it says only how the builds differ."""
+        return self.baseline.page_faults is not None or self.baseline.failure is not None
+
 
 def explain(builds: Mapping[str, Build], case: Case, phase: str, settings: MeasureSettings) -> Explanation:
     """The caller holds the host lock."""

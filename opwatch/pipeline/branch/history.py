@@ -224,6 +224,12 @@ class History:
             verdicts |= {name: rows[-1] for name, rows in self._verdicts_on_findings(each).by_finding.items()}
         return verdicts
 
+    def verdicts_like(self, verdict: Comparison, run: Run) -> list[Comparison]:
+        """On the same timing of a finding's case and against the same baseline, in that run or in its lookbacks."""
+        key = verdict["baseline_id"], series(verdict)
+        runs = (run, *self.lookback_runs(run))
+        return [row for each in runs for row in self._verdicts_on_findings(each).by_series.get(key, ())]
+
     def verdicts_on(self, finding: Finding, candidate_key: str) -> list[Comparison]:
         """How a build compares with the finding's baseline: one verdict from each hardware class that tried."""
         opened, verdicts = finding.opened, []

@@ -1,5 +1,6 @@
 """Gathering from the store what is said of a branch's findings. report/story.py has the result."""
 
+import datetime
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -55,7 +56,7 @@ class Stories:
             self._models |= self._history.model_verdicts([finding])
         explained = self._explanations.get((opened["run"], opened["baseline_id"]))
         models = self._models[opened["run"]] if finding.is_open else []
-        nights = {run["date"] for run in self._nights(opened["flavor"])} if finding.is_open else set()
+        nights = self._dates_by_flavor.get(opened["flavor"], set())
         return Background(self._first_bad(finding), None, models, explained, self._moves(opened), nights)
 
     def _moves(self, opened: FindingEvent) -> bool:
@@ -74,13 +75,18 @@ class Stories:
     def _first_bad(self, finding: Finding) -> Run | FindingEvent:
         """As in the view `finding_lives`. Only a night that was measured later, by a backfill, can precede its own."""
         opened, closed = finding.opened, finding.recovered_before
-        for run in self._nights(opened["flavor"]):
-            is_earlier = run["date"] < opened["date"] and not (closed and run["date"] <= closed)
-            if is_earlier and run["finished_at"] > opened["at"]:
+        earlier = [run for run in self._nights(opened["flavor"]) if run["date"] < opened["date"]]
+        for at, run in enumerate(earlier):
+            if run["finished_at"] > opened["at"] and not (closed and run["date"] <= closed):
                 verdict = self._history.verdicts_by_finding(run).get(finding.id)
-                if verdict and is_alarm(verdict):
+                if verdict and is_alarm(verdict) and not self._went_away(finding, verdict, earlier[at + 1 :]):
                     return run
         return opened
+
+    def _went_away(self, finding: Finding, alarm: Comparison, nights: Iterable[Run]) -> bool:
+        """If one of those nights was clear, the alarm was another slowdown than the finding's."""
+        verdicts = (row for run in nights for row in self._history.verdicts_like(alarm, run))
+        return any(_shows_it_good(row, finding) for row in verdicts)
 
     def _last_good(self, finding: Finding, first_bad: Run | FindingEvent) -> Run | None:
         earlier = [run for run in self._nights(finding.opened["flavor"]) if run["date"] < first_bad["date"]]
@@ -89,12 +95,16 @@ class Stories:
             if key == key_of(finding.opened["baseline_pin"]):
                 return run
             verdicts = self._history.verdicts_on(finding, key)
-            if any(is_bad(row) is False and row["hardware_class"] == finding.hardware_class for row in verdicts):
+            if any(_shows_it_good(row, finding) for row in verdicts):
                 return run
         return None
 
     def _nights(self, flavor: str) -> list[Run]:
         return self._nights_by_flavor.get(flavor, [])
+
+    @cached_property
+    def _dates_by_flavor(self) -> dict[str, set[datetime.date]]:
+        return {flavor: {run["date"] for run in runs} for flavor, runs in self._nights_by_flavor.items()}
 
     @cached_property
     def _nights_by_flavor(self) -> dict[str, list[Run]]:
@@ -106,3 +116,7 @@ class Stories:
         for (flavor, _), run in sorted(standing.items()):
             nights.setdefault(flavor, []).append(run)
         return nights
+
+
+def _shows_it_good(verdict: Comparison, finding: Finding) -> bool:
+    return is_bad(verdict) is False and verdict["hardware_class"] == finding.hardware_class

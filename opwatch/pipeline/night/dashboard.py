@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import functools
+import shlex
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -172,10 +173,12 @@ def _overdue_night(branch: Branch, history: History) -> Iterator[BranchNotice]:
         date, at = max(ends)
         last, known = min(at, _end_of(date)), f"no night since that of {date}"
     due = croniter(branch.workspace.settings.schedule, last).get_next(datetime.datetime)
-    words = (
-        f"This answer is stale: it knows of {known}, and the schedule had one at {due:%Y-%m-%d %H:%M} UTC. Run {{}}."
-    )
-    yield BranchNotice(Sentence(words, Command("opwatch nightly")), due + NIGHT_TAKES)
+    if branch.settings.scheduled:
+        reason, command = f"the schedule had one at {due:%Y-%m-%d %H:%M} UTC", "opwatch nightly"
+    else:
+        reason, command = "the branch may have moved", shlex.join(["opwatch", "nightly", "--branch", branch.name])
+    words = f"This answer is stale: it knows of {known}, and {reason}. Run {{}}."
+    yield BranchNotice(Sentence(words, Command(command)), due + NIGHT_TAKES)
 
 
 def _endings(workspace: Workspace, decision: Decision) -> Iterator[BranchNotice]:

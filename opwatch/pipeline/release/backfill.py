@@ -86,7 +86,8 @@ def _first_bad(history: History, finding: Finding, nights: list[PastNight]) -> I
     verdicts = [_verdict(history, finding, night) for night in nights]
     baseline = key_of(finding.opened["baseline_pin"])  # for a lost gain, that is one of the nights
     states = [False if night.key == baseline else is_bad(each) for night, each in zip(nights, verdicts, strict=True)]
-    if bad := trends.last_bad_nights(states):
+    found_at = sum(night.date <= finding.opened["date"] for night in nights) - 1
+    if bad := trends.bad_nights(states, found_at):
         last_good, first_bad, good_again = (None if at is None else _named(nights[at]) for at in bad)
         verdict = verdicts[bad.first_bad]
         assert first_bad

@@ -7,7 +7,6 @@ from opwatch.report import formatting
 from opwatch.report.prose import Command, Link, Sentence
 from opwatch.report.story import FindingStory
 from opwatch.verdicts.findings import Judged, difference, values
-from opwatch.verdicts.metrics import TIME
 
 Cells = dict[str, Any]
 Words = list[str | dict[str, str]]
@@ -44,7 +43,7 @@ def figures(row: Judged) -> Cells:
         "ratio": formatting.ratio(row),
         "baseline": baseline,
         "candidate": candidate,
-        "caveat": "" if row["metric"] == TIME else formatting.caveat(row),  # two times always give their ratio
+        "caveat": formatting.caveat(row),
         "sort": [round(row["ratio"] or 0, 4) if formatting.has_ratio(row) else None, *amounts],
     }
 

@@ -15,7 +15,7 @@ from opwatch.report.pages.answers import BranchFacts
 from opwatch.report.pages.cells import Cells, words
 from opwatch.report.pages.history import ChartQuery
 from opwatch.report.prose import Sentence
-from opwatch.report.story import CauseStory, FindingStory
+from opwatch.report.story import CauseStory, FindingStory, place_in_list
 from opwatch.rows import Comparison, FindingEvent
 from opwatch.verdicts import finding_status, findings
 from opwatch.verdicts.findings import Judged
@@ -105,11 +105,11 @@ class Subjects:
 
     def _cause(self, story: CauseStory) -> Cells:
         cause, lead = story.cause, story.lead
-        alarms = {
-            name: answers.other_alarm(name, reason)
-            for name, reason in self._branch.entries.items()
-            if reason.alarm and reason.cause == cause.id
-        }
+        listed = [(each.entry.standing, each.shown, cells.finding(each)) for each in story.findings]
+        for name, reason in self._branch.entries.items():
+            if reason.alarm and reason.standing and reason.cause == cause.id:
+                listed.append((reason.standing, reason.alarm, answers.other_alarm(name, reason)))
+        listed.sort(key=lambda each: place_in_list(each[0], each[1]))
         said = [_what_it_stops(story)]
         said.append(
             Sentence(f"{'At worst, in' if len(cause.rows) > 1 else 'In'} {cause.worst['flavor']}, ")
@@ -128,7 +128,8 @@ class Subjects:
             "name": cause.name,
             "said": list(map(words, said)),
             "step": _step(lead) if lead else None,
-            "findings": [*alarms.values(), *map(cells.finding, story.findings)],
+            "findings": [row for _, _, row in listed],
+            "order": prose.order(standing for standing, _, _ in listed),
             "lead": lead.id if lead else findings.id_on_build(cause.worst),
             "script": script[1] if script else None,
             **_why(story.explained or lead, why.of_cause(story)),

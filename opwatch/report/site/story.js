@@ -36,7 +36,7 @@ async function cause(summary, parameters) {
     page.said.map((words) => html("p", {}, say(words))),
     nextStep(page),
     aboutWhy(page),
-    html("h2", {}, "Its findings, the costliest first"),
+    html("h2", {}, `Its findings, ${page.order}`),
     rankedTable("Findings", FINDING_COLUMNS, page.findings, 20, parameters),
     aboutNights(lead.chart, lead.events, `${lead.against}, for ${lead.op} ${lead.phase} in ${lead.flavor}`, parameters),
     aboutSamples(lead.samples),

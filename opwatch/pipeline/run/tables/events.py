@@ -6,6 +6,7 @@ from typing import cast
 from opwatch.builds.build import Pin
 from opwatch.catalog.case import Case
 from opwatch.identity import short_hash
+from opwatch.measure.why import explain
 from opwatch.pipeline.branch.history import History
 from opwatch.pipeline.origins import NIGHTLY
 from opwatch.pipeline.run.tables.staged import Staged
@@ -35,6 +36,13 @@ def finding_events(
         if found and change.event == FOUND and event["metric"] in (TIME, DEVICE, MEMORY):
             event["explanation"] = found.model_dump_json()
         events.append(event)
+    baselines = {pairing.baseline.id: pairing.baseline for pairing in confirmation.pairings.values()}
+    explained = {event["baseline_id"] for event in events if event["explanation"]}
+    # A break or a leak gets no profile, but what differs between its builds is known all the same.
+    for event in events:
+        if event["event"] == FOUND and event["baseline_id"] not in explained:
+            of_builds = explain.of_builds(baselines[event["baseline_id"]], staged.builds[CANDIDATE])
+            event["explanation"] = of_builds.model_dump_json()
     return events
 
 
