@@ -20,7 +20,7 @@ def sentences(scores: Sequence[Score]) -> str | None:
         return None
     text = f"Score: {figure(whole)} times the baseline's time, over {plural(whole['timings'], 'timing')}"
     if whole["left_out"]:
-        text += f" ({whole['left_out']} more have no ratio)"
+        text += f" ({whole['left_out']} more had no ratio)"
     if whole["low"] > 1:
         text += ": slower."
     elif whole["high"] < 1:

@@ -123,11 +123,15 @@ def check_every_link(page, moment):
             link,
             text,
         )
-        assert rows or view in ("", "issue"), (link, text)
+        assert rows or view in ("", "issue", "branch"), (link, text)
         if view == "finding" and name in by_finding:
             _check_finding(text, by_finding[name], moment.open_findings[name])
             _check_listed(moment.listed[name], by_finding[name])
             seen.add(name)
+        elif view == "branch":  # its rows are in a table only while a finding blocks, and otherwise in lists
+            leads = page.locator("main a").evaluate_all("(all) => all.map((each) => each.getAttribute('href'))")
+            assert rows or page.locator("main h2 + ul li").count(), text
+            assert {f"#finding?id={name}" for name in by_finding} <= set(leads), text
         elif view == "cause":
             own = [row for row in moment.gate if row["cause"] == name and row["blocks"]]
             assert f"{len(own)} finding" in text
