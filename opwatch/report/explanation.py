@@ -90,7 +90,15 @@ def _attributed(found: Attribution, quote: Quote) -> list[str]:
         )
     if found.others_ns:
         lines.append(f"{_ms(found.others_ns, '+')} in the other operators together.")
-    return [*lines, f"{_ms(found.unexplained_ns, '+')} is left: in the engine, thinly spread over Python, or noise."]
+    return [*lines, f"{_ms(found.unexplained_ns, '+')} is left: {_where_the_rest_is(found)}."]
+
+
+def _where_the_rest_is(found: Attribution) -> str:
+    in_python = sum(each.change_ns for each in found.functions)
+    takes_it_back = abs(found.unexplained_ns + in_python) < abs(in_python) / 2
+    if found.shares and takes_it_back:
+        return "Python code that runs inside an operator's call is counted above for both, and the rest is noise"
+    return "in the engine, thinly spread over Python, or noise"
 
 
 def _place(share: Share | FunctionShare, quote: Quote) -> str:

@@ -215,8 +215,9 @@ def test_a_workloads_finding_outlives_its_file_and_its_issue_names_the_operator(
     opwatch("nightly")
     (issue,) = (path.read_text() for path in Path(".opwatch/issues").glob("*.md"))
     assert re.search(r"- \+2\d\.\d+ ms in `sin data=\(2,3,16,16\)`, forward: 1 call", issue), issue
+    assert re.search(r"- -\d+\.\d+ ms is left: Python code that runs inside an operator's call is counted", issue)
     opwatch("gate", "--branch", "v1", status=1)
-    (finding,) = rows("query", "SELECT finding FROM open_findings WHERE metric = 'time'")
+    finding, _on_two_threads = rows("query", "SELECT finding FROM open_findings WHERE metric = 'time'")
     Path("own/ours.py").unlink()
     opwatch("compare", "--finding", finding["finding"], slow, status=1)
 
