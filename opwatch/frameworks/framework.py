@@ -65,7 +65,8 @@ class Framework(ABC):
     is_movable = False  # whether its site-packages work on another host, and so can be shared through the store
     has_compiler = False  # whether a case can have `compile`
     primitive_library = "oneDNN"
-    variables: Mapping[str, str] = {}  # of every measured process
+    # They lower the noise, but can move page faults, so no time is confirmed under them with the system's allocator.
+    steadying_variables: Mapping[str, str] = {}
     tracing_variables: Mapping[str, str] = {}  # of a process whose operators are timed one by one
     models: Mapping[str, dict[str, list[int]]]  # those that its probe can make by name, each with its usual input
     trivial_calls: Mapping[str, dict[str, Any]]  # five unrelated operators, on inputs too small to take time

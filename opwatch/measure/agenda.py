@@ -6,7 +6,7 @@ import random
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, Self
 
 from opwatch.catalog.case import Case, Timing
@@ -52,8 +52,15 @@ class Agenda:
     """Any thread may call it. No job gets more pairs at once than its stage allows before it looks at the result."""
 
     def __init__(
-        self, groups: list[Group], stage: SamplingRule, evidence: dict[TimingId, Evidence], deadline: float
+        self,
+        groups: list[Group],
+        stage: SamplingRule,
+        evidence: dict[TimingId, Evidence],
+        deadline: float,
+        left_out: Collection[str] = (),
     ) -> None:
+        """`left_out` are metrics that other processes measure."""
+        self._left_out = set(left_out)
         self._groups, self._stage, self._evidence, self._deadline = groups, stage, evidence, deadline
         self._changed = threading.Condition()
         self._queues: list[list[Job]] = []  # one for each live pair
@@ -119,7 +126,7 @@ class Agenda:
         return time.monotonic() > self._deadline
 
     def _wants(self, job: Job) -> set[str]:
-        return self._stage.next_metrics(job.id, self._evidence)
+        return self._stage.next_metrics(job.id, self._evidence) - self._left_out
 
     def _has_room(self, job: Job, queued: Mapping[TimingId, int] | None = None) -> bool:
         taken = self._held[job.id] + (queued[job.id] if queued else 0)

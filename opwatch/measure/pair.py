@@ -24,7 +24,12 @@ class Pair:
     """Both start importing at once; `settle` waits for that."""
 
     def __init__(
-        self, number: int, builds: Mapping[str, Build], threads: Mapping[str, int], settings: MeasureSettings
+        self,
+        number: int,
+        builds: Mapping[str, Build],
+        threads: Mapping[str, int],
+        settings: MeasureSettings,
+        steadied: bool = True,
     ) -> None:
         self.number, self._timeout = number, settings.timeout_seconds
         self.workers: dict[str, Worker] = {}
@@ -34,7 +39,7 @@ class Pair:
         with contextlib.ExitStack() as stack:
             stack.enter_context(self)
             for side in random.sample(list(builds), len(builds)):
-                self.workers[side] = Worker(builds[side], threads[side], settings)
+                self.workers[side] = Worker(builds[side], threads[side], settings, steadied=steadied)
             stack.pop_all()
 
     def settle(self, cores: list[int], folder: str) -> None:
@@ -108,8 +113,9 @@ class PairSupply:
         threads: Mapping[str, int],
         settings: MeasureSettings,
         idle_cores: list[int],
+        steadied: bool,
     ) -> None:
-        self._start: Callable[[], Pair] = lambda: Pair(next(numbers), builds, threads, settings)
+        self._start: Callable[[], Pair] = lambda: Pair(next(numbers), builds, threads, settings, steadied)
         self._idle_cores = idle_cores
         fitting = room.available_bytes() // (2 * settings.memory_mb << 20) - 1
         cores = min(len(idle_cores), (room.cpu_quota() or math.inf) - 1)

@@ -8,9 +8,10 @@ import random
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from opwatch.builds.build import Build
 from opwatch.catalog.case import Case
@@ -20,7 +21,7 @@ from opwatch.measure import host
 from opwatch.measure.agenda import Agenda, Claim, Group, Job
 from opwatch.measure.answer_check import AnswerFolder
 from opwatch.measure.budget import Budget
-from opwatch.measure.conditions import Conditions
+from opwatch.measure.conditions import Conditions, Lane
 from opwatch.measure.gpu_rounds import Clock
 from opwatch.measure.pair import Pair, PairSupply
 from opwatch.measure.turns import Effort
@@ -28,7 +29,7 @@ from opwatch.measure.visit import Visit
 from opwatch.measure.workers import with_system_allocator
 from opwatch.settings import MeasureSettings
 from opwatch.verdicts import behaviour
-from opwatch.verdicts.metrics import IN_BYTES, OUTPUT, TIME
+from opwatch.verdicts.metrics import ALL_METRICS, IN_BYTES, OUTPUT, TIME
 from opwatch.verdicts.rules import MIN_PAIRS
 from opwatch.verdicts.samples import CHANGED, Evidence, Sample, TimingId, gather
 from opwatch.verdicts.sampling import CallCounts, SamplingRule, Survey
@@ -101,6 +102,15 @@ def _require_unchanged(builds: Mapping[str, Build]) -> None:
             )
 
 
+class _Shift(NamedTuple):
+    """How the pairs that work off one agenda are started, and until when."""
+
+    conditions: Conditions
+    until: float
+    settings: MeasureSettings
+    steadied: bool
+
+
 class _Sampler:
     """Each lane is a thread that runs one pair after another on cores of its own."""
 
@@ -132,8 +142,6 @@ class _Sampler:
 
     def finish(self, groups: list[Group], conditions: Conditions, until: float) -> bool:
         """Whether every job got all that it wanted. No pair starts after `until`."""
-        # A pair that has started for a single case would be wasted if it did not measure it.
-        agenda = Agenda(groups, self._stage, self._evidence, self._budget.deadline if conditions.alone else until)
         settings = with_system_allocator(self._settings) if conditions.alone else self._settings
         try:
             lanes = conditions.lanes((group[0].case for group in groups), self._settings)
@@ -142,9 +150,29 @@ class _Sampler:
             return True
         contexts = {group[0].case.ctx for group in groups} - {"cpu"}
         self._clocks |= {ctx: Clock(ctx) for ctx in contexts - self._clocks.keys()}
-        self._is_ending, self._uses_gpu = False, bool(contexts)
+        self._uses_gpu = bool(contexts)
+        # A pair that has started for a single case would be wasted if it did not measure it.
+        deadline = self._budget.deadline if conditions.alone else until
+        for steadied, left_out in self._kinds_of_process(settings):
+            agenda = Agenda(groups, self._stage, self._evidence, deadline, left_out)
+            if not self._work_off(agenda, lanes, _Shift(conditions, until, settings, steadied)):
+                return False
+        return True
+
+    def _kinds_of_process(self, settings: MeasureSettings) -> list[tuple[bool, Collection[str]]]:
+        """Whether each has the framework's steadying variables, and the metrics that it leaves to the other.
+
+        With the system's allocator they can bring page faults to one build alone. But bytes cannot be counted without.
+        """
+        has_any = any(build.framework.steadying_variables for build in self._builds.values())
+        if has_any and self._stage.confirms and settings.allocator == "system":
+            return [(False, IN_BYTES), (True, set(ALL_METRICS) - {*IN_BYTES, OUTPUT})]
+        return [(True, ())]
+
+    def _work_off(self, agenda: Agenda, lanes: list[Lane], shift: _Shift) -> bool:
+        self._is_ending = False
         with ThreadPoolExecutor(len(lanes)) as pool:
-            run = functools.partial(self._run_lane, agenda, conditions, until, settings, len(lanes) == 1)
+            run = functools.partial(self._run_lane, agenda, shift, len(lanes) == 1)
             running = [pool.submit(run, lane.cores, lane.spare_core) for lane in lanes]
             try:
                 for ended in wait(running, return_when=FIRST_COMPLETED).done:
@@ -159,15 +187,9 @@ class _Sampler:
         return agenda.is_finished()
 
     def _run_lane(
-        self,
-        agenda: Agenda,
-        conditions: Conditions,
-        until: float,
-        settings: MeasureSettings,
-        is_alone: bool,
-        cores: list[int],
-        spare_core: int | None,
+        self, agenda: Agenda, shift: _Shift, is_alone: bool, cores: list[int], spare_core: int | None
     ) -> None:
+        conditions, until, settings, steadied = shift
         threads = dict(zip(self._builds, conditions.threads, strict=True))
         builds = {
             side: build.with_variables(dict(variables))
@@ -177,7 +199,7 @@ class _Sampler:
             os.sched_setaffinity(0, cores)  # this thread's, and so its pairs' as they start
         # A GPU has one pair at a time, so the next ones may as well import their framework meanwhile.
         idle_cores = host.cores_apart_from(cores) if self._uses_gpu else []
-        with PairSupply(self._numbers, builds, threads, settings, idle_cores) as supply:
+        with PairSupply(self._numbers, builds, threads, settings, idle_cores, steadied) as supply:
             while queue := agenda.open_queue(min(until, self._budget.last_start(conditions))):
                 start = time.monotonic()
                 self._use_pair(agenda, queue, supply, cores, spare_core)

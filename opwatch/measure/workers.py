@@ -39,11 +39,11 @@ def with_system_allocator(settings: MeasureSettings) -> MeasureSettings:
     return settings.model_copy(update={"allocator": "system"})
 
 
-def _variables(build: Build, threads: int, settings: MeasureSettings) -> dict[str, str]:
+def _variables(build: Build, threads: int, settings: MeasureSettings, steadied: bool = True) -> dict[str, str]:
     return {
         **dict.fromkeys(_THREAD_COUNTS, str(threads)),
         **(QUIET_ALLOCATOR if settings.allocator == "quiet" else {}),
-        **build.framework.variables,
+        **(build.framework.steadying_variables if steadied else {}),
         **build.variables,
     }
 
@@ -83,11 +83,16 @@ class Worker:
     pid: int
 
     def __init__(
-        self, build: Build, threads: int, settings: MeasureSettings, extra: Mapping[str, str] | None = None
+        self,
+        build: Build,
+        threads: int,
+        settings: MeasureSettings,
+        extra: Mapping[str, str] | None = None,
+        steadied: bool = True,
     ) -> None:
         self._build, self._settings = build, settings
         self._works_when_idle = threads > 1
-        variables = {**_variables(build, threads, settings), **_compile_cache(build), **(extra or {})}
+        variables = {**_variables(build, threads, settings, steadied), **_compile_cache(build), **(extra or {})}
         isolated, self._timeout = build.pin.is_isolated, settings.timeout_seconds
         self.process = ProbeProcess(build.python, build.pin.framework, isolated, settings.memory_mb, variables)
 

@@ -25,6 +25,13 @@ import os
 def bench_step():
     raise RuntimeError("quiet" if "MALLOC_TRIM_THRESHOLD_" in os.environ else "system")
 """
+STEADIED = """
+import os, time
+from mxnet import nd
+def bench_step():
+    is_steadied, data = {"MALLOC_ARENA_MAX", "MXNET_CPU_TEMP_COPY"} & set(os.environ), nd.ones(2 << 20)
+    return (lambda: (time.sleep(0.02), -data)) if is_steadied else (lambda: time.sleep(0.001))
+"""
 LOADING = """
 import multiprocessing, os
 def bench_step():
@@ -45,6 +52,17 @@ def test_a_workload_is_measured_with_the_systems_allocator():
     Path("telling.py").write_text(TELLING)
     (case,) = workloads.read("telling.py", DEFAULT)
     assert {each.reason.split()[-1] for each in sampled([obtain(OLD)] * 2, [case], Survey(1))} == {"system"}
+
+
+@pytest.mark.acceptance
+def test_a_time_is_confirmed_without_the_frameworks_steadying_variables_and_memory_with_them():
+    """Either of MXNet's two can give one of two equally fast builds page faults in every call."""
+    Path("steadied.py").write_text(STEADIED)
+    (case,) = workloads.read("steadied.py", DEFAULT)
+    asked = {TimingId(case.id, "forward"): {"time": None, "memory": None}}
+    samples = sampled([obtain(OLD)] * 2, [case], Confirm(Rules(1, 0.2), asked))
+    assert max(each.value for each in samples if each.metric == "time") < 20e6
+    assert {round(each.value / 2**20) for each in samples if each.metric == "memory"} == {8}
 
 
 def test_a_new_temporarys_page_faults_count_also_where_no_screen_has_seen_it(tmp_path):

@@ -37,7 +37,7 @@ class MXNet(Framework):
     script_writer = MXNetScript
     is_movable = True
     primitive_library = "MKL-DNN"
-    variables: Mapping[str, str] = {
+    steadying_variables: Mapping[str, str] = {
         "MXNET_CPU_TEMP_COPY": "1",  # one scratch buffer to warm up, not four in turn
         "MALLOC_ARENA_MAX": "1",  # a heap of the engine's own could not be emptied, and would hide a call's memory
     }

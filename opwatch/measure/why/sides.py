@@ -25,10 +25,12 @@ def started(
     """With the threads and the variables of that case."""
     if like.needs_own_processes:
         settings = with_system_allocator(settings)
+    steadied = settings.allocator != "system"
     with contextlib.ExitStack() as stack:
         workers = {}
         for side in SIDES:
-            worker = Worker(builds[side].with_variables(like.env_of(side)), like.threads_of(side), settings, variables)
+            build = builds[side].with_variables(like.env_of(side))
+            worker = Worker(build, like.threads_of(side), settings, variables, steadied)
             workers[side] = stack.enter_context(contextlib.closing(worker))
         cores = cores or host.idlest_cores(max(map(like.threads_of, SIDES)))
         for worker in workers.values():
