@@ -77,7 +77,7 @@ def about_entries(account: Account, against: str, is_head: bool = False, is_whol
 
 def _about_alarm(row: Comparison, against: str, is_head: bool) -> Reason:
     """For one that is no finding, because its build was not on the branch when it was measured."""
-    advice = "Add --measure to make it a finding" if is_head else "Fix it"
+    advice = "Run the gate with --measure to make it a finding" if is_head else "Fix it"
     words = Sentence(f" against {{}}. {advice}, or run {{}}.", against, prose.accept_command(id_on_build(row)))
     words = prose.alarm(row) + words
     return Reason(BLOCKS, row["flavor"], row["verdict"], words, row, alarm=row, standing=Standing.ALARM)
@@ -89,7 +89,7 @@ def _about_muted(row: Comparison, why: str) -> Reason:
 
 
 def _about_unknown(row: Comparison, against: str) -> Reason:
-    words = Sentence("unsettled against {}: ", against) + prose.suspect(row) + Sentence(" Add --measure")
+    words = Sentence("unsettled against {}: ", against) + prose.suspect(row) + Sentence(" Run the gate with --measure")
     if row["pairs"] or row["ratio"]:
         words += Sentence(" on {}", row["hardware_class"])
     words += Sentence(", or run {}.", prose.accept_command(id_on_build(row)))
@@ -154,10 +154,10 @@ def unmeasured(flavor: str, candidate: NamedCandidate, baseline: str, suite: str
             other = 'it is of the quick suite, and without suite = "quick" in the settings the gate needs the full one'
         why = [*tries[-1]["missing"], other][0].rstrip(".")
         words = Sentence(f"run {tries[-1]['run']} of ") + candidate.sentence()
-        words += Sentence(" is not enough: {}. Add --measure.", why)
+        words += Sentence(" is not enough: {}. Run the gate with --measure.", why)
     else:
         words = Sentence("no run has measured ") + candidate.sentence()
-        words += Sentence(" against {}. Add --measure.", baseline)
+        words += Sentence(" against {}. Run the gate with --measure.", baseline)
     return _not_measured(flavor, words)
 
 
@@ -169,12 +169,14 @@ def head_is_stale(branch: str, night: Run, head: NamedCandidate) -> Reason:
 
 
 def night_failed(night: NightState | Run) -> Reason:
-    words = Sentence(f"the night of {night['date']} failed: {{}}. Add --measure.", night["missing"][0].rstrip("."))
+    words = Sentence(
+        f"the night of {night['date']} failed: {{}}. Run the gate with --measure.", night["missing"][0].rstrip(".")
+    )
     return _not_measured(night["flavor"], words)
 
 
 def not_against_head(flavor: str) -> Reason:
-    return _not_measured(flavor, Sentence("no complete run compares it with the head. Add --measure."))
+    return _not_measured(flavor, Sentence("no complete run compares it with the head. Run the gate with --measure."))
 
 
 def _not_measured(flavor: str, words: Sentence) -> Reason:

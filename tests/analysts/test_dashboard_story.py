@@ -142,6 +142,14 @@ def test_coverage_shows_an_incomplete_night_and_what_nobody_watches(told, page):
     assert page.url.count("branch=v1") == 1
 
 
+def test_no_table_hides_a_column_on_a_small_laptop(told, page):
+    page.set_viewport_size({"width": 1160, "height": 800})
+    for view in ("", "#verdicts"):
+        visit(page, told.incomplete, view)
+        hidden = page.locator(".scroll").evaluate_all("(all) => all.map((each) => each.scrollWidth - each.clientWidth)")
+        assert set(hidden) == {0}
+
+
 def test_an_issue_that_is_a_file_can_be_read(told, page):
     visit(page, told.incomplete)
     follow(page.get_by_role("link", name="0001.md").first)

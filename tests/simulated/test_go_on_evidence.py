@@ -160,7 +160,7 @@ def test_a_failed_night_stops_the_gate_until_the_build_is_measured_again(site):
     site.night()
     with site.failing("confirm"):
         site.nightly(again=True)
-    assert "failed: confirm: planted. Add --measure." in site.gate_text()
+    assert "failed: confirm: planted. Run the gate with --measure." in site.gate_text()
     assert (site.gate()[0], site.gate("--measure")[0]) == (3, 0)
 
 

@@ -215,6 +215,7 @@ def _profile(story: FindingStory, found: Explanation) -> Cells | None:
         bars.append({"name": name, "change": change, **times})
     opened = story.finding.opened
     caption = prose.case(opened) + Sentence(f" in {opened['flavor']}, as it was profiled on {opened['date']}.")
+    caption += Sentence(" That was a run of its own, so its times differ from the verdict's.")
     return {"caption": caption.say(), "bars": bars}
 
 
