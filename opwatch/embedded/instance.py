@@ -91,7 +91,8 @@ class Instance:
             try:
                 yield process
             finally:
-                _stop(process)
+                # `dags test` runs the tasks itself, and Airflow makes those ignore SIGTERM. It would go on to publish.
+                _stop(process, at_once=list(arguments[:2]) == ["dags", "test"])
 
 
 def _copy_database(source: Path, target: Path) -> None:
@@ -103,10 +104,13 @@ def _copy_database(source: Path, target: Path) -> None:
         original.backup(copy)
 
 
-def _stop(process: subprocess.Popen[bytes]) -> None:
+def _stop(process: subprocess.Popen[bytes], at_once: bool) -> None:
+    """With `at_once`, only the processes that it has started get time to end by themselves."""
     if process.poll() is not None:
         return
     family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
+    if at_once:
+        process.kill()
     for signal_number in (signal.SIGTERM, signal.SIGKILL):
         for member in family:
             with contextlib.suppress(psutil.NoSuchProcess):

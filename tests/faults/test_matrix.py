@@ -235,5 +235,6 @@ def test_ctrl_c(site):
     with night_that_has_reached("measuring") as night:
         night.send_signal(signal.SIGINT)
     assert night.returncode == 130
+    assert [each.path for each in site.store.requests if re.search(r"/runs/.*\.parquet|\.lease", each.path)] == []
     opwatch("nightly")
     site.assert_sound()
