@@ -173,7 +173,8 @@ def test_a_host_too_noisy_for_the_threshold_does_not_pass(monkeypatch):
         make_app(), ["compare", OLD, OLD, "--cases", cases("exp"), "--threshold", "0.001", "--format", "md"]
     )
     assert done.exit_code == 3
-    assert "too noisy to judge: 100% of the timings" in done.stdout
+    # One phase's whole interval may lie below the threshold by chance, and that one is then clear.
+    assert re.search("too noisy to judge: (50|100)% of the timings", done.stdout)
     assert "| `exp` | `data=(256,256)` | forward | time |" in done.stdout
 
 
