@@ -28,12 +28,13 @@ def test_the_culprit_is_found_inside_a_merge_and_past_a_commit_that_does_not_com
 
 @pytest.mark.acceptance
 def test_a_culprit_is_verified_without_compiling_anything_twice(sources):
-    sources.commit("Harmless")
+    parent = sources.commit("Harmless")
     culprit = sources.commit("Slow", rounds=200)
     done = opwatch(*BISECT)
     assert done.stdout.startswith(f"The culprit is {culprit[:12]}")
     compiled = re.findall(r"^Compiling (\w+) \(mkl\)$", done.stderr, re.MULTILINE)
-    assert len(compiled) == len(set(compiled)) == 3
+    assert (compiled.count(parent[:12]), compiled.count(culprit[:12])) == (1, 1)
+    assert len(compiled) == len(set(compiled))  # the release may be in the cache, from another test
 
 
 @pytest.mark.acceptance
