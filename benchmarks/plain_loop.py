@@ -99,7 +99,9 @@ def take_turns(
             ours = {}
             for allocator in allocators:
                 chosen = defaults.model_copy(update={"allocator": allocator})
-                ours[allocator] = stack.enter_context(Pair(number, sides, dict.fromkeys(SIDES, 1), chosen))
+                ours[allocator] = stack.enter_context(
+                    Pair(number, sides, dict.fromkeys(SIDES, 1), chosen, allocator != "system")
+                )
                 ours[allocator].settle(cores, tempfile.mkdtemp(dir=folder))
             stack.enter_context(host.pinned(cores))
             for op, inputs in cases.items():

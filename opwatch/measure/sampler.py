@@ -163,10 +163,11 @@ class _Sampler:
         """Whether each has the framework's steadying variables, and the metrics that it leaves to the other.
 
         With the system's allocator they can bring page faults to one build alone. But bytes cannot be counted without.
+        Those go first, since they need few pairs, and a noisy time can take the whole budget.
         """
         has_any = any(build.framework.steadying_variables for build in self._builds.values())
         if has_any and self._stage.confirms and settings.allocator == "system":
-            return [(False, IN_BYTES), (True, set(ALL_METRICS) - {*IN_BYTES, OUTPUT})]
+            return [(True, set(ALL_METRICS) - {*IN_BYTES, OUTPUT}), (False, IN_BYTES)]
         return [(True, ())]
 
     def _work_off(self, agenda: Agenda, lanes: list[Lane], shift: _Shift) -> bool:

@@ -64,7 +64,7 @@ class Proof(NamedTuple):
             return Sentence("Run this again on {}, where it was found.", opened["hardware_class"])
         if verdict["reason_kind"] == ReasonKind.OUT_OF_TIME:
             return Sentence("Run this again with a higher {} in the settings.", "measure.budget_seconds")
-        if verdict["ratio"] is None:
+        if verdict["ratio"] is None and self.answer == CANNOT_TELL:
             return Sentence("Mend what is named above, and run this again.")
         return Sentence("Run this again on an idle host, best on {}, which found it.", opened["host"])
 
