@@ -96,11 +96,11 @@ def hangs(call):
 
 
 def slower_and_hangs_once(call, seen=[]):  # noqa: B006 - one for each process
-    """In the eighth process to call it, which the screen leaves to the confirmation."""
+    """In the fifth process to call it, which the screen leaves to the confirmation."""
     if not seen:
         seen.append(True)
         with open(os.path.join(sys.prefix, "processes"), "a") as processes:
-            if processes.write(".") and processes.tell() == 8:
+            if processes.write(".") and processes.tell() == 5:
                 hangs(call)
     return slower(3)(call)
 
