@@ -49,7 +49,7 @@ def test_a_small_night_files_one_issue_with_one_cause():
 @pytest.mark.acceptance
 def test_the_packaged_night_files_one_issue_whose_command_shows_the_slowdown():
     opwatch("nightly", "--branch", "torch-2.7", "--suite", "quick")
-    command = re.search(r"^opwatch (compare .*)", require_one_issue_led_by_the_sampler(), re.MULTILINE)[1]
+    command = re.search(r"^opwatch (compare .* --cases .*)", require_one_issue_led_by_the_sampler(), re.MULTILINE)[1]
     assert "regressed" in opwatch(*shlex.split(command), status=1).stdout
     assert "exponential_" in opwatch("gate", "--branch", "torch-2.7", status=1).stdout
 
