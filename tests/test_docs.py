@@ -32,7 +32,7 @@ PRINTED = {
     "opwatch compare mxnet": rf"^.*BatchNorm .*{RATIO}.* regressed",
     "opwatch compare torch": rf"^.*exponential_ .*{RATIO}.* regressed",
     "opwatch explain mxnet-mkl": r"^BatchNorm data=\(.*\), forward\n(- .*\n)*- Page faults a call.*: \d+ in",
-    "--candidate-with einops": r"^- Packages that differ: einops 0\.7\.0 to 0\.8\.0\.",
+    "--candidate-with einops": r"^- .* Packages that differ: einops 0\.7\.0 to 0\.8\.0\.",
     "opwatch explain": STEP,
     "--cases mine.yaml": rf"^batch_take .*forward +{TIME}",
     "--category ranker": rf"^gluon\.nn\.Dense\+Activation .*forward +{TIME}",
