@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from opwatch.pipeline import dates
 from opwatch.pipeline.branch.history import History
 from opwatch.pipeline.run import engine, order
 from opwatch.pipeline.workspace import Workspace
@@ -37,9 +36,7 @@ def site(monkeypatch):
 def upgraded(site):
     with tarfile.open(RELEASED) as archive:
         archive.extractall(filter="data")
-    # Late in that day, whenever the test runs. Or the night's own events would lie in the future.
-    evening = datetime.datetime.combine(ITS_LAST_NIGHT, datetime.time(23), datetime.UTC)
-    site.days_ago += (dates.now() - evening) / datetime.timedelta(days=1)
+    site.set_clock(ITS_LAST_NIGHT)
     site.lab.cpu = ITS_CPU
     return site
 

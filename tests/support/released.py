@@ -4,7 +4,6 @@ import datetime
 import tarfile
 from pathlib import Path
 
-from opwatch.pipeline.dates import now
 from tests.support.commands import ROOT
 from tests.support.site import Site
 
@@ -23,8 +22,9 @@ def unpack(commit, folder="."):
 def site_of(commit, monkeypatch):
     """The installation on the day of that release's last night, with the wheels that it had."""
     dates = sorted(datetime.date.fromisoformat(path.name[:10]) for path in unpack(commit).glob("runs/*/*/*/*"))
-    today, site = now().date(), Site(monkeypatch)
-    site.lab.builds["release.whl"], site.days_ago = {"sigmoid": "removed"}, (today - dates[0]).days + 1
+    site = Site(monkeypatch)
+    site.lab.builds["release.whl"] = {"sigmoid": "removed"}
+    site.set_clock(dates[0] - datetime.timedelta(1))
     for faults in ({}, FAULTS, FAULTS):
         site.commit(**faults)
     site.days_ago -= 1

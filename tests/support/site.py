@@ -44,6 +44,11 @@ class Site:
     def today(self):
         return dates.now().date()
 
+    def set_clock(self, date):
+        """To late in that day, whenever the test runs. Or what a stored night of that day did may lie in the future."""
+        evening = datetime.datetime.combine(date, datetime.time(23), datetime.UTC)
+        self.days_ago += (dates.now() - evening) / datetime.timedelta(days=1)
+
     def configure(self, *rules, verdicts=None, **measure):
         """A rule lasts for 30 days unless it says otherwise."""
         usual = {"reason": "Agreed", "until": str(self.today + datetime.timedelta(30))}
