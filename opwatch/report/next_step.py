@@ -45,7 +45,7 @@ def of_finding(story: FindingStory) -> Advice:
         return Advice(story.way_out())
     opened, background = story.finding.opened, story.background
     if story.was_last_clear:
-        measure = shlex.join(["opwatch", "gate", "--branch", opened["branch_name"], "--measure"])
+        measure = prose.measure_command(opened["branch_name"])
         return Advice(Sentence("Its last measurement was clear. Show that it is fixed in this build too:"), measure)
     if story.latest and story.latest["reason_kind"] in BEYOND_JUDGING:
         words = "It can no longer be judged ({}). Restore what has changed, or let it pass:"

@@ -1,11 +1,10 @@
 """The answer to "did my edit fix it?", with the library that each side loaded."""
 
-import shlex
 from typing import Any, NamedTuple
 
 from opwatch.builds.build import Build
 from opwatch.report import environments, next_step, prose
-from opwatch.report.prose import Command, Report, Sentence
+from opwatch.report.prose import Report, Sentence
 from opwatch.rows import Comparison
 from opwatch.verdicts.findings import Finding, Judged
 from opwatch.verdicts.reasons import BEYOND_JUDGING, ReasonKind
@@ -52,7 +51,7 @@ class Proof(NamedTuple):
     def _next_step(self) -> Sentence:
         opened, verdict = self.finding.opened, self.after or self.before
         if self.answer == FIXED:
-            gate = Command(shlex.join(["opwatch", "gate", "--branch", opened["branch_name"], "--measure"]))
+            gate = prose.measure_command(opened["branch_name"])
             return Sentence("Bring the fix to the branch, and run {}. Two clear nights then close the finding.", gate)
         if self.answer == NOT_FIXED:
             if explain := next_step.explain(opened, self.builds["candidate"].pin):

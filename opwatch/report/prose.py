@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shlex
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -148,6 +149,10 @@ def only_its_hardware(finding: str, hardware_class: str) -> Sentence:
 
 def accept_command(name: str) -> Command:
     return Command(f"opwatch accept {name} --reason TEXT")
+
+
+def measure_command(branch: str) -> Command:
+    return Command(shlex.join(["opwatch", "gate", "--branch", branch, "--measure"]))
 
 
 def acceptance(event: FindingEvent, turn: str = "") -> Sentence:
