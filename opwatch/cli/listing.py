@@ -100,7 +100,7 @@ def findings(
     if form in ("table", "md"):
         output.show_as(form, [], causes.table_of_stories(told))
         output.line()
-    output.show_as(form, list(map(_row, stories)), _findings_table(stories))
+    output.show_as(form, list(map(_row, stories)), findings_table(stories))
 
 
 def _stories(workspace: Workspace, chosen: Sequence[Finding]) -> list[FindingStory]:
@@ -140,7 +140,7 @@ def _row(story: FindingStory) -> dict[str, Any]:
     }
 
 
-def _findings_table(stories: Sequence[FindingStory]) -> Table:
+def findings_table(stories: Sequence[FindingStory]) -> Table:
     header = ["Finding", "Cause", "Operator", "Inputs", "Phase", "Metric", "Ratio (95%)", "Cost", "State", "Note"]
     cells = []
     for story in stories:
