@@ -59,6 +59,7 @@ class Framework(ABC):
     eager_inputs: Mapping[str, Any] = {}  # with these, a model of the zoo that would run as one graph does not
     has_strides = False  # a tensor can be a view of another: transposed, sliced or expanded
     dependencies: Sequence[str]  # of every environment, which is made again if they change
+    parts: Sequence[str] = ()  # packages that are a part of its releases, and are never asked for by themselves
     repository: str | None = None  # the address on the web that has the commits of its releases
     recipes: Recipes | None = None  # None if opwatch cannot compile it
     script_writer: type[Script] | None = None

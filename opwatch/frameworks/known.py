@@ -19,6 +19,10 @@ def of_package(name: str) -> Framework | None:
     return next((each for each in FRAMEWORKS.values() if each.owns_package(name)), None)
 
 
+def is_of_a_framework(package: str) -> bool:
+    return any(each.owns_package(package) or package in each.parts for each in FRAMEWORKS.values())
+
+
 def of_operator(written: str) -> Framework:
     """The default's operators need no prefix, so it is asked last."""
     return next((each for each in reversed(FRAMEWORKS.values()) if each.operator(written)), DEFAULT)

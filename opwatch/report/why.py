@@ -50,7 +50,7 @@ def what_changed(story: FindingStory) -> Sentence:
 
 def other_packages(row: Judged) -> list[str]:
     """The packages that differ between its two builds, apart from the framework."""
-    return [each for each in row["package_changes"] or () if not known.of_package(each.split()[0])]
+    return [each for each in row["package_changes"] or () if not known.is_of_a_framework(each.split()[0])]
 
 
 def _between_builds(story: FindingStory) -> Sentence:

@@ -77,6 +77,12 @@ def test_it_opens_with_what_is_slower_whether_a_model_suffers_and_what_changed()
     assert "opwatch" not in "".join(scripts)
 
 
+def test_a_frameworks_own_parts_are_not_named_as_other_packages():
+    changes = ["torch 2.6.0 to 2.7.0", "libtorch 2.6.0 to 2.7.0", "mkl 2024.2 to 2025.1"]
+    opening = issue(found("exp", 2, package_changes=changes)).partition("\n")[0]
+    assert opening.endswith("these packages changed: `mkl 2024.2 to 2025.1`.")
+
+
 @pytest.mark.parametrize(
     ("changes", "background", "command", "link"),
     [

@@ -37,6 +37,7 @@ class PyTorch(Framework):
     )
     half_types_on_gpu, has_strides = ("float16", "bfloat16"), True
     dependencies = (releases.PYTHON, releases.NUMPY, releases.SETUPTOOLS)
+    parts = ("libtorch",)
     script_writer = TorchScript
     repository = "https://github.com/pytorch/pytorch"
     has_compiler, has_autocast, half_types_on_cpu = True, True, ("bfloat16",)
