@@ -75,9 +75,12 @@ class Instance:
 
     @contextlib.contextmanager
     def running(
-        self, arguments: Sequence[str], log: Path, variables: Mapping[str, str] | None = None
+        self, arguments: Sequence[str], log: Path, variables: Mapping[str, str] | None = None, *, kill: bool = False
     ) -> Iterator[subprocess.Popen[bytes]]:
-        """An `airflow` command that ends, with all that it started, when the block or this process does."""
+        """An `airflow` command that ends, with all that it started, when the block or this process does.
+
+        With `kill`, only the processes that it has started get time to end by themselves.
+        """
         with log.open("ab") as output:
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", run_airflow.__name__, *arguments],
@@ -91,8 +94,7 @@ class Instance:
             try:
                 yield process
             finally:
-                # `dags test` runs the tasks itself, and Airflow makes those ignore SIGTERM. It would go on to publish.
-                _stop(process, at_once=list(arguments[:2]) == ["dags", "test"])
+                _stop(process, kill)
 
 
 def _copy_database(source: Path, target: Path) -> None:
@@ -104,12 +106,11 @@ def _copy_database(source: Path, target: Path) -> None:
         original.backup(copy)
 
 
-def _stop(process: subprocess.Popen[bytes], at_once: bool) -> None:
-    """With `at_once`, only the processes that it has started get time to end by themselves."""
+def _stop(process: subprocess.Popen[bytes], kill: bool) -> None:
     if process.poll() is not None:
         return
     family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
-    if at_once:
+    if kill:
         process.kill()
     for signal_number in (signal.SIGTERM, signal.SIGKILL):
         for member in family:

@@ -19,9 +19,11 @@ def run_dag(workspace: Workspace, night: str, request: NightRequest) -> tuple[bo
         relay.write_text("")
         say(f"Running the DAG {DAG_ID}; Airflow's log is {log}")
         conf = json.dumps({**request.model_dump(exclude_defaults=True), "night": night})
+        command = ["dags", "test", DAG_ID, "--conf", conf]
         with (
             relay.open(encoding="utf-8") as lines,
-            airflow.running(["dags", "test", DAG_ID, "--conf", conf], log, {RELAY_VARIABLE: str(relay)}) as process,
+            # It runs the tasks itself, and Airflow makes those ignore SIGTERM. After Ctrl-C it would go on to publish.
+            airflow.running(command, log, {RELAY_VARIABLE: str(relay)}, kill=True) as process,
         ):
             while True:
                 status = process.poll()
