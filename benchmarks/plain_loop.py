@@ -32,6 +32,7 @@ from opwatch.measure.answer_check import AnswerFolder
 from opwatch.measure.pair import Pair
 from opwatch.measure.sampler import CLOSE_LOOK
 from opwatch.measure.visit import Visit
+from opwatch.measure.workers import may_be_steadied
 from opwatch.report.markdown import table
 from opwatch.verdicts.metrics import TIME
 from opwatch.verdicts.samples import FORWARD, SIDES, Evidence
@@ -100,7 +101,7 @@ def take_turns(
             for allocator in allocators:
                 chosen = defaults.model_copy(update={"allocator": allocator})
                 ours[allocator] = stack.enter_context(
-                    Pair(number, sides, dict.fromkeys(SIDES, 1), chosen, allocator != "system")
+                    Pair(number, sides, dict.fromkeys(SIDES, 1), chosen, may_be_steadied(chosen))
                 )
                 ours[allocator].settle(cores, tempfile.mkdtemp(dir=folder))
             stack.enter_context(host.pinned(cores))

@@ -26,7 +26,7 @@ from opwatch.measure.gpu_rounds import Clock
 from opwatch.measure.pair import Pair, PairSupply
 from opwatch.measure.turns import Effort
 from opwatch.measure.visit import Visit
-from opwatch.measure.workers import with_system_allocator
+from opwatch.measure.workers import may_be_steadied, with_system_allocator
 from opwatch.settings import MeasureSettings
 from opwatch.verdicts import behaviour
 from opwatch.verdicts.metrics import ALL_METRICS, IN_BYTES, OUTPUT, TIME
@@ -162,11 +162,11 @@ class _Sampler:
     def _kinds_of_process(self, settings: MeasureSettings) -> list[tuple[bool, Collection[str]]]:
         """Whether each has the framework's steadying variables, and the metrics that it leaves to the other.
 
-        With the system's allocator they can bring page faults to one build alone. But bytes cannot be counted without.
-        Those go first, since they need few pairs, and a noisy time can take the whole budget.
+        Bytes cannot be counted without them. They go first, since they need few pairs, and a noisy time can take the
+        whole budget.
         """
         has_any = any(build.framework.steadying_variables for build in self._builds.values())
-        if has_any and self._stage.confirms and settings.allocator == "system":
+        if has_any and self._stage.confirms and not may_be_steadied(settings):
             return [(True, set(ALL_METRICS) - {*IN_BYTES, OUTPUT}), (False, IN_BYTES)]
         return [(True, ())]
 

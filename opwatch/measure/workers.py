@@ -39,6 +39,14 @@ def with_system_allocator(settings: MeasureSettings) -> MeasureSettings:
     return settings.model_copy(update={"allocator": "system"})
 
 
+def may_be_steadied(settings: MeasureSettings) -> bool:
+    """Whether a time that counts may be taken under the framework's steadying variables.
+
+    With the system's allocator they can bring page faults to one build alone.
+    """
+    return settings.allocator != "system"
+
+
 def _variables(build: Build, threads: int, settings: MeasureSettings, steadied: bool = True) -> dict[str, str]:
     return {
         **dict.fromkeys(_THREAD_COUNTS, str(threads)),

@@ -7,7 +7,7 @@ from opwatch.builds.build import Build
 from opwatch.builds.process import ProbeError
 from opwatch.catalog.case import Case
 from opwatch.measure import host
-from opwatch.measure.workers import Worker, with_system_allocator
+from opwatch.measure.workers import Worker, may_be_steadied, with_system_allocator
 from opwatch.settings import MeasureSettings
 from opwatch.verdicts.samples import SIDES
 
@@ -25,7 +25,7 @@ def started(
     """With the threads and the variables of that case."""
     if like.needs_own_processes:
         settings = with_system_allocator(settings)
-    steadied = settings.allocator != "system"
+    steadied = may_be_steadied(settings)
     with contextlib.ExitStack() as stack:
         workers = {}
         for side in SIDES:
