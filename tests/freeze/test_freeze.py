@@ -99,7 +99,7 @@ def test_the_gate_follows_a_worsening_a_fix_and_a_slow_backport(sources):
 
 def backfill_killed_after(compiles, command):
     with subprocess.Popen([*OPWATCH, *command], stderr=subprocess.PIPE, text=True) as first:
-        measuring = (line for line in first.stderr if "measuring" in line and "case" in line)
+        measuring = (line for line in first.stderr if re.search(r"measuring \d+ case", line))
         for _ in range(compiles):
             next(measuring)
         first.kill()
