@@ -178,6 +178,12 @@ def test_the_results_page_lists_every_benchmark_program():
 
 
 @pytest.mark.quick
+def test_no_row_of_a_table_is_broken_over_two_lines():
+    lines = [line for page in (*PAGES, ROOT / "CHANGELOG.md") for line in page.read_text().splitlines()]
+    assert [line for line in lines if line.startswith("|") != line.endswith("|")] == []
+
+
+@pytest.mark.quick
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
