@@ -96,6 +96,13 @@ def test_a_confirmation_that_takes_all_its_time_leaves_that_for_the_causes(site,
     assert (site.run("hunt", site.baseline, site.head, "--budget", "100")[0], given) == (1, [30])
 
 
+def test_a_hunt_that_runs_out_of_time_names_its_own_setting(site):
+    site.commit(cbrt=3)
+    site.lab.hunt = lambda *_: Haul(seed=1, finds=[find("cbrt")], tried=Tried(compared=1, seconds=100))
+    assert site.run("hunt", site.baseline, site.head, "--budget", "100")[0] == 3
+    assert "Raise hunt.seconds (--budget)" in site.run("query", "SELECT warnings FROM runs", "--format", "json")[1]
+
+
 def test_finds_that_lie_in_their_type_are_one_result(site):
     site.commit(cbrt=3, erf=2)
     site.finds = [find(op).model_copy(update={"is_of_its_type": True}) for op in ("cbrt", "erf")]

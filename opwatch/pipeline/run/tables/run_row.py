@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import pyarrow.compute as pc
 
+from opwatch.pipeline.origins import HUNTED
 from opwatch.pipeline.run import columns, order
 from opwatch.pipeline.run.failures import why_missing
 from opwatch.pipeline.run.tables.staged import Staged
@@ -110,9 +111,10 @@ def _doubts(staged: Staged, account: Account, noise: float | None) -> Iterator[s
     """Why the run's silence says too little, though its tasks finished."""
     plan, inconclusive = staged.plan, f"{account.inconclusive_share or 0:.0%} of the timings are inconclusive"
     if BUDGET in account.failed_steps:
+        setting = "hunt.seconds" if plan.purpose.request_id == HUNTED else "measure.budget_seconds"
         yield (
             f"The time budget of {plan.measure.budget_seconds:g} s ran out, and {inconclusive}. "
-            "Raise measure.budget_seconds (--budget), or select fewer cases."
+            f"Raise {setting} (--budget), or select fewer cases."
         )
     elif account.is_too_vague and not account.failed_steps:
         limit = f"{inconclusive} (the limit is {plan.verdicts.max_inconclusive:.0%})"
