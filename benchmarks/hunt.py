@@ -55,7 +55,7 @@ def main() -> None:
     parser.add_argument("--cliffs", type=int, default=20, help="planted at once")
     parser.add_argument("--category", default="unary")
     parser.add_argument("--pair", nargs=2, action="append", metavar="BUILD", help="in place of the five usual pairs")
-    parser.add_argument("--catalog", default="0a36bf5", metavar="COMMIT", help="whose catalog is asked, or none")
+    parser.add_argument("--catalog", default="HEAD", metavar="COMMIT", help="whose catalog is asked, or none")
     parser.add_argument("--seed", type=int, default=int(time.time()), help="default: a new one")
     parser.add_argument("--keep", type=Path, help="a folder for the hunts' rows")
     options = parser.parse_args()
