@@ -1,15 +1,19 @@
+import contextlib
 import json
 import os
 import shutil
 from collections import Counter
 from pathlib import Path
 
+import psutil
 import pytest
 
 from opwatch import locations, settings
 from opwatch.catalog import files, shipped
 from opwatch.catalog.case import library_path
+from opwatch.measure import host
 from opwatch.measure.coverage import coverage, newly_uncovered
+from opwatch.measure.workers import Worker
 from tests.support.builds import LATEST, NEW, OLD, cases, faulty, obtain
 from tests.support.commands import opwatch, rows
 
@@ -26,6 +30,16 @@ def test_every_operator_is_covered_or_excluded_for_a_reason():
     assert f"{611 - len(excluded)} of the 611" in (locations.BUNDLE / "README.md").read_text()
     assert "np.subtract" in found["_npi_rsubtract_scalar"]["run_by"]
     assert "flip" in found["reverse"]["aliases"]
+
+
+def test_tracing_a_case_starts_no_thread_that_could_write_to_its_folder_later():
+    (case,) = files.read(cases("exp"))
+    with contextlib.closing(Worker(obtain(LATEST), 1, settings.load(settings.DEFAULTS).measure)) as worker:
+        worker.settle(host.idlest_cores(1))
+        worker.prepare(case, "forward")
+        threads = psutil.Process(worker.pid).num_threads()
+        assert worker.ask("trace", case=case.model_dump()) == ["exp"]
+        assert psutil.Process(worker.pid).num_threads() == threads
 
 
 def test_a_kernel_that_onednn_lacks_on_this_cpu_is_excluded_and_another_failure_is_missing():

@@ -23,6 +23,7 @@ def operators_run(call: OperatorCall) -> list[str]:
             profile_imperative=True,
             profile_symbolic=True,
             profile_api=False,
+            continuous_dump=False,  # or a thread writes the file again while its folder is being removed
         )
         mx.profiler.set_state("run")
         try:
