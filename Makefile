@@ -6,12 +6,13 @@ READY := .venv/ready
 BESIDE ?=
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode
 # No verdict in these tests rests on a time, so they can share the cores.
-UNTIMED := $(addprefix tests/,analysts catalog deploy store tracker verdicts builds/test_builds.py builds/test_git.py \
-	builds/test_changes.py cli/test_bad_input.py dags/test_policy.py frameworks/test_torch_cases.py freeze/test_sources.py \
-	builds/test_cuda.py builds/test_cuda_libraries.py cli/test_opperf.py cli/test_flags.py frameworks/test_contract.py \
-	frameworks/test_input_kinds.py frameworks/test_scripts.py frameworks/test_wrong_answers.py freeze/test_cuda_sources.py \
-	measure/test_answer_check.py measure/test_catalog_runs.py measure/test_compiled.py measure/test_gaps.py test_bundle.py \
-	freeze/test_compiling.py hunt/test_points.py)
+UNTIMED := $(addprefix tests/,analysts builds catalog deploy frameworks store tracker verdicts test_bundle.py \
+	cli/test_bad_input.py cli/test_causes.py cli/test_flags.py cli/test_opperf.py cli/test_output.py dags/test_policy.py \
+	freeze/test_compiling.py freeze/test_cuda_sources.py freeze/test_sources.py hunt/test_points.py \
+	measure/test_answer_check.py measure/test_catalog_runs.py measure/test_compiled.py measure/test_gaps.py \
+	pipeline/test_unattended.py)
+# Without bytecode, each run of pytest compiles all the source and the tests again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: nightly cluster quick test lint acceptance benchmarks docs requirements
 
@@ -32,7 +33,7 @@ test: lint quick
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy --num-workers 2
 
 acceptance: $(READY)  ## The long checks; needs root, buildah and debootstrap
 	$(BIN)/pytest -m acceptance

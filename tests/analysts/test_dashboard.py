@@ -79,6 +79,7 @@ def test_an_empty_bucket_gets_a_site_that_says_how_to_fill_it(bucket, page):
     expect(page.locator("main")).to_contain_text("Run opwatch nightly")
 
 
+@pytest.mark.acceptance
 def test_a_page_never_mixes_two_nights(page, monkeypatch):
     Path("opwatch.toml").write_text(branch("v1.9.x", LATEST, LATEST))
     workspace, replace = Workspace(), Folder.replace

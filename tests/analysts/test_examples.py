@@ -120,6 +120,7 @@ def test_each_recipe_gives_the_known_answer_in_sql_and_in_pandas(varied, title, 
     assert (sorted(in_sql) if "MKL" in title else in_sql) == ANSWERS[title]  # there, chance orders four of them
 
 
+@pytest.mark.acceptance
 @pytest.mark.parametrize("page", ["cookbook", "readme"])
 def test_the_documented_function_gives_each_views_rows(varied, page):
     text = {"cookbook": COOKBOOK, "readme": (varied / "README.md").read_text()}[page]

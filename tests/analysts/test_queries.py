@@ -86,6 +86,7 @@ def test_parquet_output(generated):
     assert pd.read_parquet(io.BytesIO(written))["op"].tolist() == ["BatchNorm"]
 
 
+@pytest.mark.acceptance
 def test_readers_never_fail_during_a_publish_and_the_cache_fetches_a_file_once(bucket, monkeypatch):
     Path("opwatch.toml").write_text(section("store", bucket))
     monkeypatch.setenv("AWS_ENDPOINT_URL", bucket["endpoint"])

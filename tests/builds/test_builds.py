@@ -42,6 +42,7 @@ def test_an_id_follows_the_content_and_an_interpreter_is_never_modified():
     assert sorted(Path("plain").rglob("*")) == before
 
 
+@pytest.mark.acceptance
 def test_an_interrupted_build_is_made_again_and_two_runs_make_it_once(wheel, monkeypatch):
     expected = obtain("mxnet==1.5.1.post0").id
     monkeypatch.setenv("OPWATCH_CACHE", str(Path("cache").absolute()))

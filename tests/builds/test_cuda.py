@@ -122,6 +122,7 @@ def test_a_gpu_that_cannot_hold_a_pair_of_processes_is_refused(driver):
     assert host.this_host("gpu(0)").gpu  # what has been measured is still recorded
 
 
+@pytest.mark.acceptance
 def test_the_gpu_check_is_capped_by_the_settings(driver, cuda_build, monkeypatch):
     driver()
     caps, launch = [], process.launch_command

@@ -59,6 +59,7 @@ def test_a_host_that_changes_its_cudnn_or_cublas_has_another_build_and_the_expla
     ]
 
 
+@pytest.mark.acceptance
 def test_pytorchs_interpreter_is_another_build_with_another_cudnn_and_keeps_its_frameworks_id():
     folder = nvidia.libraries("host", cudnn="7.5.0").absolute()
     python = customised("loading", f"import ctypes; ctypes.CDLL('{folder}/libcudnn.so.7')")

@@ -112,6 +112,7 @@ def test_the_noise_check_finds_a_planted_slowdown_and_says_what_the_gpu_resolves
     assert "Add --noise" in opwatch("doctor", "--ctx", "gpu", status=2).stderr
 
 
+@pytest.mark.acceptance
 def test_a_build_without_cuda_never_falls_back_to_the_cpu(driver):
     driver()
     assert "installs no gpu_cuda build" in opwatch("bench", TORCH, *EXP, status=2).stderr

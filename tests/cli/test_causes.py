@@ -21,6 +21,7 @@ def causes(compared):
     return {own[0]["cause_name"]: sorted({row["op"] for row in own}) for own in found.values()}
 
 
+@pytest.mark.acceptance
 def test_unrelated_slowdowns_are_a_cause_each_and_a_block_goes_with_its_operator():
     window = {"kernel": [2, 2], "pool_type": "max"}
     selection = cases(
@@ -43,6 +44,7 @@ def test_a_cost_on_every_call_is_not_blamed_on_the_operators_that_were_asked_abo
     assert causes(compared) == {"a fixed cost on every call": ["exp", "sum"]}
 
 
+@pytest.mark.acceptance
 def test_a_sparse_case_whose_answers_differ_by_rounding_is_judged():
     compared = by_series(rows("compare", OLD, NEW, "--op", "sparse.dot", "--suite", "quick", "--threshold", "0.9"))
     assert compared["sparse.dot", "backward", "output"]["verdict"] == "unchanged"

@@ -90,6 +90,7 @@ def test_what_a_version_lacks_breaks_nothing():
     assert all("avg_time_forward_linalg_potrf" in each for each in basic["linalg_potrf"])
 
 
+@pytest.mark.acceptance
 def test_integers_run_and_an_unsupported_type_is_no_failure():
     (whole,), (half,) = shown(
         'show(timed(nd.relu, {"data": (4, 4)}, dtype="int32"))\n'
@@ -99,6 +100,7 @@ def test_integers_run_and_an_unsupported_type_is_no_failure():
     assert (whole["backward_status"], half["status"]) == ("unsupported", "unsupported")
 
 
+@pytest.mark.acceptance
 def test_an_array_keeps_its_own_type_and_storage():
     (typed,), (stored,) = shown(
         'show(timed(nd.batch_take, {"a": (2, 2), "indices": nd.zeros(2, dtype="int32")}, run_backward=False))\n'
@@ -108,11 +110,13 @@ def test_an_array_keeps_its_own_type_and_storage():
     assert stored["avg_time_forward_getnnz"] > 0
 
 
+@pytest.mark.acceptance
 def test_variadic_operators_get_a_backward_time():
     (results,) = shown('show(timed(nd.add_n, {"args": [(2, 2), (2, 2)]}, {"args0": nd.ones((2, 2)), "args1": (2, 2)}))')
     assert [each["avg_time_backward_add_n"] > 0 for each in results] == [True, True]
 
 
+@pytest.mark.acceptance
 def test_the_shape_recorded_is_the_shape_run():
     ((large, small, by_value, several),) = shown(
         'show(timed(nd.exp, *({"data": data} for data in ((1024, 1024), (2, 2), [1024, 1024], [(9, 9), (2, 2)]))))'
@@ -123,6 +127,7 @@ def test_the_shape_recorded_is_the_shape_run():
     assert several["status"] == "error"
 
 
+@pytest.mark.acceptance
 def test_cases_of_one_operator_keep_their_own_results():
     layers = [
         {"data": [1, 2, 8, 8], "weight": [n, 2, 3, 3], "kernel": [3, 3], "num_filter": n, "no_bias": True}
@@ -137,6 +142,7 @@ def test_cases_of_one_operator_keep_their_own_results():
     assert merged == {"Convolution": [0, 1, 2, 3]}
 
 
+@pytest.mark.acceptance
 def test_a_gpus_number_parses():
     assert "cannot use a GPU such as gpu(2)" in opwatch("bench", OLD, "--op", "exp", "--ctx", "gpu(2)", status=2).stderr
     assert "line 12: " in (told := script('timed(nd.exp, {"data": (2,)}, ctx=mx.gpu(2))', status=2).stderr)
@@ -170,6 +176,7 @@ def test_bench_stores_as_many_samples_as_runs():
     assert "without INT64_TENSOR_SIZE" in opwatch("bench", OLD, "--int64-tensor", "on", status=2).stderr
 
 
+@pytest.mark.acceptance
 def test_a_script_keeps_its_arguments_its_status_and_its_own_operators():
     done = script(
         """

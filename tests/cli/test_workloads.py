@@ -161,6 +161,7 @@ def test_a_bad_workload_costs_only_itself_and_gives_its_line():
         assert reason in found[op, "time"]["reason"]
 
 
+@pytest.mark.acceptance
 def test_a_workload_that_ends_its_process_gives_its_line():
     Path("fatal.py").write_text(FATAL)
     Path("opwatch.toml").write_text("measure.timeout_seconds = 3\n")
@@ -196,6 +197,7 @@ def test_explain_puts_the_slowed_operator_first_and_trace_writes_cases_that_run(
     assert ({each["status"] for each in measured}, len(measured)) == ({"ok"}, 9)  # `sin` had no backward pass
 
 
+@pytest.mark.acceptance
 def test_an_exported_model_is_given_the_input_that_its_weights_fit():
     Path("export.py").write_text(EXPORT)
     opwatch("exec", OLD, "export.py")

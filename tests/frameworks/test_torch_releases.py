@@ -41,6 +41,7 @@ def require_one_issue_led_by_the_sampler():
     return text
 
 
+@pytest.mark.acceptance
 def test_a_small_night_files_one_issue_with_one_cause():
     run_night(str(now().date()), branches=["torch-2.7"], ops=["exponential_", "multinomial"], suite="quick")
     require_one_issue_led_by_the_sampler()

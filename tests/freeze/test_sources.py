@@ -100,6 +100,7 @@ def test_a_night_is_the_last_first_parent_commit_before_its_midnight(sources):
     assert nights == [sources.git("rev-parse", RELEASE)] * 2 + [docs] * 2 + [merge]
 
 
+@pytest.mark.acceptance
 def test_a_private_repository_needs_its_token_which_is_kept_nowhere(sources, gitea, monkeypatch):
     token = gitea.post("/users/team/tokens", json={"name": "git", "scopes": ["write:repository"]}).json()["sha1"]
     sources.commit("Private")

@@ -46,6 +46,7 @@ def test_the_candidate_is_spared_what_kills_the_baseline_and_a_lane_that_is_alon
         assert (list(look.failures), lanes.is_held_up) == (["baseline"], False)
 
 
+@pytest.mark.acceptance
 def test_a_candidate_that_dies_of_an_invalid_input_has_broken_and_one_that_refuses_it_has_not(tmp_path):
     misfit = {"inputs": {"lhs": [2, 3], "rhs": [4, 5]}, "invalid": True, "backward": False}
     listed = json.dumps([{"op": op, **misfit} for op in ("dot", "elemwise_add")])

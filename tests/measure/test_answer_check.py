@@ -174,6 +174,7 @@ def test_a_step_that_never_runs_is_refused_and_any_text_of_an_error_can_be_store
     assert latin.reason.encode().endswith(b"OSError: no?l.png")
 
 
+@pytest.mark.acceptance
 def test_a_random_case_that_asks_for_its_values_has_one_seed_on_both_builds():
     """PyTorch 2.7 draws other indices from the same seed than 2.6 does."""
     drawn = {"op": "torch.multinomial", "inputs": {"input": [40], "num_samples": 9}, "check": "values"}
@@ -211,6 +212,7 @@ def test_each_wrong_answer_of_a_workload_is_confirmed_as_broke_and_a_refused_one
     assert "bench_overstated.tolerance is 'loose'. Give a number" in found["bench_overstated"]["reason"]
 
 
+@pytest.mark.acceptance
 def test_quantised_values_and_a_gradient_that_cancels_only_round_between_releases():
     layers = {"conv2d.channels": 4, "conv2d.kernel_size": 3, "conv2d.padding": 1, "activation.activation": "relu"}
     chain = {"op": "gluon.nn.Conv2D+BatchNorm+Activation", "inputs": {"data": [1, 4, 9, 9], **layers}}

@@ -78,6 +78,7 @@ def test_ten_thousand_nights_with_one_suspect_stay_within_the_error_rate(monkeyp
     assert alarms_of_lone_suspects(random) > ERROR_RATE * TIMINGS
 
 
+@pytest.mark.acceptance
 def test_the_many_suspects_of_a_night_share_the_error_rate(monkeypatch):
     """At 0.002, a few nights have no alarm under a far looser rule either. So these are judged at a higher rate."""
     random, error_rate = np.random.default_rng(1), 0.5
