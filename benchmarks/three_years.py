@@ -65,7 +65,7 @@ def write_flavor(root: Path, branch: str, flavor: str, days: int) -> None:
         "measurements": sides,
         "samples": sides * 12,
         "findings": [],
-        "scores": [{"category": "all"}],
+        "scores": [{"category": "all", "timings": TIMINGS, "left_out": 0}],
         "runs": [{}],
     }
     tables = {name: schema.to_arrow(name, rows) for name, rows in templates.items()}
@@ -81,7 +81,9 @@ def write_flavor(root: Path, branch: str, flavor: str, days: int) -> None:
                 dict(zip(tables[name].column_names, tables[name].columns, strict=True)),
             )
             ratio = random.normal(1, 0.01, rows)
-            drawn = {"ratio": ratio, "ratio_low": ratio - 0.03, "ratio_high": ratio + 0.03, "noise": ratio / 40}
+            drawn = {"ratio": ratio, "noise": ratio / 40}
+            drawn |= dict.fromkeys(("low", "ratio_low"), ratio - 0.03)
+            drawn |= dict.fromkeys(("high", "ratio_high"), ratio + 0.03)
             drawn |= dict.fromkeys(("baseline_value", "candidate_value", "time_ns", "value"), ratio * 1e5)
             given = {**facts, "missing": [], "uncovered_ops": []} if name == "runs" else {**facts, "status": "ok"}
             for column in columns.keys() & given.keys():

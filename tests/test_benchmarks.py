@@ -100,3 +100,10 @@ def test_a_short_hunt_finds_planted_cliffs():
     flags = ["--build", OLD, "--category", "activation", "--cliffs", "2", "--seconds", "40"]
     report = benchmark("hunt", "category", *flags)
     assert "2 of 2 cliffs found" in report
+
+
+@pytest.mark.acceptance
+def test_the_generated_store_of_many_nights_serves_each_command_that_is_timed():
+    report = benchmark("three_years", "--days", "35")
+    assert "| The dashboard |" in report
+    assert "| History from MinIO, warm |" in report
