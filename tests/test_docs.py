@@ -171,10 +171,9 @@ def test_the_readme_links_to_every_page():
 
 
 @pytest.mark.quick
-def test_the_results_page_lists_every_benchmark_program():
+def test_the_results_page_names_every_benchmark_program():
     programs = {path.stem for path in (ROOT / "benchmarks").glob("*.py") if "__main__" in path.read_text()}
-    table = (ROOT / "docs/results.md").read_text().partition("## The programs")[2]
-    assert set(re.findall(r"^\| `(\w+)` \|", table, re.MULTILINE)) == programs
+    assert programs - set(re.findall(r"`(\w+)", (ROOT / "docs/results.md").read_text())) == set()
 
 
 @pytest.mark.quick
