@@ -20,7 +20,7 @@ def of_package(name: str) -> Framework | None:
 
 
 def is_of_a_framework(package: str) -> bool:
-    return any(each.owns_package(package) or package in each.parts for each in FRAMEWORKS.values())
+    return of_package(package) is not None or any(package in each.parts for each in FRAMEWORKS.values())
 
 
 def of_operator(written: str) -> Framework:
