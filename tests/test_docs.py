@@ -173,7 +173,9 @@ def test_the_readme_links_to_every_page():
 @pytest.mark.quick
 def test_the_results_page_names_every_benchmark_program():
     programs = {path.stem for path in (ROOT / "benchmarks").glob("*.py") if "__main__" in path.read_text()}
-    assert programs - set(re.findall(r"`(\w+)", (ROOT / "docs/results.md").read_text())) == set()
+    figures, _, table = (ROOT / "docs/results.md").read_text().partition("## What has no figure")
+    without_a_figure = programs - set(re.findall(r"`(\w+)", figures.partition("\n## ")[2]))
+    assert set(re.findall(r"^\| `(\w+)` \|", table, re.MULTILINE)) == without_a_figure
 
 
 @pytest.mark.quick
